@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.22)
+project(Gyre VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+option(GYRE_SANITIZE "Build the C code and its tests under ASan and UBSan" OFF)
+option(GYRE_SHARED_LLVM "Link the system's libLLVM: quick to build, but the jar then needs it" OFF)
+option(GYRE_JAVA "Build the jar" ON)
+
+enable_testing()
+include(cmake/Native.cmake)
+include(cmake/NativeTests.cmake)
+if(GYRE_JAVA)
+  include(cmake/Java.cmake)
+endif()

@@ -1,0 +1,24 @@
+# The C code: one static library, gyre_core, that the JNI library, the launcher and the tests link.
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_library(gyre_options INTERFACE)
+target_include_directories(gyre_options INTERFACE src include)
+target_compile_definitions(gyre_options INTERFACE _GNU_SOURCE GYRE_VERSION="${PROJECT_VERSION}")
+# Constant folding must round as the JVM does, so the C compiler may not fuse.
+target_compile_options(gyre_options INTERFACE
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror -ffp-contract=off)
+if(GYRE_SANITIZE)
+  target_compile_options(gyre_options INTERFACE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(gyre_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+  src/base/*.c src/ir/*.c src/frontend/*.c src/passes/*.c src/codegen/*.c src/devices/*.c src/runtime/*.c)
+add_library(gyre_core STATIC ${core_sources})
+target_link_libraries(gyre_core PUBLIC gyre_options Threads::Threads m ${CMAKE_DL_LIBS})

@@ -1,0 +1,11 @@
+# Each tests/c/NAME_test.c is a cmocka program, run from the tests folder.
+file(GLOB native_tests CONFIGURE_DEPENDS tests/c/*_test.c)
+add_custom_target(native_tests)
+foreach(source ${native_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE gyre_core cmocka)
+  add_dependencies(native_tests ${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  set_tests_properties(${name} PROPERTIES LABELS native)
+endforeach()
