@@ -1,0 +1,69 @@
+// From a Java task and its real arguments to IR.
+#pragma once
+
+#include "ir/ir.h"
+
+// An object of the host: under JNI, a global reference.
+typedef struct host_object *host_object;
+
+// The host's classes and objects (see host.h), with a cache of parsed classes. Safe to share between threads.
+typedef struct frontend frontend;
+
+typedef struct {
+    bool is_given;
+    uint32_t global[3], local[3]; // each local size divides its global size
+} task_grid;
+
+typedef struct {
+    // A TaskN object whose `apply` takes the (boxed) arguments, or a java.lang.reflect.Method, in which case an
+    // instance method's receiver is the first argument.
+    host_object code;
+    const host_object *arguments;
+    uint32_t argument_count;
+    task_grid grid;
+} task_request;
+
+typedef enum {
+    BINDING_SCALAR,     // `bits`, as in a constant's imm
+    BINDING_HEAP_ARRAY, // `object` is a primitive array of `length` elements
+    BINDING_STORAGE,    // `object` is a gyre.internal.Storage: `bytes` at `address`
+    BINDING_ROWS,       // `object` is an array of arrays: the elements of `rows`, end to end, `length` in all
+    BINDING_CONSTANT,   // `bytes` at `address`, owned by the translation and never written (the layout of rows, say)
+    BINDING_FIELD,      // one element that stands for the primitive `field` of `object` (static if that is a class)
+} binding_kind;
+
+// What one parameter of the function stands for.
+typedef struct {
+    binding_kind kind;
+    uint64_t bits;
+    host_object object;
+    char element; // the JVM's letter for the element type: one of ZBCSIJFD
+    uint32_t length;
+    void *address;
+    uint64_t bytes;
+    const host_object *rows; // the distinct innermost arrays, in an order that depends only on `object`
+    uint32_t row_count;
+    void *field; // under JNI, a jfieldID
+    bool is_read, is_written;
+    bool is_reduced; // element 0 is a @Reduce result
+} binding;
+
+typedef struct translation {
+    ir_function *function; // in the translation's own arena; a pointer parameter appears once for each array
+    binding *bindings;     // one for each parameter
+    const ir_site *entry;  // the user's method
+    bool takes_context;    // a KernelContext's ids or barriers are used
+    struct translation_facts *facts;
+} translation;
+
+// Fails with ERROR_REFUSED and a message for the user if the task cannot be compiled; `*takes_context` then says
+// whether it was given a KernelContext, and so would be wrong on the JVM.
+translation *frontend_translate(frontend *self, const task_request *request, bool *takes_context, error *failure);
+
+// Before each execution: rereads the mutable fields and the grid into the scalar bindings, and checks the facts that
+// the code relies on. Sets `*is_stale` if one no longer holds, and the task must be translated again.
+// Allocates nothing, and is nearly free for a task with no mutable field.
+bool translation_refresh(translation *self, const task_grid *grid, bool *is_stale, error *failure);
+
+// Releases the IR and every host object that it holds.
+void translation_destroy(translation *self);

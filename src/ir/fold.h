@@ -1,0 +1,12 @@
+// What pure operations compute, for the builder's constants and for the runtime's interpreter.
+#pragma once
+
+#include "ir/ir.h"
+
+// Values are bits as in a constant's imm: integers sign-extended, an f32 in the low half.
+// Returns false for operations with no scalar meaning here (vectors, `alignment`).
+bool ir_evaluate(ir_op op, ir_type type, ir_type argument_type, const uint64_t *arguments, uint64_t *result);
+
+uint64_t ir_normalise(ir_type type, uint64_t bits);
+uint64_t ir_float_bits(ir_type type, double value);
+double ir_float_value(ir_type type, uint64_t bits);

@@ -1,0 +1,136 @@
+// The one table of operations: OP(constant, spelling, fewest arguments, most arguments, traits).
+// Included once for each use, so it has no guard. `m` is an optional mask: a bool with the value's lane count.
+// clang-format off
+
+// Values that stand in no node list.
+OP(CONST,         "const",         0, 0,    0)        // imm holds the bits; a vector constant repeats them in each lane
+OP(PARAM,         "param",         0, 0,    0)        // imm is the position among the function's parameters
+OP(ARG,           "arg",           0, 0,    0)        // a region's parameter; imm is its position
+OP(RESULT,        "result",        0, 0,    0)        // one result of `owner`; imm is its position
+
+// Arithmetic is Java's, on integers and floats alike, and is total: x / 0 and x % 0 are 0 for integers
+// (a guard throws first), MIN / -1 wraps, a shift count has its value's type and is masked to the width, and
+// min and max keep NaN and order the zeros. Nothing is fused or reordered unless it is spelt so.
+OP(ADD,           "add",           2, 2,    PURE | SAME | COMMUTES)
+OP(SUB,           "sub",           2, 2,    PURE | SAME)
+OP(MUL,           "mul",           2, 2,    PURE | SAME | COMMUTES)
+OP(DIV,           "div",           2, 2,    PURE | SAME)
+OP(REM,           "rem",           2, 2,    PURE | SAME)
+OP(MIN,           "min",           2, 2,    PURE | SAME | COMMUTES)
+OP(MAX,           "max",           2, 2,    PURE | SAME | COMMUTES)
+OP(UDIV,          "udiv",          2, 2,    PURE | SAME | INTEGERS)
+OP(UREM,          "urem",          2, 2,    PURE | SAME | INTEGERS)
+OP(MUL_HIGH,      "mul_high",      2, 2,    PURE | SAME | INTEGERS | COMMUTES) // the signed product's upper half
+OP(AND,           "and",           2, 2,    PURE | SAME | INTEGERS | COMMUTES) // and, or, xor also take bools
+OP(OR,            "or",            2, 2,    PURE | SAME | INTEGERS | COMMUTES)
+OP(XOR,           "xor",           2, 2,    PURE | SAME | INTEGERS | COMMUTES)
+OP(SHL,           "shl",           2, 2,    PURE | SAME | INTEGERS)
+OP(SHR,           "shr",           2, 2,    PURE | SAME | INTEGERS)
+OP(USHR,          "ushr",          2, 2,    PURE | SAME | INTEGERS)
+OP(POPCOUNT,      "popcount",      1, 1,    PURE | SAME | INTEGERS)
+OP(CLZ,           "clz",           1, 1,    PURE | SAME | INTEGERS)            // the width, for 0
+OP(CTZ,           "ctz",           1, 1,    PURE | SAME | INTEGERS)
+OP(DP4A,          "dp4a",          3, 3,    PURE | SAME | INTEGERS)            // i32: dot product of signed bytes, plus c
+OP(NEG,           "neg",           1, 1,    PURE | SAME | FLOATS)
+OP(ABS,           "abs",           1, 1,    PURE | SAME | FLOATS)
+OP(SQRT,          "sqrt",          1, 1,    PURE | SAME | FLOATS)
+OP(FLOOR,         "floor",         1, 1,    PURE | SAME | FLOATS)
+OP(CEIL,          "ceil",          1, 1,    PURE | SAME | FLOATS)
+OP(RINT,          "rint",          1, 1,    PURE | SAME | FLOATS)
+OP(FMA,           "fma",           3, 3,    PURE | SAME | FLOATS)
+
+// Elementary functions: Java's special cases exactly, other values within a stated error.
+OP(SIN,           "sin",           1, 1,    ELEMENTARY)
+OP(COS,           "cos",           1, 1,    ELEMENTARY)
+OP(TAN,           "tan",           1, 1,    ELEMENTARY)
+OP(ASIN,          "asin",          1, 1,    ELEMENTARY)
+OP(ACOS,          "acos",          1, 1,    ELEMENTARY)
+OP(ATAN,          "atan",          1, 1,    ELEMENTARY)
+OP(ATAN2,         "atan2",         2, 2,    ELEMENTARY)
+OP(SINH,          "sinh",          1, 1,    ELEMENTARY)
+OP(COSH,          "cosh",          1, 1,    ELEMENTARY)
+OP(TANH,          "tanh",          1, 1,    ELEMENTARY)
+OP(EXP,           "exp",           1, 1,    ELEMENTARY)
+OP(EXPM1,         "expm1",         1, 1,    ELEMENTARY)
+OP(LOG,           "log",           1, 1,    ELEMENTARY)
+OP(LOG1P,         "log1p",         1, 1,    ELEMENTARY)
+OP(LOG2,          "log2",          1, 1,    ELEMENTARY)
+OP(LOG10,         "log10",         1, 1,    ELEMENTARY)
+OP(POW,           "pow",           2, 2,    ELEMENTARY)
+OP(CBRT,          "cbrt",          1, 1,    ELEMENTARY)
+OP(HYPOT,         "hypot",         2, 2,    ELEMENTARY)
+
+// Comparisons give bools. With a NaN only `ne` holds. `eq` and `ne` also compare pointers.
+OP(EQ,            "eq",            2, 2,    PURE | COMPARES | COMMUTES)
+OP(NE,            "ne",            2, 2,    PURE | COMPARES | COMMUTES)
+OP(LT,            "lt",            2, 2,    PURE | COMPARES)
+OP(LE,            "le",            2, 2,    PURE | COMPARES)
+OP(ULT,           "ult",           2, 2,    PURE | COMPARES | INTEGERS)
+OP(SELECT,        "select",        3, 3,    PURE)     // condition, then, else; a scalar condition may pick whole vectors
+
+OP(CONVERT,       "convert",       1, 1,    PURE)     // Java's cast: sign-extends, truncates, saturates; a bool gives 0 or 1
+OP(ZEXT,          "zext",          1, 1,    PURE)
+OP(BITCAST,       "bitcast",       1, 1,    PURE)     // lane by lane, same width
+OP(FROM_HALF,     "from_half",     1, 1,    PURE)     // i16 -> f32
+OP(TO_HALF,       "to_half",       1, 1,    PURE)     // f32 -> i16, to nearest even
+
+// Vectors. Every operation above also works lane by lane.
+OP(SPLAT,         "splat",         1, 1,    PURE)
+OP(IOTA,          "iota",          0, 0,    PURE)     // 0, 1, 2, ...
+OP(PACK,          "pack",          2, MANY, PURE)     // a vector from one scalar for each lane
+OP(EXTRACT,       "extract",       2, 2,    PURE)     // vector, i32 lane
+OP(SHUFFLE,       "shuffle",       3, MANY, PURE)     // a, b, then an i32 constant for each lane: its place in a and b joined
+OP(ANY,           "any",           1, 1,    PURE)     // whether some lane of a mask is set
+
+// Memory is untyped; an index (i32 or i64, signed) counts elements of the accessed scalar type. A vector access with
+// a scalar pointer and index is contiguous; with a vector of either, it gathers or scatters (the highest lane wins).
+// Lanes that are masked off touch nothing, and load as any fixed value.
+OP(LOAD,          "load",          2, 3,    READS)    // pointer, index, m
+OP(STORE,         "store",         3, 4,    WRITES)   // pointer, index, value, m
+OP(ATOMIC,        "atomic",        3, 4,    READS | WRITES | COMBINES) // pointer, index, value, m -> the old value; relaxed
+OP(COMPARE_SWAP,  "compare_swap",  4, 5,    READS | WRITES) // pointer, index, expected, new, m -> the old value
+OP(REDUCE,        "reduce",        3, 3,    READS | WRITES | COMBINES) // pointer, index, value: combined in any order
+OP(PREFETCH,      "prefetch",      2, 2,    EFFECT)   // pointer, byte offset; never faults; imm is the cache level, 1 or 2
+// Allocations are uninitialised and 64-byte aligned; imm is their size in bytes.
+OP(PRIVATE,       "private",       0, 0,    ALLOCATES) // one for each iteration or work-item that reaches it
+OP(SHARED,        "shared",        0, 0,    ALLOCATES) // one for each work-group
+
+// guard condition, a, b: where the condition is false, Java throws. `text` is "exception.Class" or
+// "exception.Class: message", in which {a} and {b} stand for the two i32 values and {{ for a brace.
+OP(GUARD,         "guard",         3, 4,    EFFECT)   // a pass adds a fourth argument: the iteration's i64 rank in Java's order
+OP(PRINT,         "print",         0, MANY, EFFECT)   // `text` is a C format; arguments are i32, i64 or f64
+
+// Work-groups.
+OP(BARRIER,       "barrier",       0, 0,    READS | WRITES | GROUPED)
+OP(SIMD_READ,     "simd_read",     2, 2,    EFFECT | GROUPED) // value, i32 lane: that lane's value in this run of 32 work-items
+
+// Control. A region ends in yield, break or continue, and its values leave it only through them.
+OP(IF,            "if",            1, 1,    STRUCTURED) // two regions, each yielding the results
+OP(LOOP,          "loop",          0, MANY, STRUCTURED) // starts; region(carried) yields `again, next...`; results: the last next
+OP(FOR,           "for",           2, MANY, STRUCTURED) // from, below, starts; region(index, carried) yields next; step 1, signed;
+                                                        // imm is how often to unroll: 0 leaves it open, 1 forbids it
+OP(BLOCK,         "block",         0, 0,    STRUCTURED) // one region; its yield, or a break to it, gives the results
+OP(CYCLE,         "cycle",         0, MANY, STRUCTURED) // starts; region(carried) is left only by break or continue; no results
+OP(YIELD,         "yield",         0, MANY, ENDS)
+OP(BREAK,         "break",         0, MANY, ENDS)       // leaves the enclosing block `target`
+OP(CONTINUE,      "continue",      0, MANY, ENDS)       // starts the enclosing cycle `target` again
+
+// parallel counts...: one to three i32 counts, outermost first; region(indices), each from 0. Iterations are
+// independent. A count below 1 runs nothing.
+OP(PARALLEL,      "parallel",      1, 3,    STRUCTURED)
+// groups x, y, z, size x, y, z (all i32): a KernelContext task; region(group ids, local ids, global ids), each x, y, z.
+OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
+
+// Kernels, the only regions that a back end sees. What they use from outside becomes their arguments.
+// launch_grid x, y, z, size x, y, z (i32; the sizes are constants); region(group ids, local ids). imm, if not 0, is how
+// many groups should fit on one compute unit at once.
+OP(LAUNCH_GRID,   "launch_grid",   6, 6,    STRUCTURED | LAUNCHES)
+// launch_range units (i64); region(first, below) does those units. Any split into ranges, on any threads, will do.
+// imm estimates the operations in one unit, or is 0 when a loop makes that unknown.
+OP(LAUNCH_RANGE,  "launch_range",  1, 1,    STRUCTURED | LAUNCHES)
+
+// Only outside kernels, where the runtime interprets scalar arithmetic, if, loop, for, guard, load and these.
+OP(SCRATCH,       "scratch",       1, 1,    ALLOCATES) // i64 bytes of device memory, valid until this node runs again
+OP(STATUS,        "status",        0, 0,    ALLOCATES) // the failure record of the launch that follows: see ir/failure.h
+OP(ALIGNMENT,     "alignment",     1, 1,    PURE)      // i32: a power of two that the pointer is sure to be a multiple of
+OP(TUNE,          "tune",          0, MANY, EFFECT)    // i32 below imm: which variant to run at these sizes; 0 is the model's pick

@@ -1,0 +1,38 @@
+// What the passes may ask about a device, and the user's choices for a compilation.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    // True: kernels are `launch_grid`s of scalar work-items (vectors appear only as wide loads and stores, with pack
+    // and extract). False: they are `launch_range`s, vectorised by us, with no barrier, simd_read or shared in them.
+    bool runs_grids;
+    bool has_fma;
+    bool has_f64;
+    uint32_t compute_units; // threads of a CPU, multiprocessors of a GPU
+
+    // Devices that run ranges.
+    uint32_t vector_bytes, vector_registers;
+    bool has_cheap_masks; // a masked access costs about as much as a plain one
+    uint32_t l1_bytes, l2_bytes;
+
+    uint64_t last_cache_bytes;
+    uint32_t max_group_size, max_group_sides[3];
+    uint32_t shared_bytes; // for one group
+
+    // Devices that run grids.
+    uint32_t max_groups[3];
+    bool has_simd_read;            // otherwise it is done through shared memory
+    bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
+} ir_target;
+
+typedef enum { IR_MATH_EXACT, IR_MATH_FUSED, IR_MATH_FAST } ir_math_mode;
+
+typedef struct {
+    ir_math_mode math;
+    bool checks;    // false drops every guard
+    bool optimises; // false keeps each kernel as it was written: no tiling, no staging
+    bool validates; // run the validator after every pass
+    bool dumps;     // print the IR after every pass, on standard error
+} ir_options;
