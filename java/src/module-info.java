@@ -7,6 +7,15 @@ module tornado.api {
     exports uk.ac.manchester.tornado.api.enums;
     exports uk.ac.manchester.tornado.api.exceptions;
     exports uk.ac.manchester.tornado.api.internal.annotations;
+    exports uk.ac.manchester.tornado.api.math;
     exports uk.ac.manchester.tornado.api.types;
     exports uk.ac.manchester.tornado.api.types.arrays;
+    exports uk.ac.manchester.tornado.api.types.collections;
+    exports uk.ac.manchester.tornado.api.types.common;
+    exports uk.ac.manchester.tornado.api.types.images;
+    exports uk.ac.manchester.tornado.api.types.matrix;
+    exports uk.ac.manchester.tornado.api.types.utils;
+    exports uk.ac.manchester.tornado.api.types.vectors;
+    exports uk.ac.manchester.tornado.api.types.volumes;
+    exports uk.ac.manchester.tornado.api.utils;
 }
