@@ -1,0 +1,35 @@
+// The types of a kernel's arguments, kept after its IR is gone.
+#include "devices/signature.h"
+
+#include "base/memory.h"
+
+typedef struct {
+    arena *memory;
+    const ir_node *launch;
+    ir_nodes captures;
+} search;
+
+static void find_captures(void *data) {
+    search *s = data;
+    s->captures = ir_captures(s->memory, s->launch->regions[0]);
+}
+
+bool signature_create(device_signature *signature, const ir_node *launch, error *failure) {
+    search s = {.memory = arena_create(failure), .launch = launch};
+    *signature = (device_signature){0};
+    if (s.memory && arena_try(s.memory, find_captures, &s, failure))
+        signature->types = memory_allocate(s.captures.count * sizeof(ir_type), failure);
+    if (signature->types)
+        ir_each_node (capture, s.captures) signature->types[signature->count++] = capture->type;
+    arena_destroy(s.memory);
+    return signature->types != NULL;
+}
+
+void signature_destroy(device_signature *signature) {
+    memory_free(signature->types);
+}
+
+void signature_pack(const device_signature *signature, const device_argument *arguments, uint64_t *words) {
+    for (uint32_t i = 0; i < signature->count; i++)
+        words[i] = signature->types[i] == IR_PTR ? flat_address(arguments[i].pointer) : arguments[i].bits;
+}
