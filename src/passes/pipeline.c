@@ -1,0 +1,43 @@
+// The passes, in order.
+#include "passes/pipeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "ir/prune.h"
+#include "ir/text.h"
+#include "ir/validate.h"
+#include "passes/pass.h"
+
+static void prune(const compilation *c) {
+    ir_prune(c->function);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const compilation *c);
+} passes[] = {
+    {"prune", prune},
+};
+
+static void run(size_t position, const compilation *c) {
+    const char *name = passes[position].name;
+    passes[position].run(c);
+    if (c->options->dumps)
+        (void)fprintf(stderr, "// after %s\n%s", name, ir_print(c->function->memory, c->function, 0));
+    if (c->options->validates) ir_validate(c->function, name);
+}
+
+void passes_run(ir_function *function, const ir_target *target, const ir_options *options) {
+    if (options->validates) ir_validate(function, "the front end");
+    for (size_t i = 0; i < COUNT_OF(passes); i++) run(i, &(compilation){function, target, options});
+}
+
+bool passes_run_one(const char *name, ir_function *function, const ir_target *target, const ir_options *options) {
+    for (size_t i = 0; i < COUNT_OF(passes); i++) {
+        if (strcmp(passes[i].name, name) != 0) continue;
+        run(i, &(compilation){function, target, options});
+        return true;
+    }
+    return false;
+}
