@@ -30,6 +30,6 @@ void *vec_grow(arena *memory, void *items, uint32_t *capacity, uint32_t needed, 
 
 // Declares `item` as a pointer to each element in turn. The vector must not grow meanwhile.
 #define vec_each(item, vec)                                                                                            \
-    for (__typeof__((vec)->at) item = (vec)->at; item && item != (vec)->at + (vec)->count; item++)
+    for (__typeof__(&*(vec)->at) item = (vec)->at; item && item != (vec)->at + (vec)->count; item++)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

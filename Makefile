@@ -1,0 +1,58 @@
+# The everyday commands. CMake does the building; CMAKE_FLAGS reaches it when a build folder is first made.
+BUILD ?= build
+PREFIX ?= /usr/local
+export GYRE_BUILD := $(abspath $(BUILD))
+
+COMPILE := cmake --build $(BUILD)
+CTEST := ctest --output-on-failure --no-tests=error --test-dir
+GYRE := $(BUILD)/bin/gyre
+
+.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install clean configure
+.NOTPARALLEL:
+
+all: configure
+	$(COMPILE)
+
+configure:
+	@scripts/install-packages.sh $(GROUPS)
+	@test -f $(BUILD)/build.ninja || cmake -G Ninja -B $(BUILD) $(CMAKE_FLAGS)
+
+test test-all fuzz bundle-tests drivers: GROUPS = test
+lint: GROUPS = test lint bench
+bench: GROUPS = bench
+
+demo: all
+	$(GYRE) -m tornado.examples/gyre.examples.Demo
+
+test: all
+	$(COMPILE) --target native_tests java_tests
+	cmake -G Ninja -B $(BUILD)/sanitize $(CMAKE_FLAGS) -DGYRE_SANITIZE=ON -DGYRE_SHARED_LLVM=ON -DGYRE_JAVA=OFF
+	cmake --build $(BUILD)/sanitize --target native_tests
+	$(CTEST) $(BUILD)/sanitize
+	$(CTEST) $(BUILD)
+
+test-all: test drivers
+	tests/drivers.sh
+
+drivers: configure
+	scripts/drivers.sh
+
+fuzz: all
+	$(COMPILE) --target java_tests
+	$(GYRE) -cp $(BUILD)/tests/classes gyre.fuzz.Fuzz $(ARGS)
+
+bench: all
+	$(COMPILE) --target bench
+	$(GYRE) -jar $(BUILD)/bench/gyre-bench.jar --report $(BUILD)/bench $(ARGS)
+
+bundle bundle-tests: all
+	$(COMPILE) --target $@
+
+lint: all
+	scripts/lint.sh
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,43 @@
+# tests/java holds JUnit 5 tests. Each device gets a JVM of its own (see scripts/junit.sh); an absent one is skipped.
+set(junit_jars apiguardian-api opentest4j picocli univocity-parsers
+  junit-jupiter-api junit-jupiter-engine junit-jupiter-params
+  junit-platform-commons junit-platform-console junit-platform-engine junit-platform-launcher)
+list(TRANSFORM junit_jars REPLACE ".+" "/usr/share/java/\\0.jar")
+list(JOIN junit_jars ":" junit_path)
+set(tests_dir ${PROJECT_BINARY_DIR}/tests)
+
+# Debian's manifests name jars that it does not install, hence -path.
+gyre_compile_java(tests SOURCES tests/java INTO ${tests_dir}/classes
+  FLAGS -Xlint:-path -cp ${java_dir}/classes:${junit_path})
+add_custom_command(OUTPUT ${tests_dir}/junit/opentest4j.jar
+  COMMAND mkdir -p ${tests_dir}/junit
+  COMMAND cp -L ${junit_jars} ${tests_dir}/junit
+  COMMENT "Copying JUnit" VERBATIM)
+# tests/java22 needs a JDK 22 or later; an older JVM passes over its classes.
+if(GYRE_JAVAC_22)
+  gyre_compile_java(tests22 SOURCES tests/java22 INTO ${tests_dir}/classes22 JAVAC ${GYRE_JAVAC_22} --release 22
+    FLAGS -Xlint:-path -cp ${java_dir}/classes/META-INF/versions/22:${java_dir}/classes:${junit_path})
+endif()
+add_custom_target(java_tests DEPENDS ${tests_STAMP} ${tests22_STAMP} ${tests_dir}/junit/opentest4j.jar)
+add_dependencies(java_tests gyre_jar launcher)
+
+function(add_script_test name script)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/${script} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT GYRE_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+add_script_test(layers check-layers.sh)
+foreach(device host cuda opencl spirv level-zero)
+  add_script_test(java_${device} junit.sh ${device})
+endforeach()
+if(GYRE_JAVAC_22)
+  add_script_test(java_newest_jdk junit.sh cpu gyre.types gyre.launcher)
+  set_property(TEST java_newest_jdk APPEND PROPERTY ENVIRONMENT JAVA_HOME=${newest_jdk})
+endif()
+
+# The CPU's run also writes each kernel's PTX, for ptxas to judge.
+add_test(NAME clear_ptx COMMAND rm -rf ${tests_dir}/ptx)
+add_script_test(java_cpu junit.sh cpu -Dgyre.dumpPtx=${tests_dir}/ptx)
+add_script_test(ptx_assembles assemble-ptx.sh ${tests_dir}/ptx)
+set_tests_properties(java_cpu PROPERTIES DEPENDS clear_ptx)
+set_tests_properties(ptx_assembles PROPERTIES DEPENDS java_cpu)

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Runs every linter on all the code, tests too, and reports them all before failing.
+#   scripts/lint.sh [format] [tidy] [java] [shell]
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+build=${GYRE_BUILD:-build}
+
+each_file() {
+    local pattern=$1
+    shift
+    find . \( -name .git -o -path './build*' -o -samefile "$build" \) -prune -o \
+        -type f -regextype posix-extended -regex "$pattern" -print0 | xargs -0 -r "$@"
+}
+
+if (($# == 0)); then set -- format shell java tidy; fi
+status=0
+for linter in "$@"; do
+    echo "lint: $linter"
+    case $linter in
+    format) each_file '.*\.(c|h|cu|cl)' clang-format-19 --dry-run --Werror ;;
+    tidy) each_file '.*\.c' -n 4 -P "$(nproc)" clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics -p "$build" ;;
+    java) each_file '.*\.java' checkstyle -c checkstyle.xml ;;
+    shell) each_file '.*\.sh|\./\.ci/run' shellcheck --external-sources ;;
+    *) echo "Unknown linter '$linter': choose among format, tidy, java and shell" && false ;;
+    esac || status=1
+done
+exit "$status"
