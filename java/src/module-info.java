@@ -2,12 +2,17 @@
 module tornado.api {
     requires jdk.unsupported;
 
+    exports uk.ac.manchester.tornado.api;
     exports uk.ac.manchester.tornado.api.annotations;
     exports uk.ac.manchester.tornado.api.common;
     exports uk.ac.manchester.tornado.api.enums;
     exports uk.ac.manchester.tornado.api.exceptions;
     exports uk.ac.manchester.tornado.api.internal.annotations;
     exports uk.ac.manchester.tornado.api.math;
+    exports uk.ac.manchester.tornado.api.memory;
+    exports uk.ac.manchester.tornado.api.plan.types;
+    exports uk.ac.manchester.tornado.api.profiler;
+    exports uk.ac.manchester.tornado.api.runtime;
     exports uk.ac.manchester.tornado.api.types;
     exports uk.ac.manchester.tornado.api.types.arrays;
     exports uk.ac.manchester.tornado.api.types.collections;

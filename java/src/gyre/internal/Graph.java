@@ -1,0 +1,178 @@
+package gyre.internal;
+
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import uk.ac.manchester.tornado.api.common.TaskPackage;
+import uk.ac.manchester.tornado.api.enums.DataTransferMode;
+import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
+import uk.ac.manchester.tornado.api.exceptions.TornadoTaskRuntimeException;
+
+/** The tasks and transfers of a graph, as they were declared. */
+public final class Graph {
+    // The runtime's transfer_mode.
+    public static final int FETCH = 1;
+    private static final int SEND_ONCE = 2;
+    private static final int SEND_ALWAYS = 4;
+    private static final int CONSUME = 8;
+    private static final int KEEP = 16;
+
+    private final String name;
+    private final boolean sendsAlways;
+    /** By {@code graph.task}: the code, then the arguments. */
+    private final Map<String, Object[]> tasks = new LinkedHashMap<>();
+    private final List<Transfer> transfers = new ArrayList<>();
+
+    private record Transfer(Object object, int mode, String producer) { }
+
+    /** Makes an empty graph. With {@code sendsAlways}, arrays that no transfer names are sent at each execution. */
+    public Graph(String name, boolean sendsAlways) {
+        this.name = require(name, "The name of a graph");
+        this.sendsAlways = sendsAlways;
+    }
+
+    /** Returns the value, or throws if it is null. */
+    public static <T> T require(T value, String what) {
+        if (value == null) {
+            throw new TornadoRuntimeException(what + " is null");
+        }
+        return value;
+    }
+
+    /** Returns the graph's name. */
+    public String name() {
+        return name;
+    }
+
+    /** Returns a graph that later edits of this one leave alone. */
+    public Graph copy() {
+        Graph copy = new Graph(name, sendsAlways);
+        copy.tasks.putAll(tasks);
+        copy.transfers.addAll(transfers);
+        return copy;
+    }
+
+    /** Appends a task. */
+    public void add(TaskPackage task) {
+        // Not `+`, whose first use takes the JVM tens of milliseconds.
+        String fullName = name.concat(".").concat(require(require(task, "A task").getId(), "The name of a task"));
+        Object[] call = task.getTaskParameters();
+        if (call[0] == null) {
+            throw new TornadoTaskRuntimeException("The code of the task " + fullName + " is null");
+        }
+        if (call[0] instanceof Method method) {
+            int expected = method.getParameterCount() + (Modifier.isStatic(method.getModifiers()) ? 0 : 1);
+            if (expected != call.length - 1) {
+                throw new TornadoTaskRuntimeException("The task " + fullName + " has " + (call.length - 1)
+                        + " arguments, but " + method + " needs " + expected);
+            }
+        }
+        for (Object argument : call) {
+            rejectSegment(argument);
+        }
+        if (tasks.putIfAbsent(fullName, call) != null) {
+            throw new TornadoTaskRuntimeException("The graph " + name + " already has a task named " + task.getId());
+        }
+    }
+
+    /** Declares inputs. */
+    public void send(int mode, Object[] objects) {
+        declare(checkMode(mode) == DataTransferMode.EVERY_EXECUTION ? SEND_ALWAYS : SEND_ONCE, null, objects,
+                "transferToDevice");
+    }
+
+    /** Declares outputs. */
+    public void fetch(int mode, Object[] objects) {
+        for (Object object : require(objects, "The list of objects")) {
+            if (isScalar(object)) {
+                throw new TornadoRuntimeException("The " + object.getClass().getSimpleName() + " " + object
+                        + " cannot be an output of the graph " + name + ": put it in an array of one element");
+            }
+        }
+        declare(checkMode(mode) == DataTransferMode.UNDER_DEMAND ? KEEP : FETCH, null, objects, "transferToHost");
+    }
+
+    /** Declares inputs that another graph leaves on the device: the named one, or with null, the last to use them. */
+    public void consume(String producer, Object[] objects) {
+        declare(CONSUME, producer, objects, "consumeFromDevice");
+    }
+
+    /** Withdraws the declaration that these objects are sent only once. */
+    public void forgetSendingOnce(Object[] objects) {
+        for (Object object : require(objects, "The list of objects")) {
+            transfers.removeIf(transfer -> transfer.object == object && transfer.mode == SEND_ONCE);
+        }
+    }
+
+    /** Puts one object in the place of another, in every task and transfer. */
+    public void replace(Object old, Object replacement) {
+        require(replacement, "The new object");
+        tasks.replaceAll((task, call) -> Arrays.stream(call).map(each -> each == old ? replacement : each).toArray());
+        transfers.replaceAll(each -> each.object == old ? new Transfer(replacement, each.mode, each.producer) : each);
+    }
+
+    /** Returns the objects whose transfer has one of these modes. */
+    public Set<Object> transferred(int modes) {
+        Set<Object> objects = Collections.newSetFromMap(new IdentityHashMap<>());
+        transfers.stream().filter(transfer -> (transfer.mode & modes) != 0).forEach(each -> objects.add(each.object));
+        return objects;
+    }
+
+    /** Returns the code and the arguments of every task, without nulls. */
+    public Object[] arguments() {
+        return tasks.values().stream().flatMap(Arrays::stream).filter(each -> each != null).toArray();
+    }
+
+    String[] taskNames() {
+        return tasks.keySet().toArray(new String[0]);
+    }
+
+    void addTo(long plan) {
+        Native.addGraph(plan, name, sendsAlways);
+        for (Map.Entry<String, Object[]> task : tasks.entrySet()) {
+            Native.addTask(plan, task.getKey(), task.getValue());
+        }
+        for (Transfer transfer : transfers) {
+            Native.addTransfer(plan, transfer.object, transfer.mode, transfer.producer);
+        }
+    }
+
+    private void declare(int mode, String producer, Object[] objects, String method) {
+        // A lone float[][] arrives as the list itself, and then stands for its rows.
+        for (Object object : require(objects, "The list of objects")) {
+            if (object == null) {
+                throw new TornadoRuntimeException("A null was passed to " + method + " of the graph " + name);
+            }
+            rejectSegment(object);
+        }
+        for (Object object : objects) {
+            transfers.add(new Transfer(object, mode, producer));
+        }
+    }
+
+    private static int checkMode(int mode) {
+        if (mode < DataTransferMode.FIRST_EXECUTION || mode > DataTransferMode.UNDER_DEMAND) {
+            throw new TornadoRuntimeException(mode + " is not a DataTransferMode");
+        }
+        return mode;
+    }
+
+    private static boolean isScalar(Object object) {
+        return object instanceof Boolean || object instanceof Character
+                || object instanceof Number && object.getClass().getPackageName().equals("java.lang");
+    }
+
+    private static void rejectSegment(Object object) {
+        if (object != null && object.getClass().getName().startsWith("jdk.internal.foreign.")) {
+            throw new TornadoRuntimeException("A MemorySegment has no element type, so a task cannot take it: wrap it "
+                    + "in a native array, with fromSegment or fromSegmentShallow");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+package gyre.internal;
+
+import java.lang.reflect.Field;
+
+/** The entry points of src/jni. Call {@link NativeLibrary#load} first. */
+final class Native {
+    // The runtime's run_purpose.
+    static final int EXECUTE = 0;
+    static final int WARM_UP = 1;
+    static final int COMPILE = 2;
+
+    private Native() { }
+
+    static native int backendCount();
+
+    static native int deviceCount(int backend);
+
+    static native long deviceAt(int backend, int index);
+
+    static native long defaultDevice();
+
+    static native void promoteBackend(int backend);
+
+    static native void promoteDevice(int backend, int index);
+
+    static native long deviceNumber(long device, int which);
+
+    static native String deviceText(long device, int which);
+
+    static native void unloadIdleKernels(long device);
+
+    static native long createPlan();
+
+    static native void destroyPlan(long plan);
+
+    static native void addGraph(long plan, String name, boolean sendsAlways);
+
+    static native void addTask(long plan, String name, Object[] call);
+
+    static native void addTransfer(long plan, Object object, int mode, String producer);
+
+    static native void configure(long plan, String key, String value);
+
+    static native void setGrid(long plan, int graph, int task, long[] grid);
+
+    static native void setDevice(long plan, int graph, String task, long device);
+
+    static native long deviceOf(long plan, int graph, String task);
+
+    static native boolean run(long plan, int graph, int purpose);
+
+    static native void fetch(long plan, Object object);
+
+    static native void fetchRange(long plan, Object array, long first, long count);
+
+    static native void map(long plan, int viewGraph, Object view, int sourceGraph, Object source, long offset);
+
+    static native long memoryInUse(long plan);
+
+    static native void freeMemory(long plan);
+
+    static native String profile(long plan, long[] counters);
+
+    /** Reads a reference field, whatever module it is in. */
+    static native Object readField(Object object, Field field);
+
+    /** Calls a class's constructor of one String, or else of nothing, whatever module it is in. */
+    static native Throwable construct(Class<?> type, String message);
+}
