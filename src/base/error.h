@@ -10,6 +10,9 @@ typedef enum {
     ERROR_REFUSED,       // legal code that cannot run on this device
     ERROR_HOST_MEMORY,   // an allocation of our own failed
     ERROR_DEVICE_MEMORY, // the device is full
+    ERROR_MEMORY_LIMIT,  // a plan needs more memory than its user allowed
+    ERROR_NO_BACKEND,    // no back end has that index or name
+    ERROR_NO_DEVICE,     // no device has that index or name
     ERROR_DEVICE,        // a driver call failed
     ERROR_HOST,          // the host (the JVM) has an exception pending
     ERROR_INTERRUPTED,   // the calling thread was asked to stop
