@@ -10,6 +10,7 @@ option(GYRE_JAVA "Build the jar" ON)
 
 enable_testing()
 include(cmake/Native.cmake)
+include(cmake/Llvm.cmake)
 include(cmake/NativeTests.cmake)
 if(GYRE_JAVA)
   include(cmake/Java.cmake)

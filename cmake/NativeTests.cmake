@@ -9,3 +9,18 @@ foreach(source ${native_tests})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
   set_tests_properties(${name} PROPERTIES LABELS native)
 endforeach()
+
+# A NAME_device_test runs again on each other back end that is present: see tests/c/on_device.h.
+file(GLOB device_tests CONFIGURE_DEPENDS tests/c/*_device_test.c)
+foreach(source ${device_tests})
+  get_filename_component(name ${source} NAME_WE)
+  foreach(backend cuda ptx)
+    add_test(NAME ${name}.${backend} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+    set_tests_properties(${name}.${backend} PROPERTIES
+      LABELS native SKIP_RETURN_CODE 77 ENVIRONMENT GYRE_TEST_BACKEND=${backend})
+  endforeach()
+  foreach(cpu haswell x86-64)
+    add_test(NAME ${name}.${cpu} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+    set_tests_properties(${name}.${cpu} PROPERTIES LABELS native SKIP_RETURN_CODE 77 ENVIRONMENT GYRE_CPU=${cpu})
+  endforeach()
+endforeach()

@@ -113,3 +113,6 @@ typedef struct {
 } device_backend;
 
 extern const device_backend cpu_backend, cuda_backend;
+
+// An H100 of which only `target` and `generate` work: for making PTX where there is no GPU.
+device *cuda_offline_device(void);

@@ -1,0 +1,22 @@
+# LLVM 19, through its C API. Linked statically and hidden, since OpenCL drivers load LLVMs of their own.
+find_program(GYRE_LLVM_CONFIG NAMES llvm-config-19 REQUIRED)
+function(ask_llvm variable)
+  execute_process(COMMAND ${GYRE_LLVM_CONFIG} ${ARGN}
+    OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(answer)
+  set(${variable} ${answer} PARENT_SCOPE)
+endfunction()
+
+ask_llvm(llvm_headers --includedir)
+target_include_directories(gyre_core SYSTEM PRIVATE ${llvm_headers})
+# The CPU device's threads outlive any class loader, so their code must stay mapped.
+target_link_options(gyre_core INTERFACE LINKER:-z,nodelete)
+
+if(GYRE_SHARED_LLVM)
+  ask_llvm(llvm_libraries --link-shared --libfiles)
+  target_link_libraries(gyre_core PUBLIC ${llvm_libraries})
+else()
+  ask_llvm(llvm_libraries --link-static --libfiles passes x86codegen nvptxcodegen aarch64codegen riscvcodegen)
+  target_link_libraries(gyre_core PUBLIC ${llvm_libraries} -l:libz.a -l:libzstd.a -l:libstdc++.a m)
+  target_link_options(gyre_core INTERFACE -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+endif()

@@ -1,0 +1,204 @@
+// Loads, stores and atomics: contiguous or scattered, masked or not.
+#include "codegen/llvm/emitter.h"
+
+enum { DEEPEST_WIDENING = 8 };
+
+typedef struct {
+    const ir_node *node;
+    ir_type type;             // as it lies in memory, where a bool is a byte
+    LLVMValueRef address;     // one pointer, or one for each lane
+    LLVMValueRef mask;        // may be NULL
+    LLVMValueRef operands[2]; // what is stored, combined or compared
+    bool is_scattered;
+} access;
+
+// An index that cannot wrap is worked out in 64 bits, so that loops step pointers and constants become offsets.
+static LLVMValueRef wide_index(emitter *e, const ir_node *index, int depth) {
+    bool distributes = index->op == IR_ADD || index->op == IR_SUB || index->op == IR_MUL;
+    if (!distributes || !(index->flags & IR_NO_WRAP) || index->type == IR_I64 || depth == 0)
+        return LLVMBuildSExtOrBitCast(e->b, emit_value(e, index), emit_type(e, IR_I64), "");
+    LLVMValueRef x = wide_index(e, ir_arg(index, 0), depth - 1), y = wide_index(e, ir_arg(index, 1), depth - 1);
+    return emit_combine(e, index->op, IR_I64, x, y);
+}
+
+static LLVMValueRef step(emitter *e, ir_type type, LLVMValueRef pointer, LLVMValueRef index) {
+    return LLVMBuildGEP2(e->b, emit_type(e, ir_scalar(type)), pointer, &index, 1, "");
+}
+
+static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
+    const ir_node *index = ir_arg(node, 1);
+    // A GPU's arithmetic is 32 bits wide, and LLVM's passes for it split offsets off by themselves.
+    bool as_it_is = ir_is_vector(index->type) || targets(e, LLVM_NVPTX);
+    return step(e, type, emit_argument(e, node, 0),
+                as_it_is ? emit_value(e, index) : wide_index(e, index, DEEPEST_WIDENING));
+}
+
+static unsigned alignment_of(const access *a) {
+    unsigned whole = ir_scalar_bytes(a->type) * ir_lanes(a->type);
+    return a->node->flags & IR_ALIGNED && !a->is_scattered ? whole & -whole : ir_scalar_bytes(a->type);
+}
+
+static LLVMValueRef plain_load(emitter *e, const access *a) {
+    LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, a->type), a->address, "");
+    LLVMSetAlignment(load, alignment_of(a));
+    if (a->node->flags & IR_READ_ONLY) emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
+    return load;
+}
+
+static LLVMValueRef plain_store(emitter *e, const access *a) {
+    LLVMValueRef store = LLVMBuildStore(e->b, a->operands[0], a->address);
+    LLVMSetAlignment(store, alignment_of(a));
+    if (a->node->flags & IR_STREAMING) {
+        emit_annotate(e, store, "nontemporal", emit_tuple(e, NULL, (uint32_t[]){1}, 1));
+        e->has_streamed = true;
+    }
+    return NULL;
+}
+
+static LLVMValueRef masked_vector_access(emitter *e, const access *a) {
+    static const char *const names[2][2] = {{"llvm.masked.store", "llvm.masked.scatter"},
+                                            {"llvm.masked.load", "llvm.masked.gather"}};
+    bool loads = a->node->op == IR_LOAD;
+    unsigned lanes = ir_lanes(a->type);
+    const char *name = emit_overload(e, emit_overload(e, names[loads][a->is_scattered], a->type),
+                                     ir_vector(IR_PTR, a->is_scattered ? lanes : 1));
+    LLVMValueRef mask = a->mask ? a->mask : emit_bits(e, ir_vector(IR_BOOL, lanes), true);
+    LLVMValueRef alignment = emit_bits(e, IR_I32, alignment_of(a));
+    if (loads) return emit_call(e, name, a->type, VALUES(a->address, alignment, mask, emit_bits(e, a->type, 0)));
+    emit_call(e, name, IR_VOID, VALUES(a->operands[0], a->address, alignment, mask));
+    return NULL;
+}
+
+static LLVMValueRef bits_of(emitter *e, ir_type type, LLVMValueRef value) {
+    if (!ir_is_float(type)) return value;
+    return LLVMBuildBitCast(e->b, value, LLVMIntTypeInContext(e->context, 8 * ir_scalar_bytes(type)), "");
+}
+
+// Compares bits. Returns the old value, and in `swapped` whether it was the expected one.
+static LLVMValueRef compare_swap(emitter *e, const access *a, LLVMValueRef expected, LLVMValueRef replacement,
+                                 LLVMValueRef *swapped) {
+    LLVMValueRef pair =
+        LLVMBuildAtomicCmpXchg(e->b, a->address, bits_of(e, a->type, expected), bits_of(e, a->type, replacement),
+                               LLVMAtomicOrderingMonotonic, LLVMAtomicOrderingMonotonic, false);
+    *swapped = LLVMBuildExtractValue(e->b, pair, 1, "");
+    return LLVMBuildBitCast(e->b, LLVMBuildExtractValue(e->b, pair, 0, ""), LLVMTypeOf(expected), "");
+}
+
+static LLVMValueRef combine_by_retrying(emitter *e, const access *a) {
+    LLVMValueRef guess = plain_load(e, a), swapped = NULL;
+    LLVMSetVolatile(guess, true); // others are writing it
+    join again = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(guess)}, 1), done = {.block = emit_block(e)};
+    emit_jump(e, &again, &guess);
+    emit_enter(e, &again);
+    LLVMValueRef combined = emit_combine(e, (ir_op)a->node->imm, a->type, again.values[0], a->operands[0]);
+    LLVMValueRef old = compare_swap(e, a, again.values[0], combined, &swapped);
+    emit_edge(e, &again, &old);
+    LLVMBuildCondBr(e->b, swapped, done.block, again.block);
+    emit_enter(e, &done);
+    return old;
+}
+
+static LLVMValueRef combine_atomically(emitter *e, const access *a) {
+    static const LLVMAtomicRMWBinOp operations[IR_OP_COUNT] = {
+        [IR_ADD] = LLVMAtomicRMWBinOpAdd, [IR_MIN] = LLVMAtomicRMWBinOpMin, [IR_MAX] = LLVMAtomicRMWBinOpMax,
+        [IR_AND] = LLVMAtomicRMWBinOpAnd, [IR_OR] = LLVMAtomicRMWBinOpOr,   [IR_XOR] = LLVMAtomicRMWBinOpXor,
+    };
+    ir_op op = (ir_op)a->node->imm;
+    bool is_float = ir_is_float(a->type);
+    if (op == IR_MUL || (is_float && op != IR_ADD)) return combine_by_retrying(e, a);
+    return LLVMBuildAtomicRMW(e->b, is_float ? LLVMAtomicRMWBinOpFAdd : operations[op], a->address, a->operands[0],
+                              LLVMAtomicOrderingMonotonic, false);
+}
+
+static LLVMValueRef unmasked_access(emitter *e, const access *a) {
+    LLVMValueRef swapped = NULL;
+    switch (a->node->op) {
+    case IR_LOAD: return plain_load(e, a);
+    case IR_STORE: return plain_store(e, a);
+    case IR_COMPARE_SWAP: return compare_swap(e, a, a->operands[0], a->operands[1], &swapped);
+    default: return combine_atomically(e, a);
+    }
+}
+
+// An access whose mask, if it has one, is a single bool.
+static LLVMValueRef whole_access(emitter *e, const access *a) {
+    if (!a->mask) return unmasked_access(e, a);
+    LLVMValueRef result = emit_bits(e, a->type, 0);
+    join taken = {.block = emit_block(e)};
+    join after = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(result)}, a->node->op == IR_STORE ? 0 : 1);
+    emit_edge(e, &after, &result);
+    LLVMBuildCondBr(e->b, a->mask, taken.block, after.block);
+    emit_enter(e, &taken);
+    result = unmasked_access(e, a);
+    emit_jump(e, &after, &result);
+    emit_enter(e, &after);
+    return after.count ? after.values[0] : NULL;
+}
+
+static LLVMValueRef lane_of(emitter *e, LLVMValueRef vector, LLVMValueRef lane) {
+    return vector ? LLVMBuildExtractElement(e->b, vector, lane, "") : NULL;
+}
+
+// No processor has vector atomics.
+static LLVMValueRef lane_by_lane(emitter *e, const access *all) {
+    LLVMValueRef first[] = {emit_bits(e, IR_I32, 0), emit_bits(e, all->type, 0)};
+    join head = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(first[0]), LLVMTypeOf(first[1])}, 2);
+    join done = {.block = emit_block(e)};
+    emit_jump(e, &head, first);
+    emit_enter(e, &head);
+    LLVMValueRef lane = head.values[0];
+    access one = {
+        .node = all->node,
+        .type = ir_scalar(all->type),
+        .address = all->is_scattered ? lane_of(e, all->address, lane) : step(e, all->type, all->address, lane),
+        .mask = lane_of(e, all->mask, lane),
+        .operands = {lane_of(e, all->operands[0], lane), lane_of(e, all->operands[1], lane)},
+    };
+    LLVMValueRef old = whole_access(e, &one);
+    LLVMValueRef next[] = {LLVMBuildNSWAdd(e->b, lane, emit_bits(e, IR_I32, 1), ""),
+                           LLVMBuildInsertElement(e->b, head.values[1], old, lane, "")};
+    emit_edge(e, &head, next);
+    LLVMValueRef more = LLVMBuildICmp(e->b, LLVMIntSLT, next[0], emit_bits(e, IR_I32, ir_lanes(all->type)), "");
+    LLVMBuildCondBr(e->b, more, head.block, done.block);
+    emit_enter(e, &done);
+    return next[1];
+}
+
+static void prefetch(emitter *e, const ir_node *node) {
+    LLVMValueRef address = address_of(e, node, IR_I8);
+    bool is_near = node->imm == 1;
+    if (targets(e, LLVM_NVPTX)) {
+        emit_assembly(e, is_near ? "prefetch.L1 [$0];" : "prefetch.L2 [$0];", "l", IR_VOID, &address, 1);
+        return;
+    }
+    LLVMValueRef reading = emit_bits(e, IR_I32, 0), of_data = emit_bits(e, IR_I32, 1);
+    emit_call(e, "llvm.prefetch.p0", IR_VOID, VALUES(address, reading, emit_bits(e, IR_I32, is_near ? 3 : 2), of_data));
+}
+
+LLVMValueRef emit_access(emitter *e, const ir_node *node) {
+    if (node->op == IR_PREFETCH) {
+        prefetch(e, node);
+        return NULL;
+    }
+    ir_type type = node->op == IR_LOAD ? node->type : ir_arg(node, 2)->type;
+    bool is_bool = ir_scalar(type) == IR_BOOL;
+    access a = {
+        .node = node,
+        .type = is_bool ? ir_vector(IR_I8, ir_lanes(type)) : type,
+        .mask = ir_mask(node) ? emit_value(e, ir_mask(node)) : NULL,
+        .is_scattered = ir_is_vector(ir_arg(node, 0)->type) || ir_is_vector(ir_arg(node, 1)->type),
+    };
+    a.address = address_of(e, node, a.type);
+    for (uint32_t i = 2; i < ir_ops[node->op].fewest_args; i++)
+        a.operands[i - 2] = LLVMBuildZExtOrBitCast(e->b, emit_argument(e, node, i), emit_type(e, a.type), "");
+    bool is_atomic = node->op != IR_LOAD && node->op != IR_STORE;
+    LLVMValueRef result = NULL;
+    if (ir_is_vector(type) && is_atomic) {
+        result = lane_by_lane(e, &a);
+    } else if (ir_is_vector(type) && (a.mask || a.is_scattered)) {
+        result = masked_vector_access(e, &a);
+    } else {
+        result = whole_access(e, &a);
+    }
+    return is_bool && result ? LLVMBuildIsNotNull(e->b, result, "") : result;
+}

@@ -1,0 +1,181 @@
+// Drives LLVM: a context for each kernel, a short list of passes, then code generation.
+#include <llvm-c/Analysis.h>
+#include <llvm-c/ErrorHandling.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen/llvm/emitter.h"
+
+// Our own passes have vectorised and tiled, so LLVM only tidies up: -O2 would take four times as long.
+#define TIDY "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
+#define LOOPS "sroa," TIDY ",loop-mssa(licm),loop(indvars,loop-unroll-full),sroa"
+
+#define STARTER(Name)                                                                                                  \
+    static void start_##Name(void) {                                                                                   \
+        LLVMInitialize##Name##TargetInfo();                                                                            \
+        LLVMInitialize##Name##Target();                                                                                \
+        LLVMInitialize##Name##TargetMC();                                                                              \
+        LLVMInitialize##Name##AsmPrinter();                                                                            \
+    }
+STARTER(X86)
+STARTER(AArch64)
+STARTER(RISCV)
+STARTER(NVPTX)
+
+static const char cpu_passes[] = LOOPS ",loop-unroll<O2;no-partial;no-runtime;no-peeling>," TIDY;
+static const char gpu_passes[] = "infer-address-spaces," LOOPS ",loop-unroll<O3;no-peeling>,sroa," TIDY;
+
+static const struct {
+    const char *triple, *passes;
+    void (*start)(void);
+} architectures[] = {
+    [LLVM_X86_64] = {"x86_64-unknown-linux-gnu", cpu_passes, start_X86},
+    [LLVM_AARCH64] = {"aarch64-unknown-linux-gnu", cpu_passes, start_AArch64},
+    [LLVM_RISCV64] = {"riscv64-unknown-linux-gnu", cpu_passes, start_RISCV},
+    [LLVM_NVPTX] = {"nvptx64-nvidia-cuda", gpu_passes, start_NVPTX},
+};
+
+typedef struct {
+    emitter e;
+    llvm_form form;
+    LLVMTargetMachineRef target;
+    LLVMMemoryBufferRef output;
+    char *message;
+    char complaint[512]; // LLVM's first error
+    jmp_buf escape;
+    llvm_code code;
+} compilation;
+
+// LLVM's handler for fatal errors is one for the process and must not return, so it has to find its way out here.
+static _Thread_local compilation *running;
+
+static void complain(compilation *c, const char *reason) {
+    if (!c->complaint[0]) (void)snprintf(c->complaint, sizeof c->complaint, "%s", reason);
+}
+
+static void escape_fatal_error(const char *reason) {
+    if (!running) return;
+    complain(running, reason);
+    longjmp(running->escape, 1);
+}
+
+static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data) {
+    if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError) return;
+    char *description = LLVMGetDiagInfoDescription(diagnostic);
+    complain(data, description);
+    LLVMDisposeMessage(description);
+}
+
+static void start_llvm(void) {
+    LLVMInstallFatalErrorHandler(escape_fatal_error);
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) architectures[i].start();
+}
+
+static _Noreturn void fail(compilation *c, const char *stage, const char *reason) {
+    arena_fail(c->e.memory, ERROR_INTERNAL, "LLVM failed %s for %s: %s", stage, c->e.machine->cpu, reason);
+}
+
+static void create_module(compilation *c) {
+    emitter *e = &c->e;
+    const char *triple = architectures[e->machine->architecture].triple;
+    LLVMTargetRef target = NULL;
+    if (LLVMGetTargetFromTriple(triple, &target, &c->message)) fail(c, "to find the target", c->message);
+    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, e->machine->features, LLVMCodeGenLevelDefault,
+                                        LLVMRelocPIC, LLVMCodeModelDefault);
+    e->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(e->context, note_diagnostic, c);
+    e->b = LLVMCreateBuilderInContext(e->context);
+    e->module = LLVMModuleCreateWithNameInContext("gyre", e->context);
+    LLVMSetTarget(e->module, triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(c->target);
+    LLVMSetModuleDataLayout(e->module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
+static void optimise(compilation *c) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef problem =
+        LLVMRunPasses(c->e.module, architectures[c->e.machine->architecture].passes, c->target, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!problem) return;
+    char *reason = LLVMGetErrorMessage(problem);
+    complain(c, reason);
+    LLVMDisposeErrorMessage(reason);
+    fail(c, "to optimise", c->complaint);
+}
+
+static void keep(compilation *c, const char *bytes, size_t size) {
+    c->code = (llvm_code){memcpy(arena_allocate(c->e.memory, size + 1), bytes, size), size};
+}
+
+static void compile(void *data) {
+    compilation *c = data;
+    create_module(c);
+    emit_kernel(&c->e);
+    if (LLVMVerifyModule(c->e.module, LLVMReturnStatusAction, &c->message)) fail(c, "to verify a kernel", c->message);
+    LLVMDisposeMessage(c->message);
+    c->message = NULL;
+    if (setjmp(c->escape)) {
+        // LLVM stopped half way, so what it holds cannot even be disposed of safely.
+        c->e.context = NULL;
+        fail(c, "on a kernel", c->complaint);
+    }
+    running = c;
+    optimise(c);
+    if (c->form == LLVM_IR) {
+        c->message = LLVMPrintModuleToString(c->e.module);
+        keep(c, c->message, strlen(c->message));
+        return;
+    }
+    LLVMCodeGenFileType file = c->form == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    if (LLVMTargetMachineEmitToMemoryBuffer(c->target, c->e.module, file, &c->message, &c->output))
+        fail(c, "to generate code", c->message);
+    if (c->complaint[0]) fail(c, "to generate code", c->complaint);
+    keep(c, LLVMGetBufferStart(c->output), LLVMGetBufferSize(c->output));
+}
+
+llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node *launch, llvm_form form) {
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_llvm);
+    compilation c = {.e = {.memory = memory, .machine = machine, .launch = launch}, .form = form};
+    error failure;
+    bool compiled = arena_try(memory, compile, &c, &failure);
+    running = NULL;
+    LLVMDisposeMessage(c.message);
+    if (c.e.context) {
+        LLVMDisposeMemoryBuffer(c.output);
+        LLVMDisposeBuilder(c.e.b);
+        LLVMContextDispose(c.e.context);
+        LLVMDisposeTargetMachine(c.target);
+    }
+    if (!compiled) arena_fail(memory, failure.kind, "%s", failure.message);
+    return c.code;
+}
+
+llvm_machine llvm_host(void) {
+#if defined(__x86_64__)
+    llvm_machine host = {.architecture = LLVM_X86_64};
+#elif defined(__aarch64__)
+    llvm_machine host = {.architecture = LLVM_AARCH64};
+#else
+    llvm_machine host = {.architecture = LLVM_RISCV64};
+#endif
+    char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    (void)snprintf(host.cpu, sizeof host.cpu, "%s", cpu);
+    (void)snprintf(host.features, sizeof host.features, "%s", features);
+    LLVMDisposeMessage(cpu);
+    LLVMDisposeMessage(features);
+    return host;
+}
+
+bool llvm_has_feature(const llvm_machine *machine, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = strchr(machine->features, '+'); at; at = strchr(at + 1, '+'))
+        if (strncmp(at + 1, name, length) == 0 && strcspn(at + 1, ",") == length) return true;
+    return false;
+}

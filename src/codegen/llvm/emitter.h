@@ -1,0 +1,91 @@
+// The state and helpers shared by the files that spell a kernel as LLVM IR.
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#include "codegen/llvm/llvm.h"
+
+enum { SPACE_GLOBAL = 1, SPACE_SHARED = 3, ALLOCATION_ALIGNMENT = 64 };
+
+// How much has been handed out, in the order of the kernel's nodes.
+typedef struct {
+    uint64_t stack_bytes, workspace_bytes, shared_bytes;
+} placement;
+
+typedef struct {
+    arena *memory;
+    const llvm_machine *machine;
+    const ir_node *launch;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef b;
+    LLVMValueRef function;
+    LLVMBasicBlockRef entry; // holds only stack slots
+    ir_table values, joins;
+    placement placed;
+    LLVMValueRef provided; // see llvm_provided_bytes; NULL if there is none
+    LLVMValueRef print;
+    uint32_t texts;
+    bool has_streamed;
+} emitter;
+
+// A block that several edges reach, each with its own values.
+typedef struct {
+    LLVMBasicBlockRef block;
+    LLVMValueRef *values;
+    uint32_t count;
+} join;
+
+static inline bool targets(const emitter *e, llvm_architecture architecture) {
+    return e->machine->architecture == architecture;
+}
+
+// values.c
+LLVMTypeRef emit_type(const emitter *e, ir_type type);
+// A constant in each lane: `bits` as in a constant's imm.
+LLVMValueRef emit_bits(const emitter *e, ir_type type, uint64_t bits);
+LLVMValueRef emit_real(const emitter *e, ir_type type, double value);
+LLVMValueRef emit_iota(const emitter *e, ir_type type);
+LLVMValueRef emit_splat(emitter *e, LLVMValueRef scalar, unsigned lanes);
+LLVMValueRef emit_value(emitter *e, const ir_node *node);
+LLVMValueRef emit_argument(emitter *e, const ir_node *node, uint32_t position);
+void emit_define(emitter *e, const ir_node *node, LLVMValueRef value);
+// Calls the function or intrinsic of that name, declaring it from its arguments.
+LLVMValueRef emit_call(emitter *e, const char *name, ir_type result, LLVMValueRef *arguments, unsigned count);
+// `name` with the suffix that LLVM gives an intrinsic overloaded on `type`.
+const char *emit_overload(emitter *e, const char *name, ir_type type);
+// Calls an intrinsic that is overloaded on its result alone.
+LLVMValueRef emit_intrinsic(emitter *e, const char *name, ir_type result, LLVMValueRef *arguments, unsigned count);
+LLVMValueRef emit_assembly(emitter *e, const char *text, const char *constraints, ir_type result,
+                           LLVMValueRef *arguments, unsigned count);
+// A metadata tuple of `label`, which may be NULL, and some i32s.
+LLVMMetadataRef emit_tuple(emitter *e, const char *label, const uint32_t *numbers, unsigned count);
+void emit_annotate(emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef metadata);
+_Noreturn void emit_refuse(emitter *e, const ir_node *node);
+
+// The last two arguments of the calls above.
+#define VALUES(...) (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__}))
+
+// control.c
+LLVMBasicBlockRef emit_block(emitter *e);
+join emit_join(emitter *e, LLVMTypeRef *types, uint32_t count);
+// Records that the current block leads to `to`; the caller makes the branch.
+void emit_edge(emitter *e, const join *to, LLVMValueRef *values);
+void emit_jump(emitter *e, const join *to, LLVMValueRef *values);
+void emit_enter(emitter *e, const join *into);
+// Spells the nodes of a region. Returns what it yields, or NULL if it ends by jumping away.
+LLVMValueRef *emit_region(emitter *e, const ir_region *region);
+
+// arithmetic.c and conversions.c
+LLVMValueRef emit_pure(emitter *e, const ir_node *node);
+LLVMValueRef emit_conversion(emitter *e, const ir_node *node);
+// One of the operations that IR_OP_COMBINES names.
+LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LLVMValueRef y);
+
+// access.c
+LLVMValueRef emit_access(emitter *e, const ir_node *node);
+
+// kernel.c
+void emit_kernel(emitter *e);
+// Allocations, printing and what involves the work-group.
+LLVMValueRef emit_service(emitter *e, const ir_node *node);

@@ -1,0 +1,243 @@
+// The function around a kernel: its parameters, its memory, and what it asks of whoever runs it.
+#include <string.h>
+
+#include "codegen/llvm/emitter.h"
+
+enum {
+    STACK_BYTES = 16 << 10,         // a CPU kernel may run on a Java thread, whose stack is small
+    GPU_STACK_BYTES = 500 << 10,    // CUDA gives a thread 512 KiB at most
+    STATIC_SHARED_BYTES = 48 << 10, // more must be asked for at the launch
+};
+
+typedef enum { ON_STACK, IN_WORKSPACE, IN_SHARED } home;
+
+// Finds an allocation its home, and its offset there.
+static home place(placement *placed, const ir_node *launch, const ir_node *allocation, uint64_t *offset) {
+    uint64_t bytes = (allocation->imm + ALLOCATION_ALIGNMENT - 1) / ALLOCATION_ALIGNMENT * ALLOCATION_ALIGNMENT;
+    home where = IN_WORKSPACE;
+    if (launch->op == IR_LAUNCH_GRID || placed->stack_bytes + bytes <= STACK_BYTES) where = ON_STACK;
+    if (allocation->op == IR_SHARED) where = IN_SHARED;
+    uint64_t *used = (uint64_t *[]){&placed->stack_bytes, &placed->workspace_bytes, &placed->shared_bytes}[where];
+    *offset = *used;
+    *used += bytes;
+    return where;
+}
+
+static void place_all(placement *placed, const ir_node *launch, const ir_node *node) {
+    uint64_t offset = 0;
+    if (node->op == IR_PRIVATE || node->op == IR_SHARED) place(placed, launch, node, &offset);
+    for (int i = 0; i < 2 && node->regions[i]; i++)
+        ir_each_node (inner, node->regions[i]->nodes) place_all(placed, launch, inner);
+}
+
+uint64_t llvm_provided_bytes(const ir_node *launch) {
+    placement placed = {0};
+    place_all(&placed, launch, launch);
+    if (launch->op == IR_LAUNCH_RANGE) return placed.workspace_bytes;
+    return placed.shared_bytes > STATIC_SHARED_BYTES ? placed.shared_bytes : 0;
+}
+
+static LLVMValueRef stack_slot(emitter *e, uint64_t bytes) {
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(e->b);
+    LLVMPositionBuilderBefore(e->b, LLVMGetBasicBlockTerminator(e->entry));
+    LLVMValueRef slot = LLVMBuildAlloca(e->b, LLVMArrayType2(emit_type(e, IR_I8), bytes), "");
+    LLVMSetAlignment(slot, ALLOCATION_ALIGNMENT);
+    LLVMPositionBuilderAtEnd(e->b, current);
+    return slot;
+}
+
+// With 0 bytes, the memory that the launch provides.
+static LLVMValueRef shared_array(emitter *e, uint64_t bytes) {
+    LLVMTypeRef type = LLVMArrayType2(emit_type(e, IR_I8), bytes);
+    const char *name = arena_format(e->memory, "shared_%llu", (unsigned long long)e->placed.shared_bytes);
+    LLVMValueRef array = LLVMAddGlobalInAddressSpace(e->module, type, name, SPACE_SHARED);
+    LLVMSetAlignment(array, ALLOCATION_ALIGNMENT);
+    if (bytes) {
+        LLVMSetLinkage(array, LLVMInternalLinkage);
+        LLVMSetInitializer(array, LLVMGetUndef(type));
+    }
+    return LLVMConstAddrSpaceCast(array, emit_type(e, IR_PTR));
+}
+
+static LLVMValueRef byte_offset(emitter *e, LLVMValueRef pointer, uint64_t bytes) {
+    return LLVMBuildGEP2(e->b, emit_type(e, IR_I8), pointer, VALUES(emit_bits(e, IR_I64, bytes)), "");
+}
+
+static LLVMValueRef allocate(emitter *e, const ir_node *node) {
+    uint64_t offset = 0;
+    home where = place(&e->placed, e->launch, node, &offset);
+    if (e->placed.stack_bytes > GPU_STACK_BYTES)
+        arena_fail(e->memory, ERROR_REFUSED, "a thread's private arrays take more than this GPU's %d KiB%s",
+                   GPU_STACK_BYTES >> 10, ir_site_trace(e->memory, node->site));
+    if (where == ON_STACK) return stack_slot(e, node->imm);
+    if (node->imm == 0) return emit_bits(e, IR_PTR, 0);
+    return e->provided ? byte_offset(e, e->provided, offset) : shared_array(e, node->imm);
+}
+
+static LLVMValueRef constant_text(emitter *e, const ir_node *node) {
+    LLVMValueRef bytes = LLVMConstStringInContext2(e->context, node->text, strlen(node->text), false);
+    LLVMValueRef global =
+        LLVMAddGlobalInAddressSpace(e->module, LLVMTypeOf(bytes), arena_format(e->memory, "format_%u", e->texts++),
+                                    targets(e, LLVM_NVPTX) ? SPACE_GLOBAL : 0);
+    LLVMSetInitializer(global, bytes);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    return LLVMConstPointerCast(global, emit_type(e, IR_PTR));
+}
+
+static LLVMValueRef print(emitter *e, const ir_node *node) {
+    LLVMValueRef format = constant_text(e, node), values = stack_slot(e, 8 * ((uint64_t)node->args.count + 1));
+    uint64_t offset = 0;
+    ir_each_node (value, node->args) {
+        if (ir_is_vector(value->type)) emit_refuse(e, node);
+        uint64_t bytes = targets(e, LLVM_NVPTX) ? ir_scalar_bytes(value->type) : 8; // vprintf wants them packed
+        offset = (offset + bytes - 1) / bytes * bytes;
+        LLVMBuildStore(e->b, emit_value(e, value), byte_offset(e, values, offset));
+        offset += bytes;
+    }
+    if (targets(e, LLVM_NVPTX)) return emit_call(e, "vprintf", IR_I32, VALUES(format, values));
+    LLVMTypeRef pointers[] = {LLVMTypeOf(format), LLVMTypeOf(values)};
+    LLVMTypeRef type = LLVMFunctionType(emit_type(e, IR_VOID), pointers, 2, false);
+    return LLVMBuildCall2(e->b, type, e->print, VALUES(format, values), "");
+}
+
+static LLVMValueRef shuffle_word(emitter *e, LLVMValueRef word, LLVMValueRef lane) {
+    LLVMValueRef everyone = emit_bits(e, IR_I32, UINT32_MAX), last_lane = emit_bits(e, IR_I32, 31);
+    return emit_call(e, "llvm.nvvm.shfl.sync.idx.i32", IR_I32, VALUES(everyone, word, lane, last_lane));
+}
+
+static LLVMValueRef simd_read(emitter *e, const ir_node *node) {
+    if (ir_is_vector(node->type) || node->type == IR_PTR) emit_refuse(e, node);
+    LLVMValueRef value = emit_argument(e, node, 0), lane = emit_argument(e, node, 1);
+    LLVMTypeRef type = LLVMTypeOf(value), word = emit_type(e, IR_I32);
+    if (ir_scalar_bytes(node->type) < 8)
+        return LLVMBuildTruncOrBitCast(e->b, shuffle_word(e, LLVMBuildZExtOrBitCast(e->b, value, word, ""), lane), type,
+                                       "");
+    LLVMValueRef halves = LLVMBuildBitCast(e->b, value, LLVMVectorType(word, 2), "");
+    for (unsigned i = 0; i < 2; i++) {
+        LLVMValueRef position = emit_bits(e, IR_I32, i), half = LLVMBuildExtractElement(e->b, halves, position, "");
+        halves = LLVMBuildInsertElement(e->b, halves, shuffle_word(e, half, lane), position, "");
+    }
+    return LLVMBuildBitCast(e->b, halves, type, "");
+}
+
+LLVMValueRef emit_service(emitter *e, const ir_node *node) {
+    if (node->op == IR_PRIVATE) return allocate(e, node);
+    if (node->op == IR_PRINT) return print(e, node);
+    if (targets(e, LLVM_NVPTX)) {
+        if (node->op == IR_SHARED) return allocate(e, node);
+        if (node->op == IR_BARRIER) return emit_call(e, "llvm.nvvm.barrier0", IR_VOID, NULL, 0);
+        if (node->op == IR_SIMD_READ) return simd_read(e, node);
+    }
+    emit_refuse(e, node);
+}
+
+static void add_attribute(emitter *e, LLVMAttributeIndex where, const char *name, uint64_t value) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(e->function, where, LLVMCreateEnumAttribute(e->context, kind, value));
+}
+
+static void start_function(emitter *e, LLVMTypeRef *params, unsigned count) {
+    LLVMTypeRef type = LLVMFunctionType(emit_type(e, IR_VOID), params, count, false);
+    e->function = LLVMAddFunction(e->module, LLVM_KERNEL_NAME, type);
+    add_attribute(e, LLVMAttributeFunctionIndex, "nounwind", 0);
+    e->entry = emit_block(e);
+    LLVMBasicBlockRef start = emit_block(e);
+    LLVMPositionBuilderAtEnd(e->b, e->entry);
+    LLVMBuildBr(e->b, start);
+    LLVMPositionBuilderAtEnd(e->b, start);
+}
+
+static void describe_processor(emitter *e) {
+    const llvm_machine *machine = e->machine;
+    const char *vector_bits = arena_format(e->memory, "%u", 8 * machine->vector_bytes);
+    LLVMAddTargetDependentFunctionAttr(e->function, "prefer-vector-width", vector_bits);
+    LLVMAddTargetDependentFunctionAttr(e->function, "min-legal-vector-width", vector_bits);
+    LLVMAddTargetDependentFunctionAttr(e->function, "no-jump-tables", "true");
+    if (machine->tuning[0]) LLVMAddTargetDependentFunctionAttr(e->function, "tune-cpu", machine->tuning);
+    if (targets(e, LLVM_AARCH64) && machine->vector_bytes > 16) { // SVE of a known width
+        uint64_t scale = machine->vector_bytes / 16;
+        add_attribute(e, LLVMAttributeFunctionIndex, "vscale_range", scale << 32 | scale);
+    }
+}
+
+static void start_range(emitter *e, ir_nodes captures) {
+    enum { ARGUMENTS, FIRST, BELOW, WORKSPACE, PRINT, PARAMS };
+    LLVMTypeRef pointer = emit_type(e, IR_PTR), word = emit_type(e, IR_I64);
+    start_function(e, (LLVMTypeRef[]){pointer, word, word, pointer, pointer}, PARAMS);
+    describe_processor(e);
+    add_attribute(e, WORKSPACE + 1, "noalias", 0);
+    add_attribute(e, WORKSPACE + 1, "align", ALLOCATION_ALIGNMENT);
+    e->provided = LLVMGetParam(e->function, WORKSPACE);
+    e->print = LLVMGetParam(e->function, PRINT);
+    for (uint32_t i = 0; i < captures.count; i++) {
+        LLVMValueRef address = byte_offset(e, LLVMGetParam(e->function, ARGUMENTS), 8 * (uint64_t)i);
+        LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, captures.at[i]->type), address, "");
+        emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
+        emit_define(e, captures.at[i], load);
+    }
+    ir_nodes params = e->launch->regions[0]->params;
+    emit_define(e, params.at[0], LLVMGetParam(e->function, FIRST));
+    emit_define(e, params.at[1], LLVMGetParam(e->function, BELOW));
+}
+
+static void annotate_kernel(emitter *e, const char *name, uint64_t value) {
+    LLVMMetadataRef parts[] = {LLVMValueAsMetadata(e->function), LLVMMDStringInContext2(e->context, name, strlen(name)),
+                               LLVMValueAsMetadata(emit_bits(e, IR_I32, value))};
+    LLVMMetadataRef annotation = LLVMMDNodeInContext2(e->context, parts, COUNT_OF(parts));
+    LLVMAddNamedMetadataOperand(e->module, "nvvm.annotations", LLVMMetadataAsValue(e->context, annotation));
+}
+
+static LLVMValueRef read_position(emitter *e, const char *name, char axis, uint32_t below) {
+    if (below == 1) return emit_bits(e, IR_I32, 0);
+    const char *intrinsic = arena_format(e->memory, "llvm.nvvm.read.ptx.sreg.%s.%c", name, axis);
+    LLVMValueRef position = emit_call(e, intrinsic, IR_I32, NULL, 0);
+    emit_annotate(e, position, "range", emit_tuple(e, NULL, (uint32_t[]){0, below}, 2));
+    return position;
+}
+
+static LLVMTypeRef gpu_param_type(const emitter *e, ir_type type) {
+    if (type == IR_PTR) return LLVMPointerTypeInContext(e->context, SPACE_GLOBAL);
+    return emit_type(e, ir_scalar_bytes(type) < 4 ? IR_I32 : type);
+}
+
+static void start_grid(emitter *e, ir_nodes captures) {
+    if (captures.count > LLVM_MOST_GPU_ARGUMENTS)
+        arena_fail(e->memory, ERROR_REFUSED, "the kernel has %u arguments, and CUDA takes at most %d%s", captures.count,
+                   LLVM_MOST_GPU_ARGUMENTS, ir_site_trace(e->memory, e->launch->site));
+    LLVMTypeRef *types = arena_new(e->memory, LLVMTypeRef, captures.count);
+    for (uint32_t i = 0; i < captures.count; i++) types[i] = gpu_param_type(e, captures.at[i]->type);
+    start_function(e, types, captures.count);
+    add_attribute(e, LLVMAttributeFunctionIndex, "convergent", 0);
+    annotate_kernel(e, "kernel", 1);
+    for (uint32_t i = 0; i < captures.count; i++) {
+        LLVMValueRef param = LLVMGetParam(e->function, i);
+        LLVMTypeRef type = emit_type(e, captures.at[i]->type);
+        emit_define(e, captures.at[i],
+                    captures.at[i]->type == IR_PTR ? LLVMBuildAddrSpaceCast(e->b, param, type, "")
+                                                   : LLVMBuildTruncOrBitCast(e->b, param, type, ""));
+    }
+    ir_nodes params = e->launch->regions[0]->params;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const ir_node *size = ir_arg(e->launch, 3 + axis);
+        if (size->op != IR_CONST || (int64_t)size->imm < 1) emit_refuse(e, e->launch);
+        annotate_kernel(e, arena_format(e->memory, "reqntid%c", "xyz"[axis]), size->imm);
+        emit_define(e, params.at[axis], read_position(e, "ctaid", "xyz"[axis], INT32_MAX));
+        emit_define(e, params.at[3 + axis], read_position(e, "tid", "xyz"[axis], (uint32_t)size -> imm));
+    }
+    if (e->launch->imm) annotate_kernel(e, "minctasm", e->launch->imm);
+    if (llvm_provided_bytes(e->launch)) e->provided = shared_array(e, 0);
+}
+
+void emit_kernel(emitter *e) {
+    const ir_region *body = e->launch->regions[0];
+    if (e->launch->op != (targets(e, LLVM_NVPTX) ? IR_LAUNCH_GRID : IR_LAUNCH_RANGE)) emit_refuse(e, e->launch);
+    ir_nodes captures = ir_captures(e->memory, body);
+    ir_each_node (capture, captures)
+        if (ir_is_vector(capture->type)) arena_fail(e->memory, ERROR_INTERNAL, "a kernel's argument is a vector");
+    (e->launch->op == IR_LAUNCH_GRID ? start_grid : start_range)(e, captures);
+    emit_region(e, body);
+    // Only x86's streaming stores escape the ordering that the thread pool's atomics give.
+    if (e->has_streamed && targets(e, LLVM_X86_64)) emit_call(e, "llvm.x86.sse.sfence", IR_VOID, NULL, 0);
+    LLVMBuildRetVoid(e->b);
+}

@@ -1,0 +1,256 @@
+// Each thread starts on its own contiguous share of a range, the same one launch after launch, so that its data stays
+// in its cache. It takes shrinking chunks of that share, and then of the others', which evens out uneven work.
+#include "devices/cpu/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "base/memory.h"
+#include "devices/cpu/processor.h"
+#include "devices/platform.h"
+
+// Times are in nanoseconds.
+enum {
+    WORTH_SHARING = 6000, // with workers that are still spinning
+    WORTH_WAKING = 40000,
+    SHORTEST_CHUNK = 1500,
+    LONGEST_CHUNK = 1000000,
+    SLICE = 10000000,
+    BUSY_SPIN = 20000, // after which a waiting thread yields, and after LONGEST_SPIN sleeps
+    LONGEST_SPIN = 150000,
+    OPERATIONS_PER_NANOSECOND = 4,
+    CHUNK_GROWTH = 16,
+    CACHE_LINE = 64,
+};
+
+typedef struct {
+    alignas(CACHE_LINE) _Atomic uint64_t next;
+    uint64_t below;
+} share;
+
+// A job's shares, during one slice.
+typedef struct {
+    const pool_job *job;
+    share *shares;
+    uint32_t share_count;
+    uint64_t deadline;
+    double unit_time; // 0 while unknown
+    _Atomic uint64_t busy_time, units_done;
+} progress;
+
+// A counter to wait on.
+typedef struct {
+    alignas(CACHE_LINE) _Atomic uint64_t value;
+    _Atomic uint32_t sleepers;
+    pthread_cond_t changed;
+} signal_count;
+
+static struct {
+    atomic_flag is_taken; // by the caller that may use the fields down to `workspaces`
+    uint32_t workers;
+    share shares[PROCESSOR_MOST_THREADS];
+    workspace workspaces[PROCESSOR_MOST_THREADS];
+
+    _Atomic(progress *) offer;
+    signal_count offers, helpers; // how many offers there have been; how many workers may be looking at this one
+    pthread_mutex_t sleep_lock;
+} pool = {
+    .is_taken = ATOMIC_FLAG_INIT,
+    .offers.changed = PTHREAD_COND_INITIALIZER,
+    .helpers.changed = PTHREAD_COND_INITIALIZER,
+    .sleep_lock = PTHREAD_MUTEX_INITIALIZER,
+};
+
+bool workspace_reserve(workspace *space, uint64_t bytes, error *failure) {
+    if (bytes <= space->bytes) return true;
+    void *larger = memory_allocate_aligned(bytes, CACHE_LINE, failure);
+    if (!larger) return false;
+    memory_free(space->start);
+    *space = (workspace){larger, bytes};
+    return true;
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+// Waits until whether the count equals `value` is as `equal` says.
+static void await_count(signal_count *count, uint64_t value, bool equal) {
+    for (uint64_t start = platform_nanoseconds(), waited = 0; waited < LONGEST_SPIN;
+         waited = platform_nanoseconds() - start) {
+        if ((count->value == value) == equal) return;
+        if (waited < BUSY_SPIN) {
+            relax();
+        } else {
+            sched_yield();
+        }
+    }
+    pthread_mutex_lock(&pool.sleep_lock);
+    count->sleepers++;
+    while ((count->value == value) != equal) pthread_cond_wait(&count->changed, &pool.sleep_lock);
+    count->sleepers--;
+    pthread_mutex_unlock(&pool.sleep_lock);
+}
+
+static void wake_sleepers(signal_count *count) {
+    if (!count->sleepers) return;
+    pthread_mutex_lock(&pool.sleep_lock);
+    pthread_mutex_unlock(&pool.sleep_lock);
+    pthread_cond_broadcast(&count->changed);
+}
+
+static uint64_t units_in(double time, double unit_time) {
+    double units = time / unit_time;
+    return units < 0x1p62 ? (uint64_t)units + 1 : (uint64_t)1 << 62;
+}
+
+// Claims a quarter of what is left of a share, within limits. Returns how many units that is.
+static uint64_t claim(share *from, uint64_t least, uint64_t most, uint64_t *first) {
+    uint64_t next = atomic_load_explicit(&from->next, memory_order_relaxed), size = 0;
+    do {
+        uint64_t left = from->below - next;
+        size = left / 4 > least ? left / 4 : least;
+        if (size > most) size = most;
+        if (size > left) size = left;
+    } while (size && !atomic_compare_exchange_weak(&from->next, &next, next + size));
+    *first = next;
+    return size;
+}
+
+// Runs chunks until none is left or the slice is over.
+static void work(progress *p, uint32_t own_share, void *space) {
+    uint64_t start = platform_nanoseconds(), now = start, done = 0, least = 1, most = 1;
+    if (p->unit_time > 0) {
+        least = units_in(SHORTEST_CHUNK, p->unit_time);
+        most = units_in(LONGEST_CHUNK, p->unit_time);
+    }
+    for (uint32_t emptied = 0; emptied < p->share_count && (done == 0 || now < p->deadline);) {
+        uint64_t first = 0, size = claim(&p->shares[(own_share + emptied) % p->share_count], least, most, &first);
+        if (size == 0) {
+            emptied++;
+            continue;
+        }
+        p->job->kernel(p->job->arguments, (int64_t)first, (int64_t)(first + size), space, processor_print);
+        uint64_t before = now;
+        now = platform_nanoseconds();
+        done += size;
+        most = units_in(LONGEST_CHUNK, (double)(now - before + 1) / (double)size);
+        if (most / CHUNK_GROWTH > size) most = size * CHUNK_GROWTH;
+    }
+    p->busy_time += now - start;
+    p->units_done += done;
+}
+
+static void *serve(void *own) {
+    workspace *space = own;
+    for (uint64_t seen = 0;; await_count(&pool.offers, seen, false)) {
+        seen = pool.offers.value;
+        pool.helpers.value++;
+        progress *p = pool.offer;
+        uint32_t position = (uint32_t)(space - pool.workspaces);
+        if (p && position < p->share_count) work(p, position, space->start);
+        if (--pool.helpers.value == 0) wake_sleepers(&pool.helpers);
+    }
+    return NULL;
+}
+
+// Workers leave the process's signals to the host's threads. Where one cannot be started, the others do its part.
+static void start_workers(uint32_t count) {
+    if (pool.workers >= count) return;
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    while (pool.workers < count && pthread_create(&thread, NULL, serve, &pool.workspaces[pool.workers + 1]) == 0) {
+        pthread_setname_np(thread, "gyre-worker");
+        pthread_detach(thread);
+        pool.workers++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+// Spreads what is left of the caller's one share over the pool, which it has taken.
+static bool spread(progress *p, uint32_t threads, error *failure) {
+    uint64_t first = p->shares->next, left = p->shares->below - first;
+    uint32_t count = left < threads ? (uint32_t)left : threads;
+    start_workers(count - 1);
+    if (count > pool.workers + 1) count = pool.workers + 1;
+    for (uint32_t i = 0; i < count; i++) {
+        if (i > 0 && !workspace_reserve(&pool.workspaces[i], p->job->workspace_bytes, failure)) return false;
+        atomic_store_explicit(&pool.shares[i].next, first, memory_order_relaxed);
+        first += (left / count) + (i < left % count);
+        pool.shares[i].below = first;
+    }
+    p->shares = pool.shares;
+    p->share_count = count;
+    return true;
+}
+
+static bool begin_slice(const pool_job *job, error *failure) {
+    return !job->slicing || job->slicing->begin(job->slicing->data, failure);
+}
+
+static void end_slice(const pool_job *job) {
+    if (job->slicing) job->slicing->end(job->slicing->data);
+}
+
+static bool run_slice(progress *p, uint64_t time, error *failure) {
+    if (!begin_slice(p->job, failure)) return false;
+    p->deadline = platform_nanoseconds() + time;
+    if (p->share_count > 1) {
+        pool.offer = p;
+        pool.offers.value++;
+        wake_sleepers(&pool.offers);
+    }
+    work(p, 0, p->job->own.start);
+    if (p->share_count > 1) {
+        pool.offer = NULL;
+        await_count(&pool.helpers, 0, true);
+    }
+    end_slice(p->job);
+    p->unit_time = (double)(p->busy_time + 1) / (double)p->units_done;
+    return true;
+}
+
+static bool run_shared(progress *p, uint32_t threads, error *failure) {
+    bool is_well = spread(p, threads, failure);
+    while (is_well && p->units_done < p->job->units)
+        is_well = run_slice(p, p->job->slicing ? SLICE : INT64_MAX, failure);
+    atomic_flag_clear(&pool.is_taken);
+    return is_well;
+}
+
+static bool run_whole(pool_job *job, error *failure) {
+    if (!begin_slice(job, failure)) return false;
+    uint64_t start = platform_nanoseconds();
+    job->kernel(job->arguments, 0, (int64_t)job->units, job->own.start, processor_print);
+    job->unit_seconds = 1e-9 * (double)(platform_nanoseconds() - start + 1) / (double)job->units;
+    end_slice(job);
+    return true;
+}
+
+bool pool_run(pool_job *job, uint32_t threads, error *failure) {
+    share all = {.below = job->units};
+    progress p = {.job = job, .shares = &all, .share_count = 1, .unit_time = 1e9 * job->unit_seconds};
+    if (p.unit_time == 0) p.unit_time = (double)job->known_work / OPERATIONS_PER_NANOSECOND;
+    bool are_spinning = pool.offers.value > 0 && pool.offers.sleepers == 0;
+    bool is_small = p.unit_time * (double)job->units < (are_spinning ? WORTH_SHARING : WORTH_WAKING);
+    if (job->units == 1 || (is_small && job->known_work)) return run_whole(job, failure);
+    // What was small last time may not be now, so the caller starts alone but watches the clock.
+    if (is_small && !run_slice(&p, WORTH_WAKING, failure)) return false;
+    while (p.units_done < job->units) {
+        bool has_pool = threads > 1 && !atomic_flag_test_and_set(&pool.is_taken);
+        if (!(has_pool ? run_shared(&p, threads, failure) : run_slice(&p, LONGEST_CHUNK, failure))) return false;
+    }
+    job->unit_seconds = 1e-9 * p.unit_time;
+    return true;
+}

@@ -1,0 +1,114 @@
+// Lists NVIDIA's GPUs. It makes no context, which would take hundreds of milliseconds for each.
+#include <stdio.h>
+
+#include "devices/cuda/driver.h"
+
+enum { MOST_GPUS = 32, OLDEST_SM = 50, LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
+
+// The driver compiles PTX for any GPU at least as new as the one that it names.
+static uint32_t newest_known_sm(uint32_t sm) {
+    static const uint32_t known[] = {90, 89, 86, 80, 75, 70, 61, 60, 52};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i] <= sm) return known[i];
+    return OLDEST_SM;
+}
+
+static uint32_t sm_of(const int *attributes) {
+    return (uint32_t)((10 * attributes[CU_DEVICE_CAPABILITY_MAJOR]) + attributes[CU_DEVICE_CAPABILITY_MINOR]);
+}
+
+static void describe(cuda_device *gpu, const int *attributes) {
+    device *base = &gpu->base;
+    gpu->machine = (llvm_machine){.architecture = LLVM_NVPTX,
+                                  .features = "+ptx63",
+                                  .converts_halves = true,
+                                  .sm = newest_known_sm(sm_of(attributes))};
+    (void)snprintf(gpu->machine.cpu, sizeof gpu->machine.cpu, "sm_%u", gpu->machine.sm);
+    (void)snprintf(base->code_key, sizeof base->code_key, "cuda %s", gpu->machine.cpu);
+    (void)snprintf(base->platform, sizeof base->platform, "NVIDIA CUDA");
+    base->methods = &cuda_methods;
+    base->backend = "cuda";
+    base->type = DEVICE_GPU;
+    base->target = (ir_target){
+        .runs_grids = true,
+        .has_fma = true,
+        .has_f64 = true,
+        .compute_units = (uint32_t)attributes[CU_DEVICE_MULTIPROCESSOR_COUNT],
+        .last_cache_bytes = (uint32_t)attributes[CU_DEVICE_L2_CACHE_SIZE],
+        .max_group_size = (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_BLOCK],
+        .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
+        .has_simd_read = true,
+        .leaving_releases_barrier = true,
+    };
+    for (int axis = 0; axis < 3; axis++) {
+        base->target.max_group_sides[axis] = (uint32_t)attributes[CU_DEVICE_MAX_BLOCK_DIM_X + axis];
+        base->target.max_groups[axis] = (uint32_t)attributes[CU_DEVICE_MAX_GRID_DIM_X + axis];
+    }
+}
+
+// An H100's attributes. Discovery asks each GPU for those that are set here.
+static const int model_attributes[LAST_ATTRIBUTE + 1] = {
+    [CU_DEVICE_MAX_THREADS_PER_BLOCK] = 1024,
+    [CU_DEVICE_MAX_BLOCK_DIM_X] = 1024,
+    [CU_DEVICE_MAX_BLOCK_DIM_X + 1] = 1024,
+    [CU_DEVICE_MAX_BLOCK_DIM_X + 2] = 64,
+    [CU_DEVICE_MAX_GRID_DIM_X] = INT32_MAX,
+    [CU_DEVICE_MAX_GRID_DIM_X + 1] = 65535,
+    [CU_DEVICE_MAX_GRID_DIM_X + 2] = 65535,
+    [CU_DEVICE_MULTIPROCESSOR_COUNT] = 132,
+    [CU_DEVICE_L2_CACHE_SIZE] = 50 << 20,
+    [CU_DEVICE_CAPABILITY_MAJOR] = 9,
+    [CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 << 10,
+};
+
+static bool examine(cuda_device *gpu, int position, error *failure) {
+    int attributes[LAST_ATTRIBUTE + 1] = {0}, version = 0;
+    size_t memory_bytes = 0;
+    device *base = &gpu->base;
+    if (!CUDA_CALL(gpu, failure, cuDeviceGet, &gpu->ordinal, position) ||
+        !CUDA_CALL(gpu, failure, cuDeviceGetName, base->name, sizeof base->name, gpu->ordinal) ||
+        !CUDA_CALL(gpu, failure, cuDeviceTotalMem, &memory_bytes, gpu->ordinal) ||
+        !CUDA_CALL(gpu, failure, cuDriverGetVersion, &version))
+        return false;
+    for (int i = 0; i <= LAST_ATTRIBUTE; i++) {
+        bool is_needed = model_attributes[i] || i == CU_DEVICE_CAPABILITY_MINOR;
+        if (is_needed && !CUDA_CALL(gpu, failure, cuDeviceGetAttribute, &attributes[i], i, gpu->ordinal)) return false;
+    }
+    uint32_t sm = sm_of(attributes);
+    if (sm < OLDEST_SM)
+        return error_set(failure, ERROR_DEVICE, "%s is sm_%u; Gyre needs sm_%d or later", base->name, sm, OLDEST_SM);
+    describe(gpu, attributes);
+    base->memory_bytes = base->max_allocation_bytes = memory_bytes;
+    (void)snprintf(base->version, sizeof base->version, "CUDA %d.%d, sm_%u", version / 1000, version % 1000 / 10, sm);
+    return pthread_mutex_init(&gpu->staging.lock, NULL) == 0;
+}
+
+static uint32_t discover(device **found, uint32_t room, error *why_none) {
+    static cuda_driver driver;
+    static cuda_device gpus[MOST_GPUS];
+    int present = 0;
+    if (!cuda_load_driver(&driver, why_none) || !cuda_check(&driver, driver.cuInit(0), "cuInit", why_none) ||
+        !cuda_check(&driver, driver.cuDeviceGetCount(&present), "cuDeviceGetCount", why_none))
+        return 0;
+    error_set(why_none, ERROR_DEVICE, "NVIDIA's driver finds no GPU");
+    uint32_t count = 0;
+    for (int i = 0; i < present && i < MOST_GPUS && count < room; i++) {
+        gpus[i].driver = &driver;
+        if (examine(&gpus[i], i, why_none)) found[count++] = &gpus[i].base;
+    }
+    return count;
+}
+
+const device_backend cuda_backend = {"cuda", discover};
+
+static cuda_device offline = {.base.name = "NVIDIA sm_90 (code only)"};
+
+static void describe_offline(void) {
+    describe(&offline, model_attributes);
+}
+
+device *cuda_offline_device(void) {
+    static pthread_once_t described = PTHREAD_ONCE_INIT;
+    pthread_once(&described, describe_offline);
+    return &offline.base;
+}

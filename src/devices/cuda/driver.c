@@ -1,0 +1,25 @@
+// Finds the driver's functions, and turns its results into errors.
+#include "devices/cuda/driver.h"
+
+#include "devices/platform.h"
+
+bool cuda_load_driver(cuda_driver *driver, error *failure) {
+    static const platform_symbol symbols[] = {
+#define SYMBOL(name, version, ...) {#name #version, offsetof(cuda_driver, name), false},
+        CUDA_FUNCTIONS(SYMBOL)
+#undef SYMBOL
+    };
+    return platform_load(LIBRARY_CUDA, symbols, COUNT_OF(symbols), driver, failure);
+}
+
+bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, error *failure) {
+    if (result == 0 || !failure) return result == 0;
+    const char *name = NULL, *meaning = NULL;
+    if (driver->cuGetErrorName(result, &name) || driver->cuGetErrorString(result, &meaning)) name = meaning = "unknown";
+    return error_set(failure, result == CU_OUT_OF_MEMORY ? ERROR_DEVICE_MEMORY : ERROR_DEVICE, "%s failed: %s (%s, %d)",
+                     call, meaning, name, result);
+}
+
+bool cuda_enter(const cuda_device *gpu, error *failure) {
+    return CUDA_CALL(gpu, failure, cuCtxSetCurrent, gpu->context);
+}

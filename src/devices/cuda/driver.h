@@ -1,0 +1,120 @@
+// The part of CUDA's driver API that we use, declared here so that building needs no toolkit. CUDA 11.4 has all of it.
+#pragma once
+
+#include <pthread.h>
+
+#include "codegen/llvm/llvm.h"
+#include "devices/device.h"
+
+typedef int cu_result;
+typedef uint64_t cu_address;
+typedef void *cu_handle; // a context, module, function, stream, event or graph
+
+#define CUDA_FUNCTIONS(F)                                                                                              \
+    F(cuInit, , unsigned)                                                                                              \
+    F(cuDriverGetVersion, , int *)                                                                                     \
+    F(cuGetErrorName, , cu_result, const char **)                                                                      \
+    F(cuGetErrorString, , cu_result, const char **)                                                                    \
+    F(cuDeviceGetCount, , int *)                                                                                       \
+    F(cuDeviceGet, , int *, int)                                                                                       \
+    F(cuDeviceGetName, , char *, int, int)                                                                             \
+    F(cuDeviceGetAttribute, , int *, int, int)                                                                         \
+    F(cuDeviceTotalMem, _v2, size_t *, int)                                                                            \
+    F(cuDevicePrimaryCtxRetain, , cu_handle *, int)                                                                    \
+    F(cuCtxSetCurrent, , cu_handle)                                                                                    \
+    F(cuModuleLoadDataEx, , cu_handle *, const void *, unsigned, int *, void **)                                       \
+    F(cuModuleGetFunction, , cu_handle *, cu_handle, const char *)                                                     \
+    F(cuModuleUnload, , cu_handle)                                                                                     \
+    F(cuFuncSetAttribute, , cu_handle, int, int)                                                                       \
+    F(cuLaunchKernel, , cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_handle,    \
+      void **, void **)                                                                                                \
+    F(cuMemAlloc, _v2, cu_address *, size_t)                                                                           \
+    F(cuMemFree, _v2, cu_address)                                                                                      \
+    F(cuMemHostAlloc, , void **, size_t, unsigned)                                                                     \
+    F(cuMemHostRegister, _v2, void *, size_t, unsigned)                                                                \
+    F(cuMemHostUnregister, , void *)                                                                                   \
+    F(cuMemcpyHtoDAsync, _v2, cu_address, const void *, size_t, cu_handle)                                             \
+    F(cuMemcpyDtoHAsync, _v2, void *, cu_address, size_t, cu_handle)                                                   \
+    F(cuMemcpyDtoDAsync, _v2, cu_address, cu_address, size_t, cu_handle)                                               \
+    F(cuStreamCreate, , cu_handle *, unsigned)                                                                         \
+    F(cuStreamDestroy, _v2, cu_handle)                                                                                 \
+    F(cuStreamSynchronize, , cu_handle)                                                                                \
+    F(cuStreamWaitEvent, , cu_handle, cu_handle, unsigned)                                                             \
+    F(cuStreamBeginCapture, _v2, cu_handle, int)                                                                       \
+    F(cuStreamEndCapture, , cu_handle, cu_handle *)                                                                    \
+    F(cuGraphInstantiateWithFlags, , cu_handle *, cu_handle, unsigned long long)                                       \
+    F(cuGraphLaunch, , cu_handle, cu_handle)                                                                           \
+    F(cuGraphDestroy, , cu_handle)                                                                                     \
+    F(cuGraphExecDestroy, , cu_handle)                                                                                 \
+    F(cuEventCreate, , cu_handle *, unsigned)                                                                          \
+    F(cuEventDestroy, _v2, cu_handle)                                                                                  \
+    F(cuEventRecord, , cu_handle, cu_handle)                                                                           \
+    F(cuEventSynchronize, , cu_handle)                                                                                 \
+    F(cuEventElapsedTime, , float *, cu_handle, cu_handle)
+
+typedef struct {
+#define DECLARE(name, version, ...) cu_result (*(name))(__VA_ARGS__);
+    CUDA_FUNCTIONS(DECLARE)
+#undef DECLARE
+} cuda_driver;
+
+enum {
+    CU_OUT_OF_MEMORY = 2,
+    CU_DEVICE_MAX_THREADS_PER_BLOCK = 1,
+    CU_DEVICE_MAX_BLOCK_DIM_X = 2, // then y and z
+    CU_DEVICE_MAX_GRID_DIM_X = 5,  // likewise
+    CU_DEVICE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_L2_CACHE_SIZE = 38,
+    CU_DEVICE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
+    CU_JIT_ERROR_LOG_BUFFER = 5,
+    CU_JIT_ERROR_LOG_BUFFER_BYTES = 6,
+    CU_HOST_PORTABLE = 1,
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_CAPTURE_RELAXED = 2,
+    CU_EVENT_DISABLE_TIMING = 2,
+};
+
+// Page-locked memory through which pageable memory is copied, one half while the other travels.
+typedef struct {
+    pthread_mutex_t lock;
+    void *memory;
+    cu_handle idle[2]; // events
+} cuda_staging;
+
+typedef struct {
+    device base;
+    llvm_machine machine;
+    const cuda_driver *driver;
+    int ordinal;
+    _Atomic(cu_handle) context;
+    cuda_staging staging;
+} cuda_device;
+
+typedef struct {
+    cuda_device *gpu;
+    cu_handle stream;
+    bool is_capturing;
+} cuda_queue;
+
+bool cuda_load_driver(cuda_driver *driver, error *failure);
+// Returns whether `result` is success. `failure` may be NULL where nothing can be done about it, as in freeing.
+bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, error *failure);
+// Makes the device's context this thread's, as every call that involves it needs.
+bool cuda_enter(const cuda_device *gpu, error *failure);
+
+#define CUDA_CALL(gpu, failure, name, ...) cuda_check((gpu)->driver, (gpu)->driver->name(__VA_ARGS__), #name, failure)
+#define CUDA_ENTER_AND_CALL(gpu, failure, ...) (cuda_enter(gpu, failure) && CUDA_CALL(gpu, failure, __VA_ARGS__))
+
+// transfers.c
+bool cuda_lock_pages(device *self, void *host, uint64_t bytes);
+void cuda_unlock_pages(device *self, void *host);
+bool cuda_upload(device_queue *queue, device_pointer to, const void *from, uint64_t bytes, bool waits, error *failure);
+bool cuda_download(device_queue *queue, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure);
+bool cuda_copy(device_queue *queue, device_pointer to, device_pointer from, uint64_t bytes, error *failure);
+bool cuda_finish(device_queue *queue, error *failure);
+
+// methods.c
+extern const device_methods cuda_methods;

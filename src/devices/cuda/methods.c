@@ -1,0 +1,192 @@
+// The CUDA device: kernels, memory, streams, events and graphs.
+#include <string.h>
+
+#include "base/memory.h"
+#include "devices/cuda/driver.h"
+#include "devices/signature.h"
+
+typedef struct {
+    device_signature signature;
+    cu_handle module, function;
+    unsigned shared_bytes;
+} cuda_kernel;
+
+// The primary context is shared with any other CUDA library in the process, and kept until the process ends.
+static bool open_device(device *self, error *failure) {
+    cuda_device *gpu = (cuda_device *)self;
+    if (gpu->context) return true;
+    if (!gpu->driver) return error_set(failure, ERROR_DEVICE, "%s cannot run kernels", self->name);
+    cu_handle context = NULL;
+    if (!CUDA_CALL(gpu, failure, cuDevicePrimaryCtxRetain, &context, gpu->ordinal)) return false;
+    gpu->context = context;
+    return true;
+}
+
+static device_code generate(device *self, arena *memory, const ir_node *launch, device_code_form form) {
+    (void)form; // PTX serves as all three
+    llvm_code code = llvm_compile(memory, &((cuda_device *)self)->machine, launch, LLVM_ASSEMBLY);
+    return (device_code){code.bytes, code.size};
+}
+
+static void unload(device *self, device_kernel *handle) {
+    cuda_kernel *kernel = (cuda_kernel *)handle;
+    if (!kernel) return;
+    if (kernel->module) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuModuleUnload, kernel->module);
+    signature_destroy(&kernel->signature);
+    memory_free(kernel);
+}
+
+static bool load_module(cuda_device *gpu, cuda_kernel *kernel, device_code code, error *failure) {
+    char *ptx = memory_allocate(code.size + 1, failure), log[ERROR_MESSAGE_SIZE / 2] = "";
+    if (!ptx) return false;
+    memcpy(ptx, code.bytes, code.size);
+    int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_BYTES};
+    void *values[] = {log, (void *)(sizeof log - 1)};
+    error cause;
+    bool is_loaded =
+        CUDA_ENTER_AND_CALL(gpu, &cause, cuModuleLoadDataEx, &kernel->module, ptx, COUNT_OF(options), options, values);
+    memory_free(ptx);
+    return is_loaded || error_set(failure, cause.kind, "%s%s%s", cause.message, log[0] ? "\n" : "", log);
+}
+
+static device_kernel *load(device *self, device_code code, const ir_node *launch, error *failure) {
+    cuda_device *gpu = (cuda_device *)self;
+    uint64_t shared_bytes = llvm_provided_bytes(launch);
+    if (shared_bytes > self->target.shared_bytes) {
+        error_set(failure, ERROR_REFUSED, "the kernel needs %llu bytes of local memory, and %s has %u for a group",
+                  (unsigned long long)shared_bytes, self->name, self->target.shared_bytes);
+        return NULL;
+    }
+    cuda_kernel *kernel = memory_allocate(sizeof *kernel, failure);
+    if (kernel && signature_create(&kernel->signature, launch, failure) && load_module(gpu, kernel, code, failure) &&
+        CUDA_CALL(gpu, failure, cuModuleGetFunction, &kernel->function, kernel->module, LLVM_KERNEL_NAME) &&
+        (!shared_bytes || CUDA_CALL(gpu, failure, cuFuncSetAttribute, kernel->function,
+                                    CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, (int)shared_bytes))) {
+        kernel->shared_bytes = (unsigned)shared_bytes;
+        return (device_kernel *)kernel;
+    }
+    unload(self, (device_kernel *)kernel);
+    return NULL;
+}
+
+static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
+    cu_address address = 0;
+    if (CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuMemAlloc, &address, bytes ? bytes : 1))
+        return (device_memory *)address;
+    if (failure->kind == ERROR_DEVICE_MEMORY)
+        error_set(failure, ERROR_DEVICE_MEMORY, "out of memory: could not allocate %llu bytes on %s",
+                  (unsigned long long)bytes, self->name);
+    return NULL;
+}
+
+static void release(device *self, device_memory *memory) {
+    if (memory) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuMemFree, (cu_address)memory);
+}
+
+static device_queue *create_queue(device *self, error *failure) {
+    cuda_queue *queue = memory_allocate(sizeof *queue, failure);
+    if (!queue) return NULL;
+    queue->gpu = (cuda_device *)self;
+    if (CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING))
+        return (device_queue *)queue;
+    memory_free(queue);
+    return NULL;
+}
+
+static void destroy_queue(device_queue *handle) {
+    cuda_queue *queue = (cuda_queue *)handle;
+    if (queue) (void)CUDA_ENTER_AND_CALL(queue->gpu, NULL, cuStreamDestroy, queue->stream);
+    memory_free(queue);
+}
+
+static bool launch(device_queue *handle, const device_launch *request, error *failure) {
+    const cuda_queue *queue = (cuda_queue *)handle;
+    const cuda_kernel *kernel = (cuda_kernel *)request->kernel;
+    uint64_t words[LLVM_MOST_GPU_ARGUMENTS];
+    void *params[LLVM_MOST_GPU_ARGUMENTS];
+    signature_pack(&kernel->signature, request->arguments, words);
+    for (uint32_t i = 0; i < kernel->signature.count; i++) params[i] = &words[i];
+    const uint32_t *groups = request->groups, *size = request->group_size;
+    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuLaunchKernel, kernel->function, groups[0], groups[1], groups[2],
+                               size[0], size[1], size[2], kernel->shared_bytes, queue->stream, params, NULL);
+}
+
+static device_event *create_event(device *self, error *failure) {
+    cu_handle event = NULL;
+    return CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuEventCreate, &event, 0) ? event : NULL;
+}
+
+static void destroy_event(device *self, device_event *event) {
+    if (event) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuEventDestroy, event);
+}
+
+static bool record(device_queue *handle, device_event *event, error *failure) {
+    const cuda_queue *queue = (cuda_queue *)handle;
+    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuEventRecord, event, queue->stream);
+}
+
+static bool await(device_queue *handle, device_event *event, error *failure) {
+    const cuda_queue *queue = (cuda_queue *)handle;
+    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamWaitEvent, queue->stream, event, 0);
+}
+
+static bool elapsed(device *self, device_event *from, device_event *to, uint64_t *nanoseconds, error *failure) {
+    float milliseconds = 0;
+    if (!CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuEventElapsedTime, &milliseconds, from, to)) return false;
+    *nanoseconds = milliseconds > 0 ? (uint64_t)(1e6 * milliseconds) : 0;
+    return true;
+}
+
+// Relaxed, so that other threads may go on allocating and freeing meanwhile.
+static bool begin_capture(device_queue *handle, error *failure) {
+    cuda_queue *queue = (cuda_queue *)handle;
+    queue->is_capturing =
+        CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamBeginCapture, queue->stream, CU_CAPTURE_RELAXED);
+    return queue->is_capturing;
+}
+
+static device_replay *end_capture(device_queue *handle, error *failure) {
+    cuda_queue *queue = (cuda_queue *)handle;
+    cu_handle graph = NULL, runnable = NULL;
+    queue->is_capturing = false;
+    if (!CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamEndCapture, queue->stream, &graph)) return NULL;
+    bool is_made = CUDA_CALL(queue->gpu, failure, cuGraphInstantiateWithFlags, &runnable, graph, 0);
+    (void)CUDA_CALL(queue->gpu, NULL, cuGraphDestroy, graph);
+    return is_made ? runnable : NULL;
+}
+
+static bool replay(device_queue *handle, device_replay *recording, error *failure) {
+    const cuda_queue *queue = (cuda_queue *)handle;
+    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuGraphLaunch, recording, queue->stream);
+}
+
+static void destroy_replay(device *self, device_replay *recording) {
+    if (recording) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuGraphExecDestroy, recording);
+}
+
+const device_methods cuda_methods = {
+    .open = open_device,
+    .generate = generate,
+    .load = load,
+    .unload = unload,
+    .allocate = allocate,
+    .release = release,
+    .lock_pages = cuda_lock_pages,
+    .unlock_pages = cuda_unlock_pages,
+    .create_queue = create_queue,
+    .destroy_queue = destroy_queue,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .copy = cuda_copy,
+    .launch = launch,
+    .finish = cuda_finish,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record = record,
+    .await = await,
+    .elapsed = elapsed,
+    .begin_capture = begin_capture,
+    .end_capture = end_capture,
+    .replay = replay,
+    .destroy_replay = destroy_replay,
+};
