@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +42,31 @@ bool platform_load(platform_library library, const platform_symbol *symbols, siz
         memcpy((char *)table + symbols[i].offset, (const void *)&address, sizeof address);
     }
     return true;
+}
+
+void platform_save_signals(platform_signals *saved) {
+    *saved = (platform_signals){0};
+    for (int signal = 1; signal < SIGRTMIN; signal++) sigaction(signal, NULL, &saved->actions[signal]);
+}
+
+void platform_restore_signals(const platform_signals *saved) {
+    for (int signal = 1; signal < SIGRTMIN; signal++) {
+        const struct sigaction *old = &saved->actions[signal];
+        if (old->sa_handler != SIG_DFL) sigaction(signal, old, NULL);
+    }
+}
+
+const char *platform_place(platform_place_kind place) {
+    static const char *const paths[PLACE_COUNT] = {
+        [PLACE_SYSTEM_VENDORS] = "/etc/OpenCL/vendors",
+        [PLACE_CHECKOUT_VENDORS] = GYRE_DRIVERS "/vendors",
+        [PLACE_CHECKOUT_LEVEL_ZERO] = GYRE_DRIVERS "/libze_over_opencl.so",
+    };
+    if (place == PLACE_SYSTEM_VENDORS) return paths[place];
+    // A jar outlives its checkout, and anyone might then make a folder of that name.
+    struct stat about;
+    bool is_trusted = stat(paths[place], &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0);
+    return is_trusted ? paths[place] : "";
 }
 
 // Copies what follows `prefix` on the first line of the file that starts with it.

@@ -1,6 +1,7 @@
 // What differs between operating systems: where drivers live, and what the machine offers this process.
 #pragma once
 
+#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,23 @@ typedef struct {
 
 // Opens a driver's library for good and fills `table`. An optional symbol that is absent becomes NULL.
 bool platform_load(platform_library library, const platform_symbol *symbols, size_t count, void *table, error *failure);
+
+// Drivers install signal handlers as they start and compile. A JVM needs its own: it divides by zero and reads null
+// on purpose. So these two go around such calls.
+typedef struct {
+    struct sigaction actions[NSIG];
+} platform_signals;
+void platform_save_signals(platform_signals *saved);
+void platform_restore_signals(const platform_signals *saved);
+
+typedef enum {
+    PLACE_SYSTEM_VENDORS,      // the OpenCL loader's .icd files
+    PLACE_CHECKOUT_VENDORS,    // those of `make drivers`
+    PLACE_CHECKOUT_LEVEL_ZERO, // its test driver for Level Zero
+    PLACE_COUNT
+} platform_place_kind;
+// A path, which is empty for a place in a checkout that is absent or another user's.
+const char *platform_place(platform_place_kind place);
 
 typedef struct {
     char name[256];

@@ -1,0 +1,142 @@
+// From code to a kernel of the driver's. An FPGA's sources can be saved, and binaries made from them loaded instead.
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "devices/opencl/driver.h"
+#include "devices/platform.h"
+
+// The hash ties a binary to the very source that it was made from.
+static void kernel_path(char path[PATH_MAX], const char *directory, const char *name, device_code source,
+                        const char *extension) {
+    (void)snprintf(path, PATH_MAX, "%s/%s-%016" PRIx64 ".%s", directory, name, XXH3_64bits(source.bytes, source.size),
+                   extension);
+}
+
+static bool save_source(const opencl_device *self, const char *name, device_code source, error *failure) {
+    char path[PATH_MAX];
+    kernel_path(path, self->save_directory, name, source, "cl");
+    FILE *file = mkdir(self->save_directory, ACCESSPERMS) == 0 || errno == EEXIST ? fopen(path, "we") : NULL;
+    bool is_saved = file && fwrite(source.bytes, 1, source.size, file) == source.size;
+    if (file && fclose(file) != 0) is_saved = false;
+    return is_saved || error_set(failure, ERROR_ARGUMENT, "gyre.fpga.save: cannot write %s: %s", path, strerror(errno));
+}
+
+static unsigned char *read_binary(const char *path, size_t *size, error *failure) {
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 ? fopen(path, "rbe") : NULL;
+    if (!file) {
+        error_set(failure, ERROR_ARGUMENT,
+                  "gyre.fpga.load: cannot read %s: %s. Synthesise it from the source that gyre.fpga.save writes", path,
+                  strerror(errno));
+        return NULL;
+    }
+    unsigned char *bytes = memory_allocate((size_t)about.st_size, failure);
+    if (bytes) *size = fread(bytes, 1, (size_t)about.st_size, file);
+    (void)fclose(file);
+    return bytes;
+}
+
+static cl_program load_binary(const opencl_device *self, const char *name, device_code source, error *failure) {
+    char path[PATH_MAX];
+    kernel_path(path, self->load_directory, name, source, "bin");
+    size_t size = 0;
+    unsigned char *bytes = read_binary(path, &size, failure);
+    if (!bytes) return NULL;
+    cl_int status = CL_SUCCESS;
+    cl_program program = self->cl->CreateProgramWithBinary(self->context, 1, &self->id, &size,
+                                                           (const unsigned char *[]){bytes}, NULL, &status);
+    memory_free(bytes);
+    if (status == CL_SUCCESS) return program;
+    error_set(failure, ERROR_ARGUMENT, "gyre.fpga.load: %s is not a binary for %s (OpenCL error %d)", path,
+              self->portable.base.name, status);
+    return NULL;
+}
+
+static cl_program create_program(const opencl_device *self, const char *name, device_code code, error *failure) {
+    if (self->save_directory && !save_source(self, name, code, failure)) return NULL;
+    if (self->load_directory) return load_binary(self, name, code, failure);
+    cl_int status = CL_SUCCESS;
+    if (self->portable.spirv_version) {
+        cl_program program = self->create_with_il(self->context, code.bytes, code.size, &status);
+        return opencl_check(status, "clCreateProgramWithIL", failure) ? program : NULL;
+    }
+    cl_program program =
+        self->cl->CreateProgramWithSource(self->context, 1, (const char *[]){code.bytes}, &code.size, &status);
+    return opencl_check(status, "clCreateProgramWithSource", failure) ? program : NULL;
+}
+
+// The registers that one work-item may take if the launch's number of groups is to fit on an NVIDIA multiprocessor.
+static uint64_t register_limit(const ir_node *launch) {
+    enum { REGISTERS = 64 << 10, MOST = 255, FEWEST = 32 };
+    uint64_t items = launch->imm * ir_arg(launch, 3)->imm * ir_arg(launch, 4)->imm * ir_arg(launch, 5)->imm;
+    return items && REGISTERS / items >= FEWEST && REGISTERS / items < MOST ? REGISTERS / items : 0;
+}
+
+static void add_build_log(const opencl_device *self, cl_program program, error *failure) {
+    size_t size = 0;
+    error ignored;
+    if (self->cl->GetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != CL_SUCCESS) return;
+    char *log = memory_allocate(size + 1, &ignored);
+    size_t used = strlen(failure->message);
+    if (log && self->cl->GetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
+        (void)snprintf(failure->message + used, sizeof failure->message - used, " on %s:\n%s", self->portable.base.name,
+                       log);
+    memory_free(log);
+}
+
+static bool build(const opencl_device *self, cl_program program, const ir_node *launch, error *failure) {
+    char options[128];
+    // Some drivers print warnings on the user's standard error.
+    int length = snprintf(options, sizeof options, "%s%s", self->portable.spirv_version ? "" : "-w",
+                          self->portable.features.rounds_f32_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    if (self->takes_register_limit && register_limit(launch))
+        (void)snprintf(options + length, sizeof options - (size_t)length, " -cl-nv-maxrregcount=%" PRIu64,
+                       register_limit(launch));
+    platform_signals signals;
+    platform_save_signals(&signals);
+    cl_int status = self->cl->BuildProgram(program, 1, &self->id, options, NULL, NULL);
+    platform_restore_signals(&signals);
+    if (!opencl_check(status, "clBuildProgram", failure)) add_build_log(self, program, failure);
+    return status == CL_SUCCESS;
+}
+
+static cl_kernel create_kernel(const opencl_device *self, device_code code, const ir_node *launch, error *failure) {
+    char name[PORTABLE_NAME_SIZE];
+    portable_name(launch, name);
+    cl_program program = create_program(self, name, code, failure);
+    if (!program) return NULL;
+    cl_kernel kernel = NULL;
+    if (build(self, program, launch, failure)) {
+        cl_int status = CL_SUCCESS;
+        kernel = self->cl->CreateKernel(program, name, &status);
+        if (!opencl_check(status, "clCreateKernel", failure)) kernel = NULL;
+    }
+    self->cl->ReleaseProgram(program);
+    return kernel;
+}
+
+device_kernel *opencl_load(device *self, device_code code, const ir_node *launch, error *failure) {
+    struct opencl_kernel *kernel = memory_allocate(sizeof *kernel, failure);
+    if (!kernel) return NULL;
+    *kernel = (struct opencl_kernel){.device = (opencl_device *)self, .launching = PTHREAD_MUTEX_INITIALIZER};
+    if (signature_create(&kernel->signature, launch, failure))
+        kernel->handle = create_kernel(kernel->device, code, launch, failure);
+    if (kernel->handle) return (device_kernel *)kernel;
+    opencl_unload(self, (device_kernel *)kernel);
+    return NULL;
+}
+
+void opencl_unload(device *self, device_kernel *loaded) {
+    struct opencl_kernel *kernel = (struct opencl_kernel *)loaded;
+    if (kernel->handle) ((opencl_device *)self)->cl->ReleaseKernel(kernel->handle);
+    signature_destroy(&kernel->signature);
+    memory_free(kernel);
+}

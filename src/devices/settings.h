@@ -1,0 +1,10 @@
+// The user's properties, for the devices that have any. Like the devices, they last as long as the process.
+#pragma once
+
+// Returns a property's value, which must stay valid for good, or NULL.
+typedef const char *device_settings(const char *name);
+
+// Call it before any back end's `discover`.
+void device_settings_use(device_settings *lookup);
+// NULL if the property is not set. Devices ask only during `discover`.
+const char *device_setting(const char *name);
