@@ -1,0 +1,19 @@
+package gyre.kernels;
+
+/** System properties that hold for the length of one action. */
+final class Settings {
+    private Settings() { }
+
+    static void with(String name, String value, Runnable action) {
+        String before = System.setProperty(name, value);
+        try {
+            action.run();
+        } finally {
+            if (before == null) {
+                System.clearProperty(name);
+            } else {
+                System.setProperty(name, before);
+            }
+        }
+    }
+}
