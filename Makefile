@@ -32,6 +32,8 @@ test: all
 	$(CTEST) $(BUILD)
 
 test-all: test drivers
+	scripts/install-packages.sh languages
+	tests/languages/run.sh
 	tests/drivers.sh
 
 drivers: configure

@@ -1,0 +1,158 @@
+package gyre.fuzz;
+
+/** The {@link Grammar} of programs aimed at particular passes: tiling, fusion, and the proofs that drop checks. */
+final class Nests {
+    /** An m by n result from k steps each, in every order and layout. %A, %B and %C are the elements of one step. */
+    static final String TILED = """
+            nest:
+              `T=one float, float, double, int` `E=0..2` public Call apply(Data d) {`sides*9`
+                  int length = (Math.max(m, n) + 3) * (Math.max(k, Math.min(m, n)) + 3) + 3 * Math.max(m, n) + 9;
+                  %T[] a = `%T-data`; %T[] b = `second-operand*9`; %T[] c = `%T-data`;
+                  `A=one a[i * k + p], a[i * (k + %E) + p + 1], a[p * m + i], a[i * k + k - 1 - p], a[i + p]`
+                  `B=one b[p * n + j], b[p * n + j], b[p * (n + %E) + j], b[j * k + p], b[p]`
+                  `C=one c[i * n + j], c[i * n + j], c[i * (n + %E) + j + 1], c[j * m + i]`
+                  `nest-kernel`
+            sides:
+              int m = 3, n = 5, k = 2;
+              4x int m = `1..40`, n = `1..70`, k = `0..40`;
+              5x int m = `100..200`, n = `100..200`, k = `90..140`;
+              int m = `one 128, 192, 256`, n = `one 128, 256`, k = `one 64, 128`;
+              int m = `300..1100`, n = `1..3`, k = `100..400`;
+              int m = `1..9`, n = `300..1100`, k = `100..600`;
+            second-operand:
+              a
+              4x `%T-data*1`
+            float-data:
+              d.floats(length, -2, 2)
+            double-data:
+              d.doubles(length, -2, 2)
+            int-data:
+              d.ints(length)
+            nest-kernel:
+              6x return call(Self::kernel, a, b, c, m, n, k)`again`;}
+                  static void kernel(%T[] a, %T[] b, %T[] c, int m, int n, int k) {`nest-loops`}
+              return call(Self::kernel, new KernelContext(), a, b, c, m, n, k).on(new WorkerGrid2D(`grid-order`));}
+                  static void kernel(KernelContext context, %T[] a, %T[] b, %T[] c, int m, int n, int k) {
+                  int i = context.globalId%I; int j = context.globalId%J; if (i < m && j < n) {`nest-body`}}
+            grid-order:
+              m + %E, n`I=one x``J=one y`
+              n, m + %E`I=one y``J=one x`
+            nest-loops:
+              4x for (@Parallel int i = `0..1`; i < m; i++) {for (@Parallel int j = 0; j < n; j++) {`nest-body`}}
+              2x for (@Parallel int j = 0; j < n; j++) {for (@Parallel int i = m - 1; i >= 0; i--) {`nest-body`}}
+              2x for (@Parallel int at = 0; at < m * n; at++) {int i = at / n; int j = at % n; `nest-body`}
+              for (@Parallel int i = 0; i < m; i++) {for (int j = 0; j < n; j++) {`nest-body`}}
+              2x for (@Parallel int i = 0; i < m; i++) {int j = 0; `nest-body`}
+              for (@Parallel int i = 0; i < m; i++) {for (int p = 0; p < k; p++) {
+                  for (@Parallel int j = 0; j < n; j++) {%C += %A * %B;}}}
+            nest-body:
+              7x %T s = `one 0, 0, %C, i - j, a[j]`; %T t = 1;
+                  for (int p = `one 0, 0, 0, 1`; p < `one k, k, k, k - 1, k / 2 * 2, k && p <= i`; p++) {
+                  %T x = %A; %T y = %B; `nest-step` `nest-extra`} `nest-end`
+              %T s = 0; %T t = 1; for (int p = 0; p < k; p++) {s = Math.max(s, %A);}
+                  for (int p = 0; p < k; p++) {%T x = %A - s; %T y = %B; t += x * y;} `nest-end`
+              `r=1..2` %T s = 0; %T t = 1; for (int u = -%r; u <= %r; u++) {for (int v = -%r; v <= `0..2`; v++) {
+                  `stencil-step`}} `nest-end`
+              %C = a[`one j * m + i, i * n + j`];
+            nest-step:
+              4x s += x * y;
+              s += (x - y) * (x - y);
+              s = Math.`one min, max`(s, x + y);
+              s = x > y ? s + x : s - y;
+              if (x * y > s) {s = x * y; t = p;}
+              s = s / 2 + x * y + `one p, i, j`;
+              s += b[(int) x & 7] * y;
+            nest-extra:
+              5x -
+              t += Math.abs(x);
+              t = s - t;
+              if (t > 9) {break;} t += y;
+            stencil-step:
+              s += a[Math.min(Math.max(i + u, 0), m - 1) * n + Math.min(Math.max(j + v, 0), n - 1)] * b[u + v + 4];
+              if (i + u >= 0 && i + u < m && j + v >= 0 && j + v < n) {s += a[(i + u) * n + j + v]; t++;}
+              s += a[Math.floorMod(i + u, m) * n + Math.floorMod(j + v, n)];
+            nest-end:
+              4x %C = s + t;
+              %C = Math.max(s + b[j], 0) * t;
+              %C += s * 3 - t;
+              if (s > t) {%C = s;}
+            """;
+
+    /** Chains of tasks over three arrays. A task never writes the array `y`, which it may read away from its index. */
+    static final String GRAPHS = """
+            graph:
+              `apply` graph(h, from, to, d.ints(h.n + 64))`again`;}
+                  static Call graph(Host h, int[] p, int[] q, int[] r) {
+                  `maybe-risk` return `task`.then(`task`)`more-tasks``more-tasks`;}
+            more-tasks:
+              -
+              .then(`task`)
+            task:
+              call(Self::%m, h, `one p, q, r`, `task-arrays`, `one h.n, h.n, h.n, h.n, h.n / 2`)
+                  `member` static void %m(Host h, int[] x, int[] y, int[] z, int count) {
+                  for (@Parallel int i = 0; i < count; i++) {final int id = i; final int u = x[i];
+                  final int v = y[`one i, i, i, i, i + 1, 0, count - 1 - i`]; `val int u` `val int v`
+                  `task-store`}}
+            task-arrays:
+              p, q
+              q, p
+              q, r
+              r, p
+            task-store:
+              z[i] = u + v;
+              3x z[i] `one =, +=` u * 3 + v + `int*4`;
+              if (`boolean*3`) {z[i] = u ^ v;}
+            """;
+
+    /** Indices that interval arithmetic can follow, into an array that just holds them all, or just fails to. */
+    static final String RANGES = """
+            ranges:
+              public Call apply(Data d) {int n = `1..40`, m = `1..20`, s = `-4..9`;
+                  return Bounds.fit(d, `one 0, 0, 0, 1`, `one 0, 0, 1`,
+                  (in, base) -> call(Self::kernel, in, base, new int[n * m], n, m, s));}
+                  static void kernel(int[] in, int base, int[] out, int n, int m, int s) {`range-loops`}
+            range-loops:
+              for (@Parallel int i = 0; i < n; i++) {for (@Parallel int j = 0; j < m; j++) {`counter step j`
+                  `range-body` out[i * m + j] = sum;}}
+              for (@Parallel int i = `0..3`; i < n; i += `1..4`) {`range-body` out[i] = sum;}
+              for (@Parallel int i = n - 1; i > `-1..2`; i -= `1..3`) {`range-body` out[i] = sum;}
+            range-body:
+              `counter step i` int sum = 0; `access*9` `access*3`
+            access:
+              0x -
+              3x sum = sum * 3 + in[base + `affine*4`];
+              3x if (`limit*3`) {`access`}
+              if (`limit*3`) {`access`} else {`access`}
+              2x {int %a = `affine*3`; `counter step %a` if (%a `one <, <=, >, >=, !=` `affine*0`) {
+                  sum += in[base + %a]; `access`}}
+              3x for (int %k = `affine*0`; %k `one <, <=` `affine*0`; %k += `one 1, 1, 2, 5`) {
+                  `counter step %k` `access`}
+              for (int %k = `affine*0`; %k `one >, >=` `affine*0`; %k -= `1..3`) {`counter step %k` `access`}
+              {int %a = `affine*1`; for (int %k = 0; %k < m; %k++) {sum += in[base + %a]; %a += `affine*0`;}}
+            limit:
+              0x sum != 7
+              6x `affine` `one <, <=, >, >=, ==, !=` `affine`
+              3x (`limit` `one &&, ||` `limit`)
+              sum % 2 == 0
+            affine:
+              0x 0
+              9x `$step`
+              4x `one n, m, s`
+              3x (`-3..9`)
+              14x (`affine` `one +, +, -` `affine`)
+              6x (`affine` * `one 2, 3, -1, -2, m, s`)
+              (`affine` * `affine*0`)
+              4x (`affine` `one /, %` `one 2, 3, -3, 8, m`)
+              2x (`affine` `one >> 1, << 2, & 7, & -4, | 1, ^ 3, >>> 28`)
+              3x Math.`one min, max`(`affine`, `affine`)
+              Math.abs(`affine`)
+              Math.floorMod(`affine`, m)
+              (`limit` ? `affine` : `affine`)
+              ((`one byte, short`) (`affine` * 9))
+              ((`affine` + Integer.MAX_VALUE - 9) `one >> 28, / 0x10000000, % 5`)
+              (`affine` * 0x10000000 `one >> 28, / 0x8000000`)
+              ((int) ((long) `affine` * n / 3))
+            """;
+
+    private Nests() { }
+}
