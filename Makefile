@@ -23,6 +23,8 @@ bench: GROUPS = bench
 
 demo: all
 	$(GYRE) -m tornado.examples/gyre.examples.Demo
+	@if $(GYRE) --device cuda --devices >/dev/null 2>&1; then \
+		$(COMPILE) --target bench && scripts/bench.sh --device cuda --only product,context; fi
 
 test: all
 	$(COMPILE) --target native_tests java_tests
@@ -45,7 +47,7 @@ fuzz: all
 
 bench: all
 	$(COMPILE) --target bench
-	$(GYRE) -jar $(BUILD)/bench/gyre-bench.jar --report $(BUILD)/bench $(ARGS)
+	scripts/bench.sh $(ARGS) --report $(BUILD)/bench
 
 bundle bundle-tests: all
 	$(COMPILE) --target $@

@@ -23,4 +23,20 @@ list(GET newest_javac 0 newest_javac)
 file(REAL_PATH ${newest_javac} newest_javac)
 get_filename_component(newest_jdk ${newest_javac}/../.. ABSOLUTE)
 
+set(GYRE_EXAMPLES_JAR ${PROJECT_BINARY_DIR}/lib/gyre-examples.jar)
+gyre_compile_java(examples SOURCES examples INTO ${java_dir}/examples FLAGS --module-path ${java_dir}/classes)
+add_custom_command(OUTPUT ${GYRE_EXAMPLES_JAR}
+  COMMAND ${Java_JAR_EXECUTABLE} -J-XX:TieredStopAtLevel=1 --create --file ${GYRE_EXAMPLES_JAR} -C ${java_dir}/examples .
+  DEPENDS ${examples_STAMP} COMMENT "Packing the examples" VERBATIM)
+add_custom_target(examples ALL DEPENDS ${GYRE_EXAMPLES_JAR})
+add_dependencies(examples gyre_jar launcher)
+install(FILES ${GYRE_EXAMPLES_JAR} DESTINATION lib)
+
+# The benchmark carries its native peers as source, and builds them where it runs.
+set(bench_classes ${PROJECT_BINARY_DIR}/bench/classes)
+gyre_compile_java(bench SOURCES bench/java INTO ${bench_classes} FLAGS -cp ${java_dir}/classes)
+add_custom_target(bench COMMAND cp -r ${PROJECT_SOURCE_DIR}/bench/peers ${bench_classes} DEPENDS ${bench_STAMP})
+add_dependencies(bench gyre_jar launcher)
+
 include(cmake/JavaTests.cmake)
+include(cmake/Bundle.cmake)

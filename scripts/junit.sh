@@ -4,21 +4,13 @@
 # A class may be given by its simple name. With none, all tests run, except those tagged `host`; the device `host` runs
 # those alone. It exits with 77 when the device is absent. In a checkout it builds first, unless GYRE_BUILD is set.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
 device=${1:?usage: $0 DEVICE [-Dname=value...] [CLASS | CLASS#METHOD | PACKAGE]...}
 shift
 
-if [[ -z ${GYRE_BUILD:-} && -f $root/CMakeLists.txt ]]; then
-    GYRE_BUILD=$root/build
-    cmake --build "$GYRE_BUILD" --target java_tests
-fi
-home=${GYRE_BUILD:-$root}
+# shellcheck source=scripts/prepare.sh
+source "$(dirname "$0")/prepare.sh" java_tests
 classes=$home/tests/classes
 if [[ -d ${classes}22 ]]; then classes+=:${classes}22; fi
-
-XDG_CACHE_HOME=$(mktemp -d)
-export XDG_CACHE_HOME
-trap 'rm -rf "$XDG_CACHE_HOME"' EXIT
 
 options=(-ea -Dtornado.recover.bailout=false -Dgyre.validate=true "-Dtests.home=$home")
 case $device in

@@ -1,0 +1,84 @@
+package gyre.bench;
+
+import gyre.bench.kernels.Workload.Shape;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalDouble;
+
+/** One of the programs in bench/peers, built on this machine and kept running. serve.c describes the exchange. */
+final class NativePeer implements AutoCloseable {
+    private final Path folder;
+    private final Process process;
+    private final BufferedReader answers;
+    private final String description;
+
+    /** Throws, with the first complaint, when the peer cannot be built or started here. */
+    NativePeer(Path folder, String name, String buildCommand) throws IOException {
+        this.folder = folder;
+        List<String> command = new ArrayList<>(List.of(buildCommand.split(" ")));
+        command.addAll(List.of("-o", name));
+        Process compiler = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+        List<String> messages = compiler.inputReader().lines().toList();
+        if (compiler.onExit().join().exitValue() != 0) {
+            throw new IOException(messages.stream().filter(line -> line.matches(".*(error|fatal|cannot).*"))
+                    .findFirst().orElse(String.join(" ", messages)));
+        }
+        ProcessBuilder peer = new ProcessBuilder(folder.resolve(name).toString()).directory(folder.toFile());
+        // On a processor newer than itself OpenBLAS falls back to narrower vectors, which would flatter Gyre.
+        if (Files.readString(Path.of("/proc/cpuinfo")).contains(" avx512vl")) {
+            peer.environment().putIfAbsent("OPENBLAS_CORETYPE", "SkylakeX");
+        }
+        process = peer.redirectError(Redirect.INHERIT).start();
+        answers = process.inputReader();
+        description = answer();
+    }
+
+    String description() {
+        return description;
+    }
+
+    /** Runs a kernel on the buffers that lie in the folder. Empty when this peer has no such kernel. */
+    OptionalDouble time(String kernel, Shape shape, int buffers, double seconds) throws IOException {
+        process.outputWriter().write(String.format(Locale.ROOT, "%s %d %d %d %d %d %.0f%n", kernel,
+                shape.dimensions(), shape.m(), shape.n(), shape.k(), buffers, seconds * 1000));
+        process.outputWriter().flush();
+        String answer = answer();
+        if (answer.isEmpty()) {
+            return OptionalDouble.empty();
+        }
+        double[] later = Arrays.stream(answer.split(" ")).skip(1).mapToDouble(Double::parseDouble).toArray();
+        return OptionalDouble.of(Timing.of(0, later).median());
+    }
+
+    /** The output of the last kernel's first run. */
+    ByteBuffer result() throws IOException {
+        try (FileChannel file = FileChannel.open(folder.resolve("result"), StandardOpenOption.DELETE_ON_CLOSE)) {
+            return file.map(MapMode.READ_ONLY, 0, file.size()).order(ByteOrder.nativeOrder());
+        }
+    }
+
+    private String answer() throws IOException {
+        String line = answers.readLine();
+        if (line == null || line.contains("failed: ")) {
+            throw new IOException(line == null ? "a peer ended early" : line.substring(line.indexOf("failed: ")));
+        }
+        return line;
+    }
+
+    @Override
+    public void close() {
+        process.destroy();
+    }
+}

@@ -1,0 +1,38 @@
+package gyre.bench;
+
+import java.util.Arrays;
+import java.util.function.DoubleSupplier;
+import java.util.stream.DoubleStream;
+
+/** Seconds: the first run, and the median of the later ones. The spread is half their middle range, as a fraction. */
+record Timing(double first, double median, double spread) {
+    private static final int MIN_RUNS = 3;
+    private static final int MAX_RUNS = 100_000;
+
+    static Timing of(double first, double[] later) {
+        double[] sorted = later.clone();
+        Arrays.sort(sorted);
+        double median = sorted[sorted.length / 2];
+        return new Timing(first, median, (sorted[sorted.length * 3 / 4] - sorted[sorted.length / 4]) / 2 / median);
+    }
+
+    /** Repeats a run, which returns its own time, for about so many seconds. */
+    static double[] repeat(double seconds, DoubleSupplier run) {
+        DoubleStream.Builder times = DoubleStream.builder();
+        long end = System.nanoTime() + (long) (seconds * 1e9);
+        for (int runs = 0; runs < MIN_RUNS || runs < MAX_RUNS && System.nanoTime() < end; runs++) {
+            times.add(run.getAsDouble());
+        }
+        return times.build().toArray();
+    }
+
+    static double median(double seconds, DoubleSupplier run) {
+        return of(0, repeat(seconds, run)).median();
+    }
+
+    static double secondsOf(Runnable work) {
+        long start = System.nanoTime();
+        work.run();
+        return (System.nanoTime() - start) / 1e9;
+    }
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs the benchmark with an empty cache, so that first runs compile and no earlier tuning counts.
+#   scripts/bench.sh [-Dname=value]... [--device NAME] [--only NAME,...] [--quick] [--no-peers] [--report FOLDER]
+set -euo pipefail
+# shellcheck source=scripts/prepare.sh
+source "$(dirname "$0")/prepare.sh" bench
+
+options=()
+while [[ ${1:-} == -[DX]* ]]; do
+    options+=("$1")
+    shift
+done
+"$home/bin/gyre" "${options[@]}" -cp "$home/bench/classes" gyre.bench.Bench -- "$@"
