@@ -7,6 +7,7 @@
 #include "ir/prune.h"
 #include "ir/text.h"
 #include "ir/validate.h"
+#include "passes/elementary/elementary.h"
 #include "passes/pass.h"
 
 static void prune(const compilation *c) {
@@ -17,7 +18,9 @@ static const struct {
     const char *name;
     void (*run)(const compilation *c);
 } passes[] = {
+    {"narrow", narrow_elementary}, // before the lane count is chosen
     {"prune", prune},
+    {"elementary", expand_elementary}, // last: no analysis need see the formulas
 };
 
 static void run(size_t position, const compilation *c) {

@@ -70,8 +70,7 @@ static inline void generate_code(void *data) {
     test_kernel *k = data;
     ir_function *function = ir_parse(k->memory, k->source);
     ir_validate(function, "parsing");
-    if (ir_traits_within(function->body->nodes.at[0]) & IR_OP_APPROXIMATES || strstr(k->source, " rem"))
-        passes_run_one("elementary", function, &tested->target, &(ir_options){.validates = true});
+    assert_true(passes_run_one("elementary", function, &tested->target, &(ir_options){.validates = true}));
     k->launch = function->body->nodes.at[0];
     k->captures = ir_captures(k->memory, k->launch->regions[0]);
     k->code = tested->methods->generate(tested, k->memory, k->launch, k->form);

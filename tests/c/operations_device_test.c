@@ -75,7 +75,6 @@ static void choose_rows(trial *t) {
     for (int op = 0; op < IR_OP_COUNT; op++) {
         unsigned traits = ir_ops[op].traits;
         if (traits & excluded || (op == IR_DP4A && scalar != IR_I32)) continue;
-        if (op == IR_REM && ir_is_float(scalar)) continue;
         if (traits & (IR_OP_SAME | IR_OP_COMPARES)) add_row(t, (ir_op)op, traits & IR_OP_SAME ? scalar : IR_BOOL);
     }
     // LLVM has other code for these when it knows the second argument.
