@@ -36,6 +36,7 @@ public final class Bench {
             switch (word) {
                 case "--device" -> deviceName = value(word, words);
                 case "--only" -> names = List.of(value(word, words).toLowerCase(Locale.ROOT).strip().split("[\\s,]+"));
+                case "--help" -> throw new IllegalArgumentException("Times Gyre beside its peers.");
                 case "--quick" -> quick = true;
                 case "--no-peers" -> withPeers = false;
                 case "--report" -> report = Path.of(value(word, words));
