@@ -11,9 +11,10 @@
 typedef enum {
     FLAG_ACTION,
     FLAG_COMMAND,
-    FLAG_OPTIONS, // `adds` holds JVM options; the flag's value, if it takes one, ends the last
+    FLAG_OPTION, // `adds` is a JVM option; the flag's value, if it takes one, ends it
     FLAG_JVM,
     FLAG_PROFILER,
+    FLAG_PROFILER_FILE,
     FLAG_CLASS_PATH,
     FLAG_MODULE_PATH,
     FLAG_MODULE,
@@ -42,30 +43,30 @@ static const flag flags[] = {
     {{"-jar"}, "FILE", "run a jar", .kind = FLAG_JAR},
     {{"--params"}, "\"ARGS\"", "arguments for the program", .kind = FLAG_PARAMS},
     {{"--jvm", "-J"}, "\"OPTIONS\"", "options for the JVM; -D and -X ones may also stand bare", .kind = FLAG_JVM},
-    {{"-ea", "--ea"}, NULL, "enable assertions", .kind = FLAG_OPTIONS, "-ea"},
-    {{"--device"}, "NAME", "the default device: cpu, cuda, opencl, ... or B:D", .kind = FLAG_OPTIONS, "-Dgyre.device="},
+    {{"-ea", "--ea"}, NULL, "enable assertions", .kind = FLAG_OPTION, "-ea"},
+    {{"--device"}, "NAME", "the default device: cpu, cuda, opencl, ... or B:D", .kind = FLAG_OPTION, "-Dgyre.device="},
     {{"--devices"}, NULL, "list the devices", .kind = FLAG_COMMAND, "devices"},
-    {{"--printKernel", "-pk"}, NULL, "print each kernel's code", .kind = FLAG_OPTIONS, "-Dtornado.printKernel=true"},
-    {{"--printAssembly"}, NULL, "print each kernel's assembly", .kind = FLAG_OPTIONS, "-Dgyre.printAssembly=true"},
-    {{"--threadInfo"}, NULL, "print each launch's device and size", .kind = FLAG_OPTIONS, "-Dtornado.threadInfo=true"},
+    {{"--printKernel", "-pk"}, NULL, "print each kernel's code", .kind = FLAG_OPTION, "-Dtornado.printKernel=true"},
+    {{"--printAssembly"}, NULL, "print each kernel's assembly", .kind = FLAG_OPTION, "-Dgyre.printAssembly=true"},
+    {{"--threadInfo"}, NULL, "print each launch's device and size", .kind = FLAG_OPTION, "-Dtornado.threadInfo=true"},
     {{"--printBytecodes", "-pbc"},
      NULL,
      "print each plan's transfers and launches",
-     .kind = FLAG_OPTIONS,
+     .kind = FLAG_OPTION,
      "-Dtornado.print.bytecodes=true"},
-    {{"--dumpBC"}, "FOLDER", "write them to a folder", .kind = FLAG_OPTIONS, "-Dtornado.dump.bytecodes.dir="},
-    {{"--debug", "-d"}, NULL, "print what the runtime does", .kind = FLAG_OPTIONS, "-Dtornado.debug=true"},
-    {{"--fullDebug"}, NULL, "print it in full", .kind = FLAG_OPTIONS, "-Dtornado.fullDebug=true"},
+    {{"--dumpBC"}, "FOLDER", "write them to a folder", .kind = FLAG_OPTION, "-Dtornado.dump.bytecodes.dir="},
+    {{"--debug", "-d"}, NULL, "print what the runtime does", .kind = FLAG_OPTION, "-Dtornado.debug=true"},
+    {{"--fullDebug"}, NULL, "print it in full", .kind = FLAG_OPTION, "-Dtornado.fullDebug=true"},
     {{"--enableProfiler"}, "console|silent", "time each plan, printing JSON or not", .kind = FLAG_PROFILER},
     {{"--dumpProfiler"},
      "FILE",
      "write the profiler's JSON to a file",
-     .kind = FLAG_OPTIONS,
-     "-Dtornado.profiler=true -Dtornado.log.profiler=true -Dtornado.profiler.dump.dir="},
+     .kind = FLAG_PROFILER_FILE,
+     "-Dtornado.profiler.dump.dir="},
     {{"--enableConcurrentDevices"},
      NULL,
      "let tasks on different devices overlap",
-     .kind = FLAG_OPTIONS,
+     .kind = FLAG_OPTION,
      "-Dtornado.concurrent.devices=true"},
     {{"--printJavaFlags"},
      NULL,
@@ -165,9 +166,9 @@ static void apply_flag(parser *self, const flag *found, const char *word) {
         result->action = ACTION_COMMAND;
         result->command = found->adds;
         break;
-    case FLAG_OPTIONS:
-        add_words(self->memory, &result->jvm_options, found->adds);
-        vec_last(&result->jvm_options) = arena_format(self->memory, "%s%s", vec_last(&result->jvm_options), value);
+    case FLAG_PROFILER_FILE: enable_profiler(self, "silent"); __attribute__((fallthrough));
+    case FLAG_OPTION:
+        vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
         break;
     case FLAG_JVM: add_words(self->memory, &result->jvm_options, value); break;
     case FLAG_PROFILER: enable_profiler(self, value); break;
