@@ -4,3 +4,7 @@ set_source_files_properties(src/devices/platform.c PROPERTIES COMPILE_DEFINITION
 
 add_executable(portable_devices_test EXCLUDE_FROM_ALL tests/drivers/portable_devices_test.c)
 target_link_libraries(portable_devices_test PRIVATE gyre_core cmocka)
+
+add_library(ze_over_opencl MODULE EXCLUDE_FROM_ALL tests/drivers/ze_over_opencl.c tests/drivers/ze_empty_tables.c)
+target_link_libraries(ze_over_opencl PRIVATE gyre_core -l:libOpenCL.so.1 -Wl,--as-needed,-z,nodelete)
+set_target_properties(ze_over_opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -56,17 +56,31 @@ void platform_restore_signals(const platform_signals *saved) {
     }
 }
 
-const char *platform_place(platform_place_kind place) {
-    static const char *const paths[PLACE_COUNT] = {
-        [PLACE_SYSTEM_VENDORS] = "/etc/OpenCL/vendors",
-        [PLACE_CHECKOUT_VENDORS] = GYRE_DRIVERS "/vendors",
-        [PLACE_CHECKOUT_LEVEL_ZERO] = GYRE_DRIVERS "/libze_over_opencl.so",
-    };
-    if (place == PLACE_SYSTEM_VENDORS) return paths[place];
+const char *platform_system_vendors(void) {
+    return "/etc/OpenCL/vendors";
+}
+
+const char *platform_use_checkout_drivers(void) {
     // A jar outlives its checkout, and anyone might then make a folder of that name.
     struct stat about;
-    bool is_trusted = stat(paths[place], &about) == 0 && (about.st_uid == geteuid() || about.st_uid == 0);
-    return is_trusted ? paths[place] : "";
+    if (stat(GYRE_DRIVERS, &about) != 0 || (about.st_uid != geteuid() && about.st_uid != 0)) return NULL;
+    FILE *file = fopen(GYRE_DRIVERS "/environment", "re");
+    if (!file) return NULL;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
+        char *value = line, *name = strsep(&value, "=");
+        if (value) setenv(name, strsep(&value, "\n"), false);
+    }
+    (void)fclose(file);
+    return GYRE_DRIVERS "/vendors";
+}
+
+bool platform_may_have_gpu(void) {
+    // Linux's render nodes, NVIDIA's, AMD's, WSL's, Mali's and Adreno's; every Mac has one.
+    static const char *const signs[] = {"/dev/dri",   "/dev/nvidiactl", "/dev/kfd",       "/dev/dxg",
+                                        "/dev/mali0", "/dev/kgsl-3d0",  "/System/Library"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (access(signs[i], F_OK) == 0) return true;
+    return false;
 }
 
 // Copies what follows `prefix` on the first line of the file that starts with it.

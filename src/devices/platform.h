@@ -26,14 +26,13 @@ typedef struct {
 void platform_save_signals(platform_signals *saved);
 void platform_restore_signals(const platform_signals *saved);
 
-typedef enum {
-    PLACE_SYSTEM_VENDORS,      // the OpenCL loader's .icd files
-    PLACE_CHECKOUT_VENDORS,    // those of `make drivers`
-    PLACE_CHECKOUT_LEVEL_ZERO, // its test driver for Level Zero
-    PLACE_COUNT
-} platform_place_kind;
-// A path, which is empty for a place in a checkout that is absent or another user's.
-const char *platform_place(platform_place_kind place);
+// The folder of the OpenCL loader's .icd files.
+const char *platform_system_vendors(void);
+// The folder of those that `make drivers` wrote in the checkout that Gyre was built from, or NULL. Also sets the
+// environment variables that its drivers need, unless they are set.
+const char *platform_use_checkout_drivers(void);
+// Whether the system shows a GPU that an OpenCL or Level Zero driver might serve. It loads no driver.
+bool platform_may_have_gpu(void);
 
 typedef struct {
     char name[256];

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "devices/level_zero/level_zero.h"
 #include "devices/opencl/opencl.h"
 #include "devices/portable/portable_device.h"
 #include "ir/fold.h"
@@ -309,7 +310,7 @@ static void the_build_log_reaches_the_error(void **state) {
 }
 
 static device *find_device(const char *backend, const char *name) {
-    static const device_backend *const backends[] = {&opencl_backend, &spirv_backend};
+    static const device_backend *const backends[] = {&opencl_backend, &spirv_backend, &level_zero_backend};
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         device *found[16];
         uint32_t count =

@@ -30,8 +30,6 @@ static const instruction_choice instructions[IR_OP_COUNT] = {
     [IR_ULT] = {.on_integers = SpvOpULessThan},
     [IR_SELECT] = {.on_bools = SpvOpSelect},
     [IR_BITCAST] = {SpvOpBitcast, SpvOpBitcast, SpvOpNop},
-    [IR_PACK] = {SpvOpCompositeConstruct, SpvOpCompositeConstruct, SpvOpNop},
-    [IR_SPLAT] = {SpvOpCompositeConstruct, SpvOpCompositeConstruct, SpvOpNop},
     [IR_EXTRACT] = {SpvOpVectorExtractDynamic, SpvOpVectorExtractDynamic, SpvOpNop},
 };
 
@@ -148,10 +146,13 @@ static spirv_id masked_count(module *m, const ir_node *count, spirv_id id) {
     return compute(m, SpvOpBitwiseAnd, count->type, WORDS(id, mask_id));
 }
 
-static words repeated(module *m, spirv_id id, unsigned count) {
-    words copies = {0};
-    while (copies.count < count) vec_push(m->memory, &copies, id);
-    return copies;
+// The last of `lanes` fills the rest. Intel's drivers of 2023 crash on an OpCompositeConstruct that is not constant.
+static spirv_id pack(module *m, ir_type type, words lanes) {
+    spirv_id vector = constant_id(m, type, 0);
+    for (uint32_t i = 0; i < ir_lanes(type); i++)
+        vector =
+            compute(m, SpvOpCompositeInsert, type, WORDS(i < lanes.count ? lanes.at[i] : vec_last(&lanes), vector, i));
+    return vector;
 }
 
 static spirv_id arithmetic(module *m, const ir_node *node, words arguments) {
@@ -162,11 +163,9 @@ static spirv_id arithmetic(module *m, const ir_node *node, words arguments) {
     if (op == SpvOpNop || portable_is_native(node)) return call_library(m, node, node->type, arguments);
     if (node->op == IR_SHL || node->op == IR_SHR || node->op == IR_USHR)
         arguments.at[1] = masked_count(m, ir_arg(node, 1), arguments.at[1]);
-    if (node->op == IR_SPLAT) arguments = repeated(m, arguments.at[0], ir_lanes(node->type));
     // Before version 1.4, a choice of vectors takes a condition for each lane.
     if (node->op == IR_SELECT && ir_is_vector(node->type))
-        arguments.at[0] = compute(m, SpvOpCompositeConstruct, ir_vector(IR_BOOL, ir_lanes(node->type)),
-                                  repeated(m, arguments.at[0], ir_lanes(node->type)));
+        arguments.at[0] = pack(m, ir_vector(IR_BOOL, ir_lanes(node->type)), WORDS(arguments.at[0]));
     if (type == IR_PTR)
         vec_each (pointer, &arguments) *pointer = compute(m, SpvOpConvertPtrToU, IR_I64, (words){pointer, 1, 0});
     return compute(m, op, node->type, arguments);
@@ -180,6 +179,11 @@ static spirv_id operation(module *m, const ir_node *node, words arguments) {
     case IR_STORE: return load_or_store(m, node, arguments);
     case IR_ATOMIC:
     case IR_COMPARE_SWAP: return atomic(m, node, arguments);
+    case IR_SPLAT:
+    case IR_PACK: return pack(m, node->type, arguments);
+    case IR_EXTRACT:
+        if (ir_arg(node, 1)->op != IR_CONST) return arithmetic(m, node, arguments);
+        return compute(m, SpvOpCompositeExtract, node->type, WORDS(arguments.at[0], (uint32_t)ir_arg(node, 1)->imm));
     case IR_PRINT: return print(m, node, arguments);
     case IR_BARRIER: return barrier(m, node);
     default: return arithmetic(m, node, arguments);

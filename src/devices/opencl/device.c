@@ -13,42 +13,29 @@ typedef struct {
     cl_event marker; // the last one recorded, or NULL
 } opencl_event;
 
-static cl_mem create_buffer(const opencl_device *self, uint64_t bytes, void *contents, error *failure) {
+static bool create_context(device *base, error *failure) {
+    opencl_device *self = (opencl_device *)base;
+    if (self->context) return true;
     cl_int status = CL_SUCCESS;
-    cl_mem_flags flags = CL_MEM_READ_WRITE | (contents ? CL_MEM_COPY_HOST_PTR : 0);
-    cl_mem buffer = self->cl->CreateBuffer(self->context, flags, bytes, contents, &status);
-    if (opencl_check(status, "clCreateBuffer", failure)) return buffer;
+    platform_signals signals;
+    platform_save_signals(&signals);
+    self->context = self->cl->CreateContext(NULL, 1, &self->id, NULL, NULL, &status);
+    platform_restore_signals(&signals);
+    return opencl_check(status, "clCreateContext", failure);
+}
+
+static bool open_device(device *self, error *failure) {
+    return portable_open((portable_device *)self, create_context, failure);
+}
+
+static device_memory *allocate(device *base, uint64_t bytes, error *failure) {
+    const opencl_device *self = (opencl_device *)base;
+    if (!portable_check_allocation(base, bytes, failure)) return NULL;
+    cl_int status = CL_SUCCESS;
+    cl_mem buffer = self->cl->CreateBuffer(self->context, CL_MEM_READ_WRITE, bytes ? bytes : 1, NULL, &status);
+    if (opencl_check(status, "clCreateBuffer", failure)) return (device_memory *)buffer;
     if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) failure->kind = ERROR_DEVICE_MEMORY;
     return NULL;
-}
-
-static bool start(opencl_device *self, error *failure) {
-    if (!self->context) {
-        cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)self->platform, 0};
-        cl_int status = CL_SUCCESS;
-        platform_signals signals;
-        platform_save_signals(&signals);
-        cl_context context = self->cl->CreateContext(properties, 1, &self->id, NULL, NULL, &status);
-        platform_restore_signals(&signals);
-        if (!opencl_check(status, "clCreateContext", failure)) return false;
-        self->context = context;
-    }
-    if (self->portable.features.has_i64_atomics) return true;
-    if (!self->lock) self->lock = (device_memory *)create_buffer(self, sizeof(cl_int), &(cl_int){0}, failure);
-    return self->lock != NULL;
-}
-
-static bool open_device(device *base, error *failure) {
-    opencl_device *self = (opencl_device *)base;
-    pthread_mutex_lock(&self->opening);
-    bool is_open = start(self, failure);
-    pthread_mutex_unlock(&self->opening);
-    return is_open;
-}
-
-static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
-    if (!portable_check_allocation(self, bytes, failure)) return NULL;
-    return (device_memory *)create_buffer((opencl_device *)self, bytes ? bytes : 1, NULL, failure);
 }
 
 static void release(device *self, device_memory *memory) {
@@ -134,9 +121,9 @@ static bool launch_kernel(device_queue *queue, const device_launch *launch, erro
     const opencl_queue *q = (opencl_queue *)queue;
     struct opencl_kernel *kernel = (struct opencl_kernel *)launch->kernel;
     pthread_mutex_lock(&kernel->launching);
-    bool is_queued =
-        portable_set_arguments(&kernel->signature, launch->arguments, q->device->lock, set_argument, kernel, failure) &&
-        enqueue(q, kernel, launch, failure);
+    bool is_queued = portable_set_arguments(&q->device->portable, &kernel->signature, launch->arguments, set_argument,
+                                            kernel, failure) &&
+                     enqueue(q, kernel, launch, failure);
     pthread_mutex_unlock(&kernel->launching);
     return is_queued;
 }

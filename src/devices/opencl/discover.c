@@ -50,7 +50,7 @@ static void describe_features(inquiry *q, opencl_device *self) {
         .has_i64_min_atomics = lists(extensions, "cl_khr_int64_extended_atomics"),
     };
     self->portable.base.target.has_fma = floats & CL_FP_FMA;
-    self->keeps_subnormals = floats & CL_FP_DENORM;
+    self->portable.keeps_subnormals = floats & CL_FP_DENORM;
     self->takes_register_limit = lists(extensions, "cl_nv_compiler_options");
     if (lists(extensions, "cl_khr_il_program"))
         self->create_with_il = (__typeof__(clCreateProgramWithIL) *)self->cl->GetExtensionFunctionAddressForPlatform(
@@ -112,8 +112,7 @@ uint32_t opencl_describe_platform(const opencl_driver *driver, cl_platform_id pl
     if (!opencl_check(status, "clGetDeviceIDs", failure)) return 0;
     uint32_t count = 0;
     for (uint32_t i = 0; i < listed && i < MOST_DEVICES && count < room; i++) {
-        devices[count] = (opencl_device){
-            .cl = &driver->cl, .platform = platform, .id = ids[i], .opening = PTHREAD_MUTEX_INITIALIZER};
+        devices[count] = (opencl_device){.cl = &driver->cl, .platform = platform, .id = ids[i]};
         count += describe(&devices[count], failure);
     }
     return count;

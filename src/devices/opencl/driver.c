@@ -36,10 +36,11 @@ static void load_drivers(void) {
         {"clCreateProgramWithIL", offsetof(opencl_functions, CreateProgramWithIL), true}, OPENCL_FUNCTIONS(SYMBOL)};
 #undef SYMBOL
     if (!platform_load(LIBRARY_OPENCL, symbols, COUNT_OF(symbols), &driver.cl, &why_not)) return;
+    const char *checkout = platform_use_checkout_drivers();
     platform_signals signals;
     platform_save_signals(&signals);
     add_platforms(driver.cl.GetPlatformIDs);
-    if (!getenv("OCL_ICD_VENDORS")) opencl_each_vendor(platform_place(PLACE_CHECKOUT_VENDORS), add_vendor, NULL);
+    if (checkout && !getenv("OCL_ICD_VENDORS")) opencl_each_vendor(checkout, add_vendor, NULL);
     platform_restore_signals(&signals);
     if (!driver.platform_count) error_set(&why_not, ERROR_DEVICE, "the OpenCL loader found no driver");
 }

@@ -44,12 +44,9 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     __typeof__(clCreateProgramWithIL) *create_with_il;
-    bool keeps_subnormals, takes_register_limit;
+    bool takes_register_limit;
     const char *save_directory, *load_directory; // of an FPGA's sources and binaries, or NULL
-
-    pthread_mutex_t opening;
     cl_context context;
-    device_memory *lock;
 } opencl_device;
 
 struct opencl_kernel {

@@ -85,10 +85,8 @@ static void add_build_log(const opencl_device *self, cl_program program, error *
     error ignored;
     if (self->cl->GetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != CL_SUCCESS) return;
     char *log = memory_allocate(size + 1, &ignored);
-    size_t used = strlen(failure->message);
     if (log && self->cl->GetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
-        (void)snprintf(failure->message + used, sizeof failure->message - used, " on %s:\n%s", self->portable.base.name,
-                       log);
+        portable_add_build_log(&self->portable, log, failure);
     memory_free(log);
 }
 

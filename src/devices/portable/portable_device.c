@@ -93,12 +93,38 @@ bool portable_choose_spirv(portable_device *self, uint32_t highest, error *failu
 void portable_finish_description(portable_device *self) {
     const portable_features *features = &self->features;
     device *base = &self->base;
+    pthread_mutex_init(&self->opening, NULL);
     base->target.runs_grids = true;
     base->target.has_f64 = features->has_f64;
     (void)snprintf(base->code_key, sizeof base->code_key, "%s %.200s %s %x %d%d%d%d%d %u %u", base->backend, base->name,
                    base->version, self->spirv_version, base->type, features->has_f64, features->rounds_f32_division,
                    features->has_i64_atomics, features->has_i64_min_atomics, base->target.max_group_size,
                    base->target.shared_bytes);
+}
+
+static bool create_lock(portable_device *self, error *failure) {
+    const device_methods *methods = self->base.methods;
+    const int32_t unlocked = 0;
+    device_pointer lock = {.memory = methods->allocate(&self->base, sizeof unlocked, failure)};
+    if (!lock.memory) return false;
+    device_queue *queue = methods->create_queue(&self->base, failure);
+    if (queue && methods->upload(queue, lock, &unlocked, sizeof unlocked, true, failure)) self->lock = lock.memory;
+    if (queue) methods->destroy_queue(queue);
+    if (!self->lock) methods->release(&self->base, lock.memory);
+    return self->lock != NULL;
+}
+
+bool portable_open(portable_device *self, bool (*create_context)(device *, error *), error *failure) {
+    pthread_mutex_lock(&self->opening);
+    bool is_open = create_context(&self->base, failure) &&
+                   (self->features.has_i64_atomics || self->lock || create_lock(self, failure));
+    pthread_mutex_unlock(&self->opening);
+    return is_open;
+}
+
+void portable_add_build_log(const portable_device *self, const char *log, error *failure) {
+    size_t used = strlen(failure->message);
+    (void)snprintf(failure->message + used, sizeof failure->message - used, " on %s:\n%s", self->base.name, log);
 }
 
 bool portable_check_allocation(const device *self, uint64_t bytes, error *failure) {
@@ -109,8 +135,8 @@ bool portable_check_allocation(const device *self, uint64_t bytes, error *failur
                      bytes, self->name, self->max_allocation_bytes);
 }
 
-bool portable_set_arguments(const device_signature *signature, const device_argument *arguments, device_memory *lock,
-                            argument_setter *set, void *kernel, error *failure) {
+bool portable_set_arguments(const portable_device *self, const device_signature *signature,
+                            const device_argument *arguments, argument_setter *set, void *kernel, error *failure) {
     uint32_t position = 0;
     for (uint32_t i = 0; i < signature->count; i++) {
         bool is_buffer = signature->types[i] == IR_PTR;
@@ -121,5 +147,5 @@ bool portable_set_arguments(const device_signature *signature, const device_argu
         const uint64_t *bits = is_buffer ? &pointer->offset : &arguments[i].bits;
         if (!set(kernel, position++, ir_scalar_bytes(signature->types[i]), bits, failure)) return false;
     }
-    return !lock || set(kernel, position, sizeof(void *), (const void *)&lock, failure);
+    return !self->lock || set(kernel, position, sizeof(void *), (const void *)&self->lock, failure);
 }

@@ -1,0 +1,6 @@
+// Devices that take SPIR-V through oneAPI's Level Zero.
+#pragma once
+
+#include "devices/device.h"
+
+extern const device_backend level_zero_backend;
