@@ -97,7 +97,8 @@ OP(SHARED,        "shared",        0, 0,    ALLOCATES) // one for each work-grou
 
 // guard condition, a, b: where the condition is false, Java throws. `text` is "exception.Class" or
 // "exception.Class: message", in which {a} and {b} stand for the two i32 values and {{ for a brace.
-OP(GUARD,         "guard",         3, 4,    EFFECT)   // a pass adds a fourth argument: the iteration's i64 rank in Java's order
+// In a kernel it ends the iteration, and a pass adds the iteration's i64 rank in Java's order and the failure record.
+OP(GUARD,         "guard",         3, 5,    EFFECT)
 OP(PRINT,         "print",         0, MANY, EFFECT)   // `text` is a C format; arguments are i32, i64 or f64
 
 // Work-groups.
@@ -120,6 +121,13 @@ OP(CONTINUE,      "continue",      0, MANY, ENDS)       // starts the enclosing 
 OP(PARALLEL,      "parallel",      1, 3,    STRUCTURED)
 // groups x, y, z, size x, y, z (all i32): a KernelContext task; region(group ids, local ids, global ids), each x, y, z.
 OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
+
+// Two ways to run independent iterations together, which scheduling chooses and later passes spell out.
+// lanes from, below, phase (i32); region(index): imm iterations a step, as vectors. If it is `streaming`, steps begin where
+// index + phase is a multiple of imm. An `aligned` access in it may touch the lanes that are out of range.
+OP(LANES,         "lanes",         3, 3,    STRUCTURED)
+// jam copies (a constant); region(copy): the copies are interleaved, and what they have in common is done once.
+OP(JAM,           "jam",           1, 1,    STRUCTURED)
 
 // Kernels, the only regions that a back end sees. What they use from outside becomes their arguments.
 // launch_grid x, y, z, size x, y, z (i32; the sizes are constants); region(group ids, local ids). imm, if not 0, is how

@@ -87,6 +87,8 @@ static bool has_sound_types(const ir_node *node) {
                types_agree(ir_list_from(node->args, 2), node->results);
     case IR_LOOP: return types_agree(node->args, node->results);
     case IR_PARALLEL:
+    case IR_LANES:
+    case IR_JAM:
     case IR_GROUPS:
     case IR_LAUNCH_GRID: return all_are(node->args, IR_I32);
     case IR_LAUNCH_RANGE: return first == IR_I64;

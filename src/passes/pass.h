@@ -1,4 +1,4 @@
-// What every pass is given. pipeline.c lists them in order.
+// What every pass is given, and the passes themselves. pipeline.c lists them in order; each file says what it does.
 #pragma once
 
 #include "ir/rewrite.h"
@@ -9,3 +9,39 @@ typedef struct {
     const ir_target *target;
     const ir_options *options;
 } compilation;
+
+// The state of a pass that needs no more than this; others begin their own struct with one.
+typedef struct {
+    ir_rewriter r;
+    const compilation *c;
+} pass;
+
+static inline void pass_rewrite(const compilation *c, ir_rewrite_hook *hook) {
+    pass p = {.r.hook = hook, .c = c};
+    ir_rewrite(c->function, &p.r);
+}
+
+static inline const compilation *pass_compilation(const ir_rewriter *r) {
+    return ((const pass *)r)->c;
+}
+
+enum { ONE_AT_A_TIME = 1 }; // a parallel's imm: its iterations are not to be vectorised
+
+void drop_guards(const compilation *c);
+void find_reductions(const compilation *c);
+void apply_math_mode(const compilation *c);
+void forward_memory(const compilation *c);
+void simplify_groups(const compilation *c);
+void hoist_from_kernels(const compilation *c);
+void collapse_nests(const compilation *c);
+void outline_serial_code(const compilation *c);
+void prove_guards(const compilation *c);
+void reorder_nests(const compilation *c);
+void promote_elements(const compilation *c);
+void mark_read_only(const compilation *c);
+void rank_guards(const compilation *c);
+void split_at_barriers(const compilation *c);
+void schedule_kernels(const compilation *c);
+void expand_jams(const compilation *c);
+void expand_lanes(const compilation *c);
+void lower_guards(const compilation *c);

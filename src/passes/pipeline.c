@@ -18,7 +18,30 @@ static const struct {
     const char *name;
     void (*run)(const compilation *c);
 } passes[] = {
-    {"narrow", narrow_elementary}, // before the lane count is chosen
+    {"unchecked", drop_guards},
+    {"prune", prune},
+    {"reductions", find_reductions}, // before forwarding and fusing hide the pattern
+    {"narrow", narrow_elementary},   // before the lane count is chosen
+    {"forward", forward_memory},
+    {"math", apply_math_mode},
+    {"prune", prune},
+    {"groups", simplify_groups},
+    {"hoist", hoist_from_kernels},
+    {"collapse", collapse_nests},
+    {"serial", outline_serial_code},
+    {"hoist", hoist_from_kernels},
+    {"prove", prove_guards},
+    {"prune", prune},
+    {"reorder", reorder_nests},
+    {"promote", promote_elements},
+    {"read-only", mark_read_only},
+    {"ranks", rank_guards}, // the last pass that knows Java's order
+    {"prune", prune},
+    {"barriers", split_at_barriers},
+    {"schedule", schedule_kernels},
+    {"jam", expand_jams},
+    {"lanes", expand_lanes},
+    {"guards", lower_guards},
     {"prune", prune},
     {"elementary", expand_elementary}, // last: no analysis need see the formulas
 };

@@ -1,5 +1,5 @@
-// Each tests/passes/NAME.ir starts with "// passes: a, b" and, for a device that runs grids, "// grid". NAME.expected
-// holds what they make of it, or the error. GYRE_UPDATE_EXPECTED=1 rewrites those files.
+// Each tests/passes/NAME.ir starts with "// passes: a, b" (or "all") and, for a device that runs grids, "// grid".
+// NAME.expected holds what they make of it, or the error. GYRE_UPDATE_EXPECTED=1 rewrites those files.
 #include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -62,8 +62,12 @@ static void transform(void *data) {
     ir_options options = {.math = IR_MATH_FUSED, .checks = true, .optimises = true, .validates = true};
     ir_function *function = ir_parse(t->memory, t->source);
     ir_validate(function, "parsing");
-    for (char *name; (name = strtok_r(names, ", ", &names));)
-        assert_true(passes_run_one(name, function, target, &options));
+    for (char *name; (name = strtok_r(names, ", ", &names));) {
+        if (!strcmp(name, "all"))
+            passes_run(function, target, &options);
+        else
+            assert_true(passes_run_one(name, function, target, &options));
+    }
     t->output = ir_print(t->memory, function, 0);
     assert_string_equal(ir_print(t->memory, ir_parse(t->memory, t->output), 0), t->output);
 }

@@ -1,0 +1,150 @@
+// Gives each parallel nest its simplest rectangular shape: nested loops become one node with several counts, and a body
+// that sits under `if (i < n)` gets the smaller count instead.
+#include "passes/code.h"
+#include "passes/pass.h"
+
+// The body's last node, if all before it could as well run inside it: no writes, and no loads of what it writes.
+static ir_node *sole_worker(const ir_function *function, const ir_region *body) {
+    if (body->nodes.count < 2) return NULL;
+    ir_node *last = body->nodes.at[body->nodes.count - 2];
+    if (!last->regions[0] || last->results.count) return NULL;
+    ir_each_node (node, body->nodes) {
+        if (node == last) break;
+        bool is_stable = node->op == IR_LOAD && !region_touches(function, body, ir_arg(node, 0), IR_OP_WRITES);
+        if (!is_stable && !ir_has_trait(node, IR_OP_PURE) && node->op != IR_GUARD) return NULL;
+    }
+    return last;
+}
+
+static void copy_prologue(ir_rewriter *r, const ir_region *body, const ir_node *worker) {
+    ir_each_node (node, body->nodes) {
+        if (node == worker) return;
+        ir_rewrite_node(r, node);
+    }
+}
+
+static bool prologue_has(const ir_region *body, const ir_node *worker, ir_op op) {
+    ir_each_node (node, body->nodes)
+        if (node != worker && node->op == op) return true;
+    return false;
+}
+
+static ir_node *all_positive(ir_builder *b, ir_nodes counts) {
+    ir_node *all = NULL;
+    ir_each_node (count, counts) all = both(b, all, ir_binary(b, IR_LT, ir_i32(b, 0), count));
+    return all;
+}
+
+// Whether the host can work out `value` first: from outer values, and loads at places that it can work out too.
+static bool is_invariant(const ir_node *value, const ir_region *body, int depth) {
+    if (!ir_is_inside(value, body)) return true;
+    if (!depth || value->region != body || (value->op != IR_LOAD && !ir_has_trait(value, IR_OP_PURE))) return false;
+    ir_each_node (argument, value->args)
+        if (!is_invariant(argument, body, depth - 1)) return false;
+    return true;
+}
+
+// Copies out the invariant start of the prologue, up to the last inner count. With no `r`, only says whether it can.
+static bool lift_counts(ir_rewriter *r, const ir_region *body, const ir_node *inner) {
+    uint32_t missing = 0;
+    ir_each_node (count, inner->args) missing += ir_is_inside(count, body);
+    ir_each_node (node, body->nodes) {
+        if (!missing) return true;
+        bool can_lift = is_invariant(node->op == IR_GUARD ? ir_arg(node, 0) : node, body, 6);
+        if (node->op == IR_GUARD &&
+            !(can_lift && is_invariant(ir_arg(node, 1), body, 6) && is_invariant(ir_arg(node, 2), body, 6)))
+            return false;
+        if (!can_lift) continue;
+        if (r) ir_copy_node(r, node);
+        ir_each_node (count, inner->args) missing -= count == node;
+    }
+    return !missing;
+}
+
+static void copy_merged(ir_rewriter *r, const ir_node *outer, const ir_node *inner, ir_nodes counts) {
+    ir_node *merged = ir_open(r->b, IR_PARALLEL, counts);
+    ir_nodes indices = merged->regions[0]->params;
+    ir_map_list(r, outer->regions[0]->params, indices);
+    copy_prologue(r, outer->regions[0], inner);
+    inline_with(r, inner->regions[0], ir_list_from(indices, outer->args.count));
+    ir_close(r->b, merged);
+}
+
+static void collapse(ir_rewriter *r, const ir_node *outer, const ir_node *inner) {
+    ir_builder *b = r->b;
+    const ir_region *body = outer->regions[0];
+    ir_nodes outer_counts = ir_mapped_list(r, outer->args);
+    if (!prologue_has(body, inner, IR_GUARD) && !prologue_has(body, inner, IR_LOAD)) {
+        lift_counts(r, body, inner);
+        copy_merged(r, outer, inner, joined(b->memory, outer_counts, ir_mapped_list(r, inner->args)));
+        return;
+    }
+    ir_node *runs = ir_open(b, IR_IF, IR_LIST(all_positive(b, outer_counts)));
+    lift_counts(r, body, inner);
+    ir_nodes inner_counts = ir_mapped_list(r, inner->args);
+    ir_node *has_work = ir_open(b, IR_IF, IR_LIST(all_positive(b, inner_counts)));
+    copy_merged(r, outer, inner, joined(b->memory, outer_counts, inner_counts));
+    // With no inner iterations, the prologue may still throw.
+    ir_else(b, has_work);
+    ir_node *alone = ir_open(b, IR_PARALLEL, outer_counts);
+    ir_map_list(r, body->params, alone->regions[0]->params);
+    copy_prologue(r, body, inner);
+    ir_close(b, alone);
+    ir_close(b, has_work);
+    ir_close(b, runs);
+}
+
+// Lowers `counts` by the parts of `condition` that read `index < limit`, and maps those parts to true.
+static void take_limits(ir_rewriter *r, const ir_region *body, ir_node *condition, ir_nodes counts, ir_nodes *taken) {
+    if (condition->op == IR_AND)
+        ir_each_node (part, condition->args) take_limits(r, body, part, counts, taken);
+    if (condition->op != IR_LT) return;
+    const ir_node *index = ir_arg(condition, 0);
+    if (!ir_list_has(body->params, index) || ir_is_inside(ir_arg(condition, 1), body)) return;
+    counts.at[index->imm] = ir_binary(r->b, IR_MIN, counts.at[index->imm], ir_mapped(r, ir_arg(condition, 1)));
+    vec_push(r->b->memory, taken, condition);
+}
+
+static bool clip(ir_rewriter *r, const ir_node *parallel, const ir_node *branch) {
+    const ir_region *body = parallel->regions[0];
+    if (branch->regions[1]->nodes.count > 1 || prologue_has(body, branch, IR_GUARD)) return false;
+    ir_nodes counts = ir_mapped_list(r, parallel->args), taken = {0};
+    take_limits(r, body, ir_arg(branch, 0), counts, &taken);
+    if (!taken.count) return false;
+    ir_node *clipped = ir_open(r->b, IR_PARALLEL, counts);
+    ir_map_list(r, body->params, clipped->regions[0]->params);
+    ir_each_node (node, body->nodes) {
+        if (ir_list_has(taken, node))
+            ir_map(r, node, ir_bool(r->b, true));
+        else
+            ir_rewrite_node(r, node);
+    }
+    ir_close(r->b, clipped);
+    return true;
+}
+
+typedef struct {
+    pass base;
+    bool has_changed;
+} collapser;
+
+static bool reshape(ir_rewriter *r, ir_node *node) {
+    const ir_node *worker = node->op == IR_PARALLEL ? sole_worker(r->b->function, node->regions[0]) : NULL;
+    if (!worker) return false;
+    if (worker->op == IR_PARALLEL && node->args.count + worker->args.count <= 3 &&
+        lift_counts(NULL, node->regions[0], worker))
+        collapse(r, node, worker);
+    else if (worker->op != IR_IF || !clip(r, node, worker))
+        return false;
+    ((collapser *)r)->has_changed = true;
+    return true;
+}
+
+// Each round takes one level off each nest.
+void collapse_nests(const compilation *c) {
+    for (bool again = true; again;) {
+        collapser state = {.base = {.r.hook = reshape, .c = c}};
+        ir_rewrite(c->function, &state.base.r);
+        again = state.has_changed;
+    }
+}

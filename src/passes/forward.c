@@ -1,0 +1,78 @@
+// Reuses a value that was just loaded or stored instead of loading it again, and drops a guard that repeats one before.
+#include "passes/code.h"
+#include "passes/pass.h"
+
+enum { MOST_REMEMBERED = 64 };
+
+typedef struct {
+    pass base;
+    ir_nodes accesses;   // copied loads and stores whose value is still in memory
+    ir_table guarded_in; // a condition -> the region of a guard on it
+} forwarder;
+
+static bool are_apart(const ir_node *access, const ir_node *other) {
+    int64_t offset, other_offset;
+    return ir_arg(access, 0) == ir_arg(other, 0) && accessed_type(access) == accessed_type(other) &&
+           without_offset(ir_arg(access, 1), &offset) == without_offset(ir_arg(other, 1), &other_offset) &&
+           offset != other_offset;
+}
+
+static bool overwrites(const forwarder *f, const ir_node *writer, const ir_node *access) {
+    if (writer->op == IR_BARRIER || writer->op == IR_ATOMIC || writer->op == IR_COMPARE_SWAP) return true;
+    return may_alias(f->base.c->function, ir_arg(writer, 0), ir_arg(access, 0)) && !are_apart(writer, access);
+}
+
+static void forget_overwritten(forwarder *f, const ir_node *writer) {
+    ir_nodes kept = {0};
+    ir_each_node (access, f->accesses)
+        if (!overwrites(f, writer, access)) vec_push(f->base.r.b->memory, &kept, access);
+    f->accesses = kept;
+}
+
+static bool is_around(const ir_region *outer, const ir_region *inner) {
+    while (inner->depth > outer->depth) inner = inner->owner->region;
+    return inner == outer;
+}
+
+static ir_node *known_value(forwarder *f, const ir_node *load) {
+    ir_rewriter *r = &f->base.r;
+    ir_each_node (access, f->accesses) {
+        if (ir_arg(access, 0) == ir_mapped(r, ir_arg(load, 0)) && ir_arg(access, 1) == ir_mapped(r, ir_arg(load, 1)) &&
+            accessed_type(access) == load->type && is_around(access->region, r->b->region))
+            return access->op == IR_LOAD ? access : ir_arg(access, 2);
+    }
+    return NULL;
+}
+
+static bool forward(ir_rewriter *r, ir_node *node) {
+    forwarder *f = (forwarder *)r;
+    if (node->op == IR_GUARD) {
+        ir_node *condition = ir_mapped(r, ir_arg(node, 0));
+        const ir_region *earlier = ir_table_get(&f->guarded_in, condition);
+        if (earlier && is_around(earlier, r->b->region)) return true;
+        ir_table_set(r->b->memory, &f->guarded_in, condition, r->b->region);
+        return false;
+    }
+    ir_node *known = node->op == IR_LOAD ? known_value(f, node) : NULL;
+    if (known) {
+        ir_map(r, node, known);
+        return true;
+    }
+    // A loop's later trips see its earlier writes, and a kernel must not lean on what the host has read.
+    if (is_kernel(node) || (is_loop(node) && (ir_traits_within(node) & IR_OP_WRITES))) f->accesses = IR_NONE;
+    ir_copy_node(r, node);
+    if (!is_access(node) && node->op != IR_BARRIER) return true;
+    ir_node *copy = ir_mapped(r, node);
+    if (ir_has_trait(copy, IR_OP_WRITES)) forget_overwritten(f, copy);
+    if ((copy->op == IR_LOAD || copy->op == IR_STORE) && !ir_mask(copy)) {
+        if (f->accesses.count == MOST_REMEMBERED)
+            f->accesses = joined(r->b->memory, ir_list_from(f->accesses, MOST_REMEMBERED / 2), IR_NONE);
+        vec_push(r->b->memory, &f->accesses, copy);
+    }
+    return true;
+}
+
+void forward_memory(const compilation *c) {
+    forwarder f = {.base = {.r.hook = forward, .c = c}};
+    ir_rewrite(c->function, &f.base.r);
+}

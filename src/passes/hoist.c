@@ -1,0 +1,36 @@
+// Moves the arithmetic that no iteration affects out of each kernel, to the host. "The same for the whole launch" then
+// simply means "defined outside", and bounds can be worked out before launching.
+#include "passes/code.h"
+#include "passes/pass.h"
+
+typedef struct {
+    pass base;
+    ir_region *host; // around the kernel being copied
+} hoister;
+
+static bool hoist(ir_rewriter *r, ir_node *node) {
+    hoister *h = (hoister *)r;
+    if (!h->host) {
+        if (!is_kernel(node)) return false;
+        h->host = r->b->region;
+        ir_copy_node(r, node);
+        h->host = NULL;
+        return true;
+    }
+    // Floats stay: the host's elementary functions are not the device's, and they bound nothing.
+    if (!ir_has_trait(node, IR_OP_PURE) || ir_is_float(node->type) || (node->flags & IR_SAFE)) return false;
+    ir_each_node (argument, node->args) {
+        const ir_region *home = ir_mapped(r, argument)->region;
+        if (home && home->depth > h->host->depth) return false;
+    }
+    ir_region *inside = r->b->region;
+    r->b->region = h->host;
+    ir_copy_node(r, node);
+    r->b->region = inside;
+    return true;
+}
+
+void hoist_from_kernels(const compilation *c) {
+    hoister h = {.base = {.r.hook = hoist, .c = c}};
+    ir_rewrite(c->function, &h.base.r);
+}

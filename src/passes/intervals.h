@@ -1,0 +1,30 @@
+// Bounds on a kernel's integers, as code for the host: the bounds are i64 values built from what is known at launch.
+#pragma once
+
+#include "ir/builder.h"
+
+typedef struct {
+    ir_node *low, *high; // NULL where nothing is known
+    ir_node *valid;      // a bool: no step on the way wrapped. NULL for true
+    bool is_from_data;   // it rests on what a loaded value could be, so it may be far too wide
+} interval;
+
+typedef struct interval_context interval_context;
+
+typedef struct {
+    ir_builder *b;           // placed before the kernel
+    const ir_region *kernel; // values from outside this are known exactly
+    ir_node *(*outer_value)(void *data, ir_node *value);
+    void *data;
+    ir_table contexts; // a structured node -> the contexts of its two regions
+    uint32_t steps_left;
+} interval_finder;
+
+// The bounds of `value` wherever `region` runs.
+interval interval_in(interval_finder *finder, const ir_region *region, ir_node *value);
+
+// The bounds that a node's operands give it, whatever branches say of the node itself.
+interval interval_from_operands(interval_finder *finder, ir_node *node);
+
+// A bool for the host that implies `condition` wherever `region` runs; NULL if there is no hope of one.
+ir_node *sufficient_for(interval_finder *finder, const ir_region *region, ir_node *condition, bool *is_from_data);

@@ -1,0 +1,116 @@
+// `c[i] += ...` on every trip of a loop: the element is loaded once, carried, and stored once.
+#include "passes/code.h"
+#include "passes/pass.h"
+
+enum { MOST_PROMOTED = 8 };
+
+typedef struct {
+    const ir_node *load, *store;
+    const ir_node *first_store; // just before the loop, to the same element; or NULL
+} element;
+
+typedef struct {
+    element at[MOST_PROMOTED];
+    uint32_t count;
+} elements;
+
+typedef struct {
+    pass base;
+    ir_table of_loop; // a `for` -> elements *
+    ir_table is_dropped;
+} promoter;
+
+static bool is_same_element(const ir_node *access, const ir_node *other) {
+    return ir_arg(access, 0) == ir_arg(other, 0) && is_same_value(ir_arg(access, 1), ir_arg(other, 1)) &&
+           accessed_type(access) == accessed_type(other) && !ir_mask(access) && !ir_mask(other);
+}
+
+static const ir_node *only_other_access(const ir_function *function, ir_nodes all, const ir_node *store) {
+    const ir_node *found = NULL;
+    ir_each_node (other, all) {
+        if (other == store || !is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
+        if (found) return NULL;
+        found = other;
+    }
+    return found;
+}
+
+static const ir_node *store_just_before(const ir_function *function, const ir_node *loop, const ir_node *store) {
+    const ir_node *found = NULL;
+    ir_each_node (node, loop->region->nodes) {
+        if (node == loop) break;
+        if (node->op == IR_STORE && is_same_element(node, store))
+            found = node;
+        else if (node->regions[0] || ir_has_trait(node, IR_OP_EFFECT | IR_OP_GROUPED) ||
+                 (is_access(node) && may_alias(function, ir_arg(node, 0), ir_arg(store, 0))))
+            found = NULL;
+    }
+    return found;
+}
+
+static void find_elements(promoter *p, const ir_node *loop) {
+    const ir_function *function = p->base.c->function;
+    const ir_region *body = loop->regions[0];
+    if ((region_traits(body) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_COMBINES)) || region_contains(body, IR_PARALLEL) ||
+        region_contains(body, IR_GROUPS))
+        return;
+    ir_nodes all = ir_all_nodes(function->memory, body);
+    elements found = {0};
+    ir_each_node (store, body->nodes) {
+        if (store->op != IR_STORE || ir_is_inside(ir_arg(store, 0), body) ||
+            !is_computable(ir_arg(store, 1), body, IR_NONE))
+            continue;
+        const ir_node *load = only_other_access(function, all, store);
+        if (!load || load->op != IR_LOAD || load->id > store->id || !is_same_element(load, store) ||
+            found.count == MOST_PROMOTED)
+            continue;
+        const ir_node *first_store = store_just_before(function, loop, store);
+        found.at[found.count++] = (element){load, store, first_store};
+        ir_table_set(function->memory, &p->is_dropped, load, (void *)load);
+        ir_table_set(function->memory, &p->is_dropped, store, store);
+        if (first_store) ir_table_set(function->memory, &p->is_dropped, first_store, (void *)first_store);
+    }
+    if (found.count)
+        ir_table_set(function->memory, &p->of_loop, loop, arena_copy(function->memory, &found, sizeof found));
+}
+
+static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *found) {
+    ir_builder *b = r->b;
+    const ir_region *body = loop->regions[0];
+    ir_nodes args = ir_mapped_list(r, loop->args), indices = {0};
+    // If the loop makes no trip, the element may not exist.
+    ir_node *runs = ir_binary(b, IR_LT, args.at[0], args.at[1]);
+    for (const element *e = found->at; e < found->at + found->count; e++) {
+        vec_push(b->memory, &indices, recompute(r, ir_arg(e->store, 1), body, IR_NONE, IR_NONE));
+        vec_push(b->memory, &args,
+                 e->first_store
+                     ? ir_mapped(r, ir_arg(e->first_store, 2))
+                     : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices), runs, 0));
+    }
+    ir_node *copy = ir_open(b, IR_FOR, args);
+    for (uint32_t i = 0; i < found->count; i++)
+        ir_map(r, found->at[i].load, ir_region_param(copy, body->params.count + i));
+    ir_nodes next = inline_with(r, body, copy->regions[0]->params);
+    for (uint32_t i = 0; i < found->count; i++) vec_push(b->memory, &next, ir_mapped(r, ir_arg(found->at[i].store, 2)));
+    ir_yield(b, next);
+    ir_nodes results = ir_close(b, copy);
+    ir_map_list(r, loop->results, results);
+    for (uint32_t i = 0; i < found->count; i++)
+        ir_store(b, ir_mapped(r, ir_arg(found->at[i].store, 0)), indices.at[i], results.at[loop->results.count + i],
+                 found->at[i].first_store ? NULL : runs, 0);
+}
+
+static bool rewrite(ir_rewriter *r, ir_node *node) {
+    const promoter *p = (const promoter *)r;
+    const elements *found = ir_table_get(&p->of_loop, node);
+    if (found) copy_promoted(r, node, found);
+    return found || ir_table_get(&p->is_dropped, node);
+}
+
+void promote_elements(const compilation *c) {
+    promoter p = {.base = {.r.hook = rewrite, .c = c}};
+    ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
+    ir_each_node (node, all)
+        if (node->op == IR_FOR && c->options->optimises) find_elements(&p, node);
+    if (p.of_loop.capacity) ir_rewrite(c->function, &p.base.r);
+}

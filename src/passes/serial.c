@@ -1,0 +1,155 @@
+// Code outside the parallel loops runs once, in Java's order. The host interprets what is cheap; each stretch that
+// writes memory or loops becomes a kernel of one iteration, and hands its values back through a scratch buffer.
+#include "passes/code.h"
+#include "passes/pass.h"
+
+enum { HANDED_BACK_BYTES = 8 };
+
+typedef struct {
+    pass base;
+    ir_table stretch_of; // a stretch's first node -> ir_nodes *: all of its nodes
+    ir_table is_skipped; // all nodes of stretches
+    bool has_scratch;    // the task makes arrays of its own
+} outliner;
+
+static bool stays_on_host(const ir_node *node) {
+    return ir_contains(node, IR_PARALLEL) || ir_contains(node, IR_GROUPS) || ir_contains(node, IR_SCRATCH) ||
+           node->op == IR_YIELD;
+}
+
+static bool needs_device(const ir_node *node) {
+    return (ir_traits_within(node) & (IR_OP_WRITES | IR_OP_ALLOCATES)) || ir_contains(node, IR_FOR) ||
+           ir_contains(node, IR_LOOP) || ir_contains(node, IR_PRINT);
+}
+
+static void find_stretches(outliner *o, const ir_region *region) {
+    arena *memory = o->base.c->function->memory;
+    uint32_t first = 0;
+    for (uint32_t at = 0; at < region->nodes.count; at++) {
+        ir_node *node = region->nodes.at[at];
+        if (!stays_on_host(node)) continue;
+        for (int i = 0; i < 2 && node->regions[i] && !is_kernel(node); i++) find_stretches(o, node->regions[i]);
+        uint32_t end = at;
+        while (end > first && !needs_device(region->nodes.at[end - 1])) end--;
+        while (first < end && !needs_device(region->nodes.at[first]) && !ir_contains(region->nodes.at[first], IR_LOAD))
+            first++;
+        if (first < end) {
+            ir_nodes stretch = {.at = region->nodes.at + first, .count = end - first};
+            ir_each_node (member, stretch) ir_table_set(memory, &o->is_skipped, member, member);
+            ir_table_set(memory, &o->stretch_of, stretch.at[0], arena_copy(memory, &stretch, sizeof stretch));
+        }
+        first = at + 1;
+    }
+}
+
+// The stretch's values that later code uses.
+static ir_nodes outputs_of(arena *memory, ir_nodes stretch) {
+    ir_nodes outputs = {0}, all = ir_all_nodes(memory, stretch.at[0]->region);
+    ir_table is_member = {0};
+    ir_each_node (node, stretch) ir_table_set(memory, &is_member, node, node);
+    ir_each_node (user, all) {
+        const ir_node *top = user;
+        while (top->region != stretch.at[0]->region) top = top->region->owner;
+        if (ir_table_get(&is_member, top)) continue;
+        ir_each_node (value, user->args) {
+            if (ir_table_get(&is_member, value->op == IR_RESULT ? value->owner : value) && !ir_list_has(outputs, value))
+                vec_push(memory, &outputs, value);
+        }
+    }
+    return outputs;
+}
+
+// Values that the host can compute itself need no hand-back.
+static bool is_pure_of_outer(const outliner *o, const ir_node *node, const ir_table *on_host) {
+    if (!ir_has_trait(node, IR_OP_PURE) || ir_has_trait(node, IR_OP_APPROXIMATES)) return false;
+    ir_each_node (value, node->args)
+        if (ir_table_get(&o->is_skipped, value->op == IR_RESULT ? value->owner : value) &&
+            value->region == node->region && !ir_table_get(on_host, value))
+            return false;
+    return true;
+}
+
+static ir_type carrier_type(const ir_node *value) {
+    return value->type == IR_BOOL ? IR_I32 : value->type;
+}
+
+// The pointer parameters, among which a pointer is handed back by its position.
+static ir_node *pointer_position(ir_builder *b, ir_node *pointer) {
+    ir_node *position = ir_i32(b, -1);
+    ir_each_node (param, b->function->params)
+        if (param->type == IR_PTR)
+            position = ir_select(b, ir_binary(b, IR_EQ, pointer, param), ir_i32(b, (int64_t)param->imm), position);
+    return position;
+}
+
+static ir_node *pointer_at(ir_builder *b, ir_node *position) {
+    ir_node *pointer = NULL;
+    ir_each_node (param, b->function->params) {
+        if (param->type == IR_PTR)
+            pointer =
+                pointer ? ir_select(b, ir_with_int(b, IR_EQ, position, (int64_t)param->imm), param, pointer) : param;
+    }
+    return pointer;
+}
+
+static ir_node *slot_index(ir_builder *b, uint32_t slot, ir_type type) {
+    return ir_i32(b, (int64_t)slot * HANDED_BACK_BYTES / ir_scalar_bytes(type));
+}
+
+static void hand_back(ir_builder *b, ir_node *buffer, uint32_t slot, ir_node *value) {
+    ir_node *plain =
+        value->type == IR_PTR ? pointer_position(b, value) : ir_cast(b, IR_CONVERT, carrier_type(value), value);
+    ir_store(b, buffer, slot_index(b, slot, plain->type), plain, NULL, 0);
+}
+
+static ir_node *take_back(ir_builder *b, ir_node *buffer, uint32_t slot, const ir_node *value) {
+    ir_type type = value->type == IR_PTR ? IR_I32 : carrier_type(value);
+    ir_node *plain = ir_load(b, type, buffer, slot_index(b, slot, type), NULL, 0);
+    return value->type == IR_PTR    ? pointer_at(b, plain)
+           : value->type == IR_BOOL ? ir_with_int(b, IR_NE, plain, 0)
+                                    : plain;
+}
+
+static void outline(outliner *o, ir_nodes stretch) {
+    ir_rewriter *r = &o->base.r;
+    ir_builder *b = r->b;
+    ir_table on_host = {0};
+    ir_nodes on_device = {0};
+    ir_each_node (node, stretch) {
+        if (is_pure_of_outer(o, node, &on_host)) {
+            ir_copy_node(r, node);
+            ir_table_set(b->memory, &on_host, node, node);
+        } else {
+            vec_push(b->memory, &on_device, node);
+        }
+    }
+    ir_nodes outputs = outputs_of(b->memory, on_device);
+    ir_each_node (output, outputs) {
+        if (output->type == IR_PTR && (output->op == IR_PRIVATE || o->has_scratch || !pointer_at(b, ir_i32(b, 0))))
+            arena_fail(b->memory, ERROR_REFUSED,
+                       "an array made in the task is chosen by sequential code and used in a @Parallel loop; pass it "
+                       "as an argument instead%s",
+                       ir_site_trace(b->memory, output->site));
+    }
+    ir_node *buffer =
+        outputs.count ? ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, (int64_t)outputs.count * HANDED_BACK_BYTES)))
+                      : NULL;
+    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(ir_i32(b, 1)));
+    ir_each_node (node, on_device) ir_copy_node(r, node);
+    for (uint32_t i = 0; i < outputs.count; i++) hand_back(b, buffer, i, ir_mapped(r, outputs.at[i]));
+    ir_close(b, kernel);
+    for (uint32_t i = 0; i < outputs.count; i++) ir_map(r, outputs.at[i], take_back(b, buffer, i, outputs.at[i]));
+}
+
+static bool rewrite(ir_rewriter *r, ir_node *node) {
+    outliner *o = (outliner *)r;
+    const ir_nodes *stretch = ir_table_get(&o->stretch_of, node);
+    if (stretch) outline(o, *stretch);
+    return ir_table_get(&o->is_skipped, node) != NULL;
+}
+
+void outline_serial_code(const compilation *c) {
+    outliner o = {.base = {.r.hook = rewrite, .c = c}, .has_scratch = region_contains(c->function->body, IR_SCRATCH)};
+    find_stretches(&o, c->function->body);
+    ir_rewrite(c->function, &o.base.r);
+}

@@ -1,0 +1,39 @@
+// How each value of a region changes from one iteration to the next. Lanes, jamming, tiling and the choice among them
+// all follow from this one analysis.
+#pragma once
+
+#include "ir/ir.h"
+
+typedef enum {
+    UNIFORM, // the same in all iterations that reach it together
+    STRIDED, // an i32 that grows by the constant `stride` (wrapping)
+    LINEAR,  // an i32 that grows by a uniform amount known only at run time
+    CLAMPED, // an i32 that grows by one nearly everywhere, as a clamped or wrapped-around index does
+    VARYING,
+} variation_kind;
+
+typedef struct {
+    variation_kind kind;
+    int32_t stride;
+    bool is_own; // a pointer to memory that each iteration has for itself
+    bool is_set;
+} variation;
+
+typedef struct {
+    arena *memory;
+    uint32_t first_id;
+    VEC(variation) by_id;
+    bool is_between_barriers;
+} variations;
+
+// Against one of the region's indices, the others staying fixed.
+variations variations_along(arena *memory, const ir_region *region, const ir_node *index);
+// Among the work-items of a group. UNIFORM then means computable once for them all: from arithmetic and from control
+// flow around barriers, but not from loads or from other control flow.
+variations variations_between_barriers(arena *memory, const ir_region *region, ir_nodes indices);
+
+variation variation_of(const variations *all, const ir_node *value);
+bool is_uniform(const variations *all, const ir_node *value);
+bool has_unit_stride(const variations *all, const ir_node *value);
+// Whether iterations may take different ways through an if, loop or for.
+bool diverges(const variations *all, const ir_node *structured);
