@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the missing packages of scripts/packages.txt, saying so first: those of the build, and of each group named.
-#   scripts/install-packages.sh [test] [lint] [bench] [languages]
+#   scripts/install-packages.sh [test] [lint] [bench] [drivers] [languages]
 set -euo pipefail
 
 wanted=()

@@ -16,12 +16,14 @@
 
 #include "base/text.h"
 #include "devices/device.h"
+#include "devices/level_zero/level_zero.h"
+#include "devices/opencl/opencl.h"
 #include "ir/fold.h"
 #include "ir/text.h"
 #include "ir/validate.h"
 #include "passes/pipeline.h"
 
-enum { SKIPPED = 77, GROUP_SIZE = 32, MOST_VALUES = 8 };
+enum { SKIPPED = 77, GROUP_SIZE = 32, MOST_VALUES = 8, BUFFER_OFFSET = 64 };
 
 static device *tested;
 static device_queue *queue; // NULL where kernels cannot run
@@ -129,7 +131,9 @@ static inline bool run_kernel(const test_kernel *k, uint32_t indices, const test
         test_value value = values[k->captures.at[i]->imm];
         arguments[i].bits = value.bits;
         if (!value.array) continue;
-        assert_done(arguments[i].pointer.memory = m->allocate(tested, value.bytes, &failure));
+        arguments[i].pointer =
+            (device_pointer){m->allocate(tested, BUFFER_OFFSET + value.bytes, &failure), BUFFER_OFFSET};
+        assert_done(arguments[i].pointer.memory);
         assert_done(m->upload(queue, arguments[i].pointer, value.array, value.bytes, false, &failure));
     }
     device_launch launch = {k->loaded, arguments, {indices / GROUP_SIZE, 1, 1}, {GROUP_SIZE, 1, 1}, .units = indices};
@@ -159,7 +163,8 @@ static inline uint64_t next_random(uint64_t *state) {
 }
 
 static inline bool choose_device(void) {
-    static const device_backend *const backends[] = {&cpu_backend, &cuda_backend};
+    static const device_backend *const backends[] = {&cpu_backend, &cuda_backend, &opencl_backend, &spirv_backend,
+                                                     &level_zero_backend};
     const char *chosen = getenv("GYRE_TEST_BACKEND"), *name = chosen ? chosen : "cpu";
     if (!strcmp(name, "ptx")) {
         tested = cuda_offline_device();

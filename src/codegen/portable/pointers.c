@@ -76,6 +76,7 @@ static ir_node *lane_index(ir_builder *b, ir_node *index, unsigned lane) {
 static ir_node *load_from(lowering *l, const ir_node *load, ir_node *buffer) {
     ir_builder *b = l->rewriter.b;
     ir_node *index = ir_mapped(&l->rewriter, ir_arg(load, 1));
+    if (load->type == IR_BOOL) return ir_with_int(b, IR_NE, ir_load(b, IR_I8, buffer, index, NULL, load->flags), 0);
     if (!ir_is_vector(load->type) || load->flags & IR_ALIGNED)
         return ir_load(b, load->type, buffer, index, NULL, load->flags);
     ir_nodes lanes = {0};
@@ -88,6 +89,7 @@ static ir_node *load_from(lowering *l, const ir_node *load, ir_node *buffer) {
 static void store_to(lowering *l, const ir_node *store, ir_node *buffer) {
     ir_builder *b = l->rewriter.b;
     ir_node *index = ir_mapped(&l->rewriter, ir_arg(store, 1)), *value = ir_mapped(&l->rewriter, ir_arg(store, 2));
+    if (value->type == IR_BOOL) value = ir_cast(b, IR_CONVERT, IR_I8, value);
     if (!ir_is_vector(value->type) || store->flags & IR_ALIGNED) {
         ir_store(b, buffer, index, value, NULL, store->flags);
         return;

@@ -1,4 +1,5 @@
 // Lists the OpenCL devices, and describes each by what it reports.
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,9 +35,14 @@ static uint32_t narrowed(uint64_t number) {
 
 static bool lists(const char *words, const char *word) {
     size_t length = strlen(word);
-    for (const char *at = strstr(words, word); at; at = strstr(at + length, word))
-        if (at[length] == ' ' || at[length] == '\0') return true;
+    for (const char *at = strcasestr(words, word); at; at = strcasestr(at + length, word))
+        if (at[length] != '_' && !isalnum((unsigned char)at[length])) return true;
     return false;
+}
+
+static bool offers(const char *extensions, const char *extension) {
+    const char *disabled = device_setting("gyre.opencl.disable");
+    return lists(extensions, extension) && !(disabled && lists(disabled, extension));
 }
 
 static void describe_features(inquiry *q, opencl_device *self) {
@@ -44,15 +50,15 @@ static void describe_features(inquiry *q, opencl_device *self) {
     ask(q, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions);
     uint64_t floats = ask_number(q, CL_DEVICE_SINGLE_FP_CONFIG);
     self->portable.features = (portable_features){
-        .has_f64 = lists(extensions, "cl_khr_fp64"),
+        .has_f64 = offers(extensions, "cl_khr_fp64"),
         .rounds_f32_division = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-        .has_i64_atomics = lists(extensions, "cl_khr_int64_base_atomics"),
-        .has_i64_min_atomics = lists(extensions, "cl_khr_int64_extended_atomics"),
+        .has_i64_atomics = offers(extensions, "cl_khr_int64_base_atomics"),
+        .has_i64_min_atomics = offers(extensions, "cl_khr_int64_extended_atomics"),
     };
     self->portable.base.target.has_fma = floats & CL_FP_FMA;
     self->portable.keeps_subnormals = floats & CL_FP_DENORM;
-    self->takes_register_limit = lists(extensions, "cl_nv_compiler_options");
-    if (lists(extensions, "cl_khr_il_program"))
+    self->takes_register_limit = offers(extensions, "cl_nv_compiler_options");
+    if (offers(extensions, "cl_khr_il_program"))
         self->create_with_il = (__typeof__(clCreateProgramWithIL) *)self->cl->GetExtensionFunctionAddressForPlatform(
             self->platform, "clCreateProgramWithILKHR");
     if (!self->create_with_il) self->create_with_il = self->cl->CreateProgramWithIL;
@@ -94,6 +100,8 @@ static bool describe(opencl_device *self, error *failure) {
     base->methods = &opencl_methods;
     base->backend = opencl_backend.name;
     base->type = type_of(ask_number(&q, CL_DEVICE_TYPE), base->platform);
+    self->save_directory = device_setting("gyre.opencl.save");
+    self->load_directory = device_setting("gyre.opencl.load");
     describe_features(&q, self);
     describe_limits(&q, &self->portable);
     bool is_usable = ask_number(&q, CL_DEVICE_AVAILABLE) && ask_number(&q, CL_DEVICE_ENDIAN_LITTLE);
@@ -132,16 +140,6 @@ uint32_t opencl_spirv_version(opencl_device *self) {
     return highest;
 }
 
-typedef bool device_preparer(opencl_device *self, error *failure);
-
-static bool prepare_for_source(opencl_device *self, error *failure) {
-    (void)failure;
-    if (self->portable.base.type != DEVICE_FPGA) return true;
-    self->save_directory = device_setting("gyre.fpga.save");
-    self->load_directory = device_setting("gyre.fpga.load");
-    return true;
-}
-
 static bool prepare_for_spirv(opencl_device *self, error *failure) {
     device *base = &self->portable.base;
     uint32_t highest = opencl_spirv_version(self);
@@ -153,7 +151,7 @@ static bool prepare_for_spirv(opencl_device *self, error *failure) {
 }
 
 // The order of platforms says nothing, so GPUs go first.
-static uint32_t discover(device **found, uint32_t room, device_preparer *prepare, error *why_none) {
+static uint32_t discover(device **found, uint32_t room, bool for_spirv, error *why_none) {
     static const device_type order[] = {DEVICE_GPU, DEVICE_CPU, DEVICE_ACCELERATOR, DEVICE_FPGA};
     why_none->kind = ERROR_NONE;
     const opencl_driver *driver = opencl_driver_get(why_none);
@@ -164,7 +162,7 @@ static uint32_t discover(device **found, uint32_t room, device_preparer *prepare
         total += opencl_describe_platform(driver, driver->platforms[i], all + total, MOST_DEVICES - total, why_none);
     for (size_t rank = 0; rank < COUNT_OF(order); rank++) {
         for (opencl_device *each = all; each < all + total && count < room; each++) {
-            if (each->portable.base.type != order[rank] || !prepare(each, why_none)) continue;
+            if (each->portable.base.type != order[rank] || (for_spirv && !prepare_for_spirv(each, why_none))) continue;
             portable_finish_description(&each->portable);
             found[count++] = &each->portable.base;
         }
@@ -174,11 +172,11 @@ static uint32_t discover(device **found, uint32_t room, device_preparer *prepare
 }
 
 static uint32_t discover_opencl(device **found, uint32_t room, error *why_none) {
-    return discover(found, room, prepare_for_source, why_none);
+    return discover(found, room, false, why_none);
 }
 
 static uint32_t discover_spirv(device **found, uint32_t room, error *why_none) {
-    return discover(found, room, prepare_for_spirv, why_none);
+    return discover(found, room, true, why_none);
 }
 
 const device_backend opencl_backend = {.name = "opencl", .discover = discover_opencl};

@@ -45,7 +45,7 @@ typedef struct {
     cl_device_id id;
     __typeof__(clCreateProgramWithIL) *create_with_il;
     bool takes_register_limit;
-    const char *save_directory, *load_directory; // of an FPGA's sources and binaries, or NULL
+    const char *save_directory, *load_directory; // of code, and of binaries made from it; or NULL
     cl_context context;
 } opencl_device;
 

@@ -1,4 +1,4 @@
-// From code to a kernel of the driver's. An FPGA's sources can be saved, and binaries made from them loaded instead.
+// From code to a kernel of the driver's. For FPGAs, code can be saved, and binaries made from it loaded instead.
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -22,11 +22,12 @@ static void kernel_path(char path[PATH_MAX], const char *directory, const char *
 
 static bool save_source(const opencl_device *self, const char *name, device_code source, error *failure) {
     char path[PATH_MAX];
-    kernel_path(path, self->save_directory, name, source, "cl");
+    kernel_path(path, self->save_directory, name, source, self->portable.spirv_version ? "spv" : "cl");
     FILE *file = mkdir(self->save_directory, ACCESSPERMS) == 0 || errno == EEXIST ? fopen(path, "we") : NULL;
     bool is_saved = file && fwrite(source.bytes, 1, source.size, file) == source.size;
     if (file && fclose(file) != 0) is_saved = false;
-    return is_saved || error_set(failure, ERROR_ARGUMENT, "gyre.fpga.save: cannot write %s: %s", path, strerror(errno));
+    return is_saved ||
+           error_set(failure, ERROR_ARGUMENT, "gyre.opencl.save: cannot write %s: %s", path, strerror(errno));
 }
 
 static unsigned char *read_binary(const char *path, size_t *size, error *failure) {
@@ -34,8 +35,8 @@ static unsigned char *read_binary(const char *path, size_t *size, error *failure
     FILE *file = stat(path, &about) == 0 ? fopen(path, "rbe") : NULL;
     if (!file) {
         error_set(failure, ERROR_ARGUMENT,
-                  "gyre.fpga.load: cannot read %s: %s. Synthesise it from the source that gyre.fpga.save writes", path,
-                  strerror(errno));
+                  "gyre.opencl.load: cannot read %s: %s. Synthesise it from the source that gyre.opencl.save writes",
+                  path, strerror(errno));
         return NULL;
     }
     unsigned char *bytes = memory_allocate((size_t)about.st_size, failure);
@@ -55,7 +56,7 @@ static cl_program load_binary(const opencl_device *self, const char *name, devic
                                                            (const unsigned char *[]){bytes}, NULL, &status);
     memory_free(bytes);
     if (status == CL_SUCCESS) return program;
-    error_set(failure, ERROR_ARGUMENT, "gyre.fpga.load: %s is not a binary for %s (OpenCL error %d)", path,
+    error_set(failure, ERROR_ARGUMENT, "gyre.opencl.load: %s is not a binary for %s (OpenCL error %d)", path,
               self->portable.base.name, status);
     return NULL;
 }

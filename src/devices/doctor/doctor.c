@@ -1,0 +1,157 @@
+// Walks the way from a loader to a device, as the drivers do, and reports each step that fails with its remedy.
+#include "devices/doctor/doctor.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices/opencl/vendors.h"
+#include "devices/platform.h"
+
+enum { MOST_DEVICES = 16, SMALL_GROUP = 256, SMALL_SHARED_BYTES = 32 << 10 };
+
+static void add_problem(text *out, const char *problem, const char *remedy) {
+    text_add(out, "  problem: %s\n   remedy: %s\n", problem, remedy);
+}
+
+#define format(out, ...) arena_format((out)->memory, __VA_ARGS__)
+
+static bool has_library(platform_library library) {
+    error ignored;
+    return platform_load(library, NULL, 0, NULL, &ignored);
+}
+
+static void check_vendor(const opencl_vendor *vendor, void *data) {
+    text *out = data;
+    error why;
+    size_t length = strlen(vendor->library);
+    if (length && (isspace((unsigned char)*vendor->library) || isspace((unsigned char)vendor->library[length - 1])))
+        add_problem(out, format(out, "%s has a space or a Windows line end around the library's name", vendor->file),
+                    "remove it: the loader takes it as part of the name");
+    else if (!opencl_vendor_open(vendor, &why))
+        add_problem(out, format(out, "%s points nowhere: %s", vendor->file, why.message),
+                    "reinstall that driver, or write its library's full path in the file, or delete the file");
+    else
+        text_add(out, "  driver: %s, from %s\n", vendor->library, vendor->file);
+}
+
+static void check_vendor_files(text *out) {
+    const char *chosen = getenv("OCL_ICD_VENDORS"), *checkout = platform_use_checkout_drivers();
+    if (chosen && *chosen) {
+        text_add(out, "  note: OCL_ICD_VENDORS is %s, so drivers elsewhere are hidden; unset it to see them\n", chosen);
+        // The loader also takes a library, or the name of a file in its own folder.
+        bool is_found =
+            opencl_each_vendor(chosen, check_vendor, out) || strstr(chosen, ".so") ||
+            (!strchr(chosen, '/') &&
+             opencl_each_vendor(format(out, "%s/%s", platform_system_vendors(), chosen), check_vendor, out));
+        if (!is_found)
+            add_problem(out, format(out, "OCL_ICD_VENDORS names %s, where there is no .icd file", chosen),
+                        "unset it, or set it to a folder of .icd files");
+        return;
+    }
+    uint32_t count = opencl_each_vendor(platform_system_vendors(), check_vendor, out);
+    if (checkout) count += opencl_each_vendor(checkout, check_vendor, out);
+    if (!count)
+        add_problem(out,
+                    format(out, "there is no .icd file in %s, so no driver is installed", platform_system_vendors()),
+                    "install your device's driver: intel-opencl-icd, nvidia-opencl-icd, rocm-opencl-icd or "
+                    "mesa-opencl-icd for a GPU, or pocl-opencl-icd for the CPU");
+}
+
+static void check_platform(text *out, const opencl_driver *driver, cl_platform_id platform) {
+    char name[256] = "a platform";
+    error why = {0};
+    driver->cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    opencl_device *devices = arena_new(out->memory, opencl_device, MOST_DEVICES);
+    if (opencl_describe_platform(driver, platform, devices, MOST_DEVICES, &why) && why.kind == ERROR_NONE) return;
+    if (strcasestr(name, "rusticl") && !getenv("RUSTICL_ENABLE"))
+        add_problem(out, "rusticl is installed but not enabled",
+                    "set RUSTICL_ENABLE to your Mesa driver: radeonsi, iris, nouveau, panfrost or llvmpipe");
+    else
+        add_problem(out, format(out, "%s lacks a usable device: %s", name, why.message),
+                    "check that the hardware is present and its kernel driver loaded, and that you are in the "
+                    "`render` and `video` groups; under WSL, update the GPU's Windows driver");
+}
+
+static void check_opencl(text *out) {
+    if (!has_library(LIBRARY_OPENCL)) {
+        add_problem(out, "there is no OpenCL loader", "install ocl-icd-libopencl1 (ocl-icd on Arch and Fedora)");
+        return;
+    }
+    error ignored;
+    const opencl_driver *driver = opencl_driver_get(&ignored);
+    platform_signals signals;
+    platform_save_signals(&signals);
+    check_vendor_files(out);
+    platform_restore_signals(&signals);
+    for (uint32_t i = 0; driver && i < driver->platform_count; i++) check_platform(out, driver, driver->platforms[i]);
+}
+
+static void check_spirv(text *out) {
+    error ignored;
+    const opencl_driver *driver = opencl_driver_get(&ignored);
+    if (!driver) add_problem(out, "SPIR-V goes through OpenCL, which has no driver", "see under opencl");
+    opencl_device *devices = arena_new(out->memory, opencl_device, MOST_DEVICES);
+    for (uint32_t i = 0; driver && i < driver->platform_count; i++) {
+        uint32_t count = opencl_describe_platform(driver, driver->platforms[i], devices, MOST_DEVICES, &ignored);
+        for (uint32_t n = 0; n < count; n++)
+            if (!opencl_spirv_version(&devices[n]))
+                add_problem(out, format(out, "the driver of %s has no SPIR-V support", devices[n].portable.base.name),
+                            "use it as an `opencl` device, or install a driver that has: Intel's, or a PoCL built "
+                            "with SPIR-V");
+    }
+}
+
+static void check_level_zero(text *out) {
+    if (has_library(LIBRARY_LEVEL_ZERO))
+        add_problem(out, "no Level Zero driver offers a device",
+                    "for an Intel GPU, install libze-intel-gpu1 (or intel-level-zero-gpu) and join the `render` group");
+    else
+        add_problem(out, "there is no Level Zero loader", "for an Intel GPU, install libze1 and libze-intel-gpu1");
+}
+
+static void check_cuda(text *out) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (!has_library(LIBRARY_CUDA))
+        add_problem(out, "there is no NVIDIA driver",
+                    "for an NVIDIA GPU, install its driver (not the CUDA toolkit); under WSL, only the Windows driver; "
+                    "in a container, pass the GPU with --gpus all");
+    else if (visible)
+        add_problem(out, format(out, "CUDA_VISIBLE_DEVICES is \"%s\", which may hide the GPU", visible), "unset it");
+    else
+        add_problem(out, "NVIDIA's driver offers no GPU",
+                    "check that nvidia-smi lists one; after a driver update, restart the machine");
+}
+
+static void add_limits(text *out, const portable_device *self) {
+    const ir_target *target = &self->base.target;
+    if (!target->has_f64) text_add(out, "    limit: no double precision\n");
+    if (!target->has_f64 && !self->features.rounds_f32_division)
+        text_add(out, "    limit: float division and square roots may be up to 3 ulp from Java's\n");
+    if (!self->keeps_subnormals) text_add(out, "    limit: subnormal floats may become zero\n");
+    if (!self->features.has_i64_atomics) text_add(out, "    limit: 64-bit atomics take a lock\n");
+    if (target->max_group_size < SMALL_GROUP)
+        text_add(out, "    limit: work-groups of at most %" PRIu32 "\n", target->max_group_size);
+    if (target->shared_bytes < SMALL_SHARED_BYTES)
+        text_add(out, "    limit: %" PRIu32 " bytes of local memory\n", target->shared_bytes);
+}
+
+void doctor_report(text *out, const char *backend, device *const *devices, uint32_t count, const error *why_none) {
+    static const struct {
+        const char *backend;
+        void (*check)(text *out);
+        bool even_with_devices;
+    } checks[] = {{"cuda", check_cuda, false},
+                  {"opencl", check_opencl, true},
+                  {"spirv", check_spirv, true},
+                  {"level-zero", check_level_zero, false}};
+    text_add(out, "%s\n", backend);
+    if (!count) text_add(out, "  no device: %s\n", why_none->message);
+    for (uint32_t i = 0; i < count; i++) {
+        text_add(out, "  device: %s (%s)\n", devices[i]->name, devices[i]->version);
+        if (devices[i]->methods->generate == portable_generate) add_limits(out, (const portable_device *)devices[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        if (strcmp(checks[i].backend, backend) == 0 && (!count || checks[i].even_with_devices)) checks[i].check(out);
+}
