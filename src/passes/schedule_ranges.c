@@ -1,6 +1,6 @@
 // The general schedule on a CPU. A unit of work is one vector's worth of iterations; a range of units is walked row by
 // row, so the runtime may cut the work as finely or as coarsely as it likes.
-#include "passes/scheduler.h"
+#include "passes/ranges.h"
 #include "passes/widener.h"
 
 enum { MOST_PARTIAL_RESULTS = 256, CACHE_LINE_BYTES = 64 };
@@ -78,30 +78,33 @@ void schedule_nested_on_lanes(scheduler *s, const ir_node *parallel) {
     for (uint32_t d = 1; d < l.counts.count; d++) ir_close(b, b->region->owner);
 }
 
-static ir_node *index_of_unit(ir_builder *b, const layout *l, ir_node *unit) {
-    ir_node *index = ir_with_int(b, IR_MUL, ir_with_int(b, IR_MAX, unit, 0), l->lanes);
-    return to_i32(b, ir_binary(b, IR_MIN, index, to_i64(b, l->counts.at[l->dimension])));
+ir_node *index_of_unit(ir_builder *b, ir_node *unit, uint32_t size, ir_node *count) {
+    return to_i32(
+        b, ir_binary(b, IR_MIN, ir_with_int(b, IR_MUL, ir_with_int(b, IR_MAX, unit, 0), size), to_i64(b, count)));
+}
+
+unit_row open_unit_rows(ir_builder *b, ir_node *first, ir_node *below, ir_node *units_in_row) {
+    ir_node *last_row = quotient(b, ir_with_int(b, IR_SUB, below, 1), units_in_row);
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(quotient(b, first, units_in_row), ir_with_int(b, IR_ADD, last_row, 1)));
+    ir_node *row = ir_region_param(loop, 0), *start = ir_binary(b, IR_MUL, row, units_in_row);
+    loop->imm = 1;
+    return (unit_row){loop, row, ir_binary(b, IR_SUB, first, start), ir_binary(b, IR_SUB, below, start)};
 }
 
 static void copy_units(scheduler *s, const layout *l, ir_node *first, ir_node *below) {
     ir_builder *b = s->base.r.b;
     ir_nodes indices = zeros_like(b, l->counts);
-    if (l->counts.count == 1) {
-        copy_row(s, l, indices, index_of_unit(b, l, first), index_of_unit(b, l, below));
-        return;
-    }
-    ir_node *last_row = quotient(b, ir_with_int(b, IR_SUB, below, 1), l->units_in_row);
-    ir_node *rows =
-        ir_open(b, IR_FOR, IR_LIST(quotient(b, first, l->units_in_row), ir_with_int(b, IR_ADD, last_row, 1)));
-    ir_node *row = ir_region_param(rows, 0), *row_start = ir_binary(b, IR_MUL, row, l->units_in_row);
+    unit_row part = l->counts.count == 1 ? (unit_row){.first = first, .below = below}
+                                         : open_unit_rows(b, first, below, l->units_in_row);
     for (uint32_t d = l->counts.count, left = l->counts.count - 1; d-- > 0;) {
         if (d == l->dimension) continue;
-        indices.at[d] = to_i32(b, --left ? modulo(b, row, to_i64(b, l->counts.at[d])) : row);
-        if (left) row = quotient(b, row, to_i64(b, l->counts.at[d]));
+        indices.at[d] = to_i32(b, --left ? modulo(b, part.row, to_i64(b, l->counts.at[d])) : part.row);
+        if (left) part.row = quotient(b, part.row, to_i64(b, l->counts.at[d]));
     }
-    copy_row(s, l, indices, index_of_unit(b, l, ir_binary(b, IR_SUB, first, row_start)),
-             index_of_unit(b, l, ir_binary(b, IR_SUB, below, row_start)));
-    ir_close(b, rows);
+    ir_node *count = l->counts.at[l->dimension];
+    copy_row(s, l, indices, index_of_unit(b, part.first, l->lanes, count),
+             index_of_unit(b, part.below, l->lanes, count));
+    if (part.loop) ir_close(b, part.loop);
 }
 
 static uint64_t operations_in_unit(const layout *l) {
@@ -188,7 +191,7 @@ static void launch_streaming_if_large(scheduler *s, const layout *l, ir_nodes st
     ir_close(b, large);
 }
 
-void schedule_on_ranges(scheduler *s, const ir_node *parallel) {
+void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
     ir_builder *b = s->base.r.b;
     layout l = lay_out(s, parallel);
     l.units = l.units_in_row = to_i64(b, blocks_covering(b, l.counts.at[l.dimension], l.lanes));
@@ -204,4 +207,8 @@ void schedule_on_ranges(scheduler *s, const ir_node *parallel) {
         launch_streaming_if_large(s, &l, stores);
     else
         launch_units(s, &l);
+}
+
+void schedule_on_ranges(scheduler *s, const ir_node *parallel) {
+    if (!schedule_tiles_on_ranges(s, parallel)) schedule_rows_on_ranges(s, parallel);
 }
