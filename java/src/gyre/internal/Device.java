@@ -24,7 +24,7 @@ public final class Device implements TornadoDevice, TornadoTargetDevice, Tornado
 
     /** In the order of {@code device_text} in the JNI layer. */
     private enum Text {
-        NAME, PLATFORM, VERSION, TYPE, BACKEND_TYPE, BACKEND_TITLE, HEADLINE, DESCRIPTION
+        NAME, PLATFORM, VERSION, TYPE, BACKEND_TYPE, BACKEND_TITLE, HEADLINE, DESCRIPTION, LISTING
     }
 
     private final long handle;
@@ -41,6 +41,11 @@ public final class Device implements TornadoDevice, TornadoTargetDevice, Tornado
     long handle() {
         NativeLibrary.load();
         return handle == 0 ? Native.defaultDevice() : handle;
+    }
+
+    /** Returns the text of {@code gyre --devices}, with this device as the default. */
+    String listing() {
+        return get(Text.LISTING);
     }
 
     String backendTitle() {

@@ -33,13 +33,17 @@ final class Upcalls {
         stream.flush();
     }
 
+    static String cacheFolder() {
+        return NativeLibrary.cacheFolder().toString();
+    }
+
     static boolean isInterrupted() {
         return Thread.currentThread().isInterrupted();
     }
 
-    /** Returns the JVM's letter for the elements of a primitive array, and 0 for a {@link Storage}. */
+    /** Returns the JVM's letter for the elements of a primitive array. */
     static char elementOf(Object array) {
-        return array instanceof Storage ? 0 : array.getClass().getName().charAt(1);
+        return array.getClass().getName().charAt(1);
     }
 
     /** Returns every primitive array and {@link Storage} that an object is, or leads to outside the JDK's classes. */

@@ -1,0 +1,149 @@
+// The methods of gyre.internal.Native that ask about devices. A device's handle is its address.
+#include "jni/java.h"
+#include "runtime/heap.h"
+
+// gyre.internal.Device repeats these orders.
+typedef enum {
+    NUMBER_BACKEND_INDEX,
+    NUMBER_INDEX,
+    NUMBER_MEMORY,
+    NUMBER_LARGEST_ARRAY,
+    NUMBER_LOCAL_MEMORY,
+    NUMBER_COMPUTE_UNITS,
+    NUMBER_GROUP_SIZE,
+    NUMBER_GROUP_X,
+    NUMBER_GROUP_Y,
+    NUMBER_GROUP_Z,
+    NUMBER_HAS_DOUBLES,
+} device_number;
+
+typedef enum {
+    TEXT_NAME,
+    TEXT_PLATFORM,
+    TEXT_VERSION,
+    TEXT_TYPE,
+    TEXT_BACKEND_TYPE,
+    TEXT_BACKEND_TITLE,
+    TEXT_HEADLINE,
+    TEXT_DESCRIPTION,
+    TEXT_LISTING, // of all devices, with this one as the default
+} device_text;
+
+static jlong handle_or_throw(JNIEnv *env, const device *found, const error *failure) {
+    if (!found) java_throw(env, failure);
+    return (jlong)found;
+}
+
+static jint JNICALL backend_count(JNIEnv *env, jclass natives) {
+    (void)env, (void)natives;
+    return (jint)catalog_backend_count(java_runtime->catalog);
+}
+
+static jint JNICALL device_count(JNIEnv *env, jclass natives, jint backend) {
+    (void)natives;
+    error failure;
+    uint32_t count = catalog_device_count(java_runtime->catalog, backend, &failure);
+    if (!count) java_throw(env, &failure);
+    return (jint)count;
+}
+
+static jlong JNICALL device_at(JNIEnv *env, jclass natives, jint backend, jint index) {
+    (void)natives;
+    error failure;
+    return handle_or_throw(env, catalog_at(java_runtime->catalog, backend, index, &failure), &failure);
+}
+
+static jlong JNICALL default_device(JNIEnv *env, jclass natives) {
+    (void)natives;
+    error failure;
+    return handle_or_throw(env, catalog_default(java_runtime->catalog, &failure), &failure);
+}
+
+static void JNICALL promote_backend(JNIEnv *env, jclass natives, jint backend) {
+    (void)natives;
+    error failure;
+    if (!catalog_promote_backend(java_runtime->catalog, backend, &failure)) java_throw(env, &failure);
+}
+
+static void JNICALL promote_device(JNIEnv *env, jclass natives, jint backend, jint index) {
+    (void)natives;
+    error failure;
+    if (!catalog_promote_device(java_runtime->catalog, backend, index, &failure)) java_throw(env, &failure);
+}
+
+static jlong JNICALL get_number(JNIEnv *env, jclass natives, jlong handle, jint which) {
+    (void)env, (void)natives;
+    const device *self = (device *)handle;
+    uint32_t backend = 0, index = 0;
+    if (which <= NUMBER_INDEX) catalog_position(java_runtime->catalog, self, &backend, &index);
+    const uint64_t numbers[] = {
+        [NUMBER_BACKEND_INDEX] = backend,
+        [NUMBER_INDEX] = index,
+        [NUMBER_MEMORY] = self->memory_bytes,
+        [NUMBER_LARGEST_ARRAY] = self->max_allocation_bytes,
+        [NUMBER_LOCAL_MEMORY] = self->target.shared_bytes,
+        [NUMBER_COMPUTE_UNITS] = self->target.compute_units,
+        [NUMBER_GROUP_SIZE] = self->target.max_group_size,
+        [NUMBER_GROUP_X] = self->target.max_group_sides[0],
+        [NUMBER_GROUP_Y] = self->target.max_group_sides[1],
+        [NUMBER_GROUP_Z] = self->target.max_group_sides[2],
+        [NUMBER_HAS_DOUBLES] = self->target.has_f64,
+    };
+    return (jlong)numbers[which];
+}
+
+typedef struct {
+    JNIEnv *env;
+    const device *device;
+    device_text which;
+    jstring answer;
+} text_request;
+
+static void write_text(arena *memory, void *data) {
+    text_request *request = data;
+    const device *self = request->device;
+    const char *const names[] = {
+        [TEXT_NAME] = self->name,
+        [TEXT_PLATFORM] = self->platform,
+        [TEXT_VERSION] = self->version,
+        [TEXT_TYPE] = device_type_name(self),
+        [TEXT_BACKEND_TYPE] = backend_type_name(self),
+        [TEXT_BACKEND_TITLE] = backend_title(self),
+    };
+    text out = {.memory = memory};
+    switch (request->which) {
+    case TEXT_HEADLINE: headline_device(self, &out); break;
+    case TEXT_DESCRIPTION: describe_device(self, &out); break;
+    case TEXT_LISTING: catalog_list(java_runtime->catalog, self, &out); break;
+    default: text_add(&out, "%s", names[request->which]);
+    }
+    request->answer = java_from_text(request->env, text_string(&out));
+}
+
+static jstring JNICALL get_text(JNIEnv *env, jclass natives, jlong handle, jint which) {
+    (void)natives;
+    error failure;
+    text_request request = {env, (device *)handle, (device_text)which, NULL};
+    if (!with_arena(write_text, &request, &failure)) java_throw(env, &failure);
+    return request.answer;
+}
+
+static void JNICALL unload_idle_kernels(JNIEnv *env, jclass natives, jlong handle) {
+    (void)env, (void)natives;
+    program_cache_clean(&java_runtime->programs, (device *)handle);
+}
+
+bool register_device_natives(JNIEnv *env, jclass natives) {
+    static const JNINativeMethod methods[] = {
+        NATIVE("backendCount", "()I", backend_count),
+        NATIVE("deviceCount", "(I)I", device_count),
+        NATIVE("deviceAt", "(II)J", device_at),
+        NATIVE("defaultDevice", "()J", default_device),
+        NATIVE("promoteBackend", "(I)V", promote_backend),
+        NATIVE("promoteDevice", "(II)V", promote_device),
+        NATIVE("deviceNumber", "(JI)J", get_number),
+        NATIVE("deviceText", "(JI)" JAVA_STRING, get_text),
+        NATIVE("unloadIdleKernels", "(J)V", unload_idle_kernels),
+    };
+    return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;
+}

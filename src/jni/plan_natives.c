@@ -1,0 +1,176 @@
+// The methods of gyre.internal.Native that work on plans. A plan's handle is its address.
+#include "jni/java.h"
+#include "runtime/heap.h"
+#include "runtime/plan.h"
+
+// One call from Java: the texts that it was given, and how it failed.
+typedef struct {
+    JNIEnv *env;
+    char *texts[2];
+    error failure;
+} call;
+
+// Either string may be null.
+static bool begin(call *self, JNIEnv *env, jstring first, jstring second) {
+    self->env = env;
+    self->texts[0] = java_to_text(env, first, &self->failure);
+    bool has_first = self->texts[0] || !first;
+    self->texts[1] = has_first ? java_to_text(env, second, &self->failure) : NULL;
+    return has_first && (self->texts[1] || !second);
+}
+
+static void end(call *self, bool is_done) {
+    memory_free(self->texts[0]);
+    memory_free(self->texts[1]);
+    if (!is_done) java_throw(self->env, &self->failure);
+}
+
+static jlong JNICALL create_plan(JNIEnv *env, jclass natives) {
+    (void)natives;
+    error failure;
+    plan *created = plan_create(java_runtime, &failure);
+    if (!created) java_throw(env, &failure);
+    return (jlong)created;
+}
+
+static void JNICALL destroy_plan(JNIEnv *env, jclass natives, jlong handle) {
+    (void)env, (void)natives;
+    plan_destroy((plan *)handle);
+}
+
+static void JNICALL add_graph(JNIEnv *env, jclass natives, jlong handle, jstring name, jboolean sends_always) {
+    (void)natives;
+    call c;
+    end(&c, begin(&c, env, name, NULL) && plan_add_graph((plan *)handle, c.texts[0], sends_always, &c.failure));
+}
+
+static bool add_parts(call *c, plan *owner, jobjectArray parts) {
+    JNIEnv *env = c->env;
+    jsize count = (*env)->GetArrayLength(env, parts);
+    if ((*env)->EnsureLocalCapacity(env, count + 8) != JNI_OK)
+        return error_set(&c->failure, ERROR_HOST_MEMORY, "The JVM has no room for a task's %d arguments", count);
+    host_object *objects = heap_new(host_object, count, &c->failure);
+    if (!objects) return false;
+    for (jsize i = 0; i < count; i++) objects[i] = (host_object)(*env)->GetObjectArrayElement(env, parts, i);
+    task_request request = {.code = objects[0], .arguments = objects + 1, .argument_count = (uint32_t)count - 1};
+    bool is_added = plan_add_task(owner, c->texts[0], (host_object)parts, &request, &c->failure);
+    memory_free(objects);
+    return is_added;
+}
+
+static void JNICALL add_task(JNIEnv *env, jclass natives, jlong handle, jstring name, jobjectArray parts) {
+    (void)natives;
+    call c;
+    end(&c, begin(&c, env, name, NULL) && add_parts(&c, (plan *)handle, parts));
+}
+
+static void JNICALL add_transfer(JNIEnv *env, jclass natives, jlong handle, jobject object, jint mode,
+                                 jstring producer) {
+    (void)natives;
+    call c;
+    end(&c, begin(&c, env, producer, NULL) &&
+                plan_add_transfer((plan *)handle, (host_object)object, (transfer_mode)mode, c.texts[0], &c.failure));
+}
+
+static void JNICALL configure(JNIEnv *env, jclass natives, jlong handle, jstring key, jstring value) {
+    (void)natives;
+    call c;
+    end(&c, begin(&c, env, key, value) && plan_configure((plan *)handle, c.texts[0], c.texts[1], &c.failure));
+}
+
+static void JNICALL set_grid(JNIEnv *env, jclass natives, jlong handle, jint graph, jint task, jlongArray words) {
+    (void)natives;
+    error failure;
+    user_grid grid;
+    (*env)->GetLongArrayRegion(env, words, 0, sizeof grid / sizeof(jlong), (jlong *)&grid);
+    if (!plan_set_grid((plan *)handle, graph, task, &grid, &failure)) java_throw(env, &failure);
+}
+
+static void JNICALL set_device(JNIEnv *env, jclass natives, jlong handle, jint graph, jstring task, jlong target) {
+    (void)natives;
+    call c;
+    end(&c,
+        begin(&c, env, task, NULL) && plan_set_device((plan *)handle, graph, c.texts[0], (device *)target, &c.failure));
+}
+
+static jlong JNICALL device_of(JNIEnv *env, jclass natives, jlong handle, jint graph, jstring task) {
+    (void)natives;
+    call c;
+    device *found = begin(&c, env, task, NULL) ? plan_device((plan *)handle, graph, c.texts[0], &c.failure) : NULL;
+    end(&c, found != NULL);
+    return (jlong)found;
+}
+
+static jboolean JNICALL run(JNIEnv *env, jclass natives, jlong handle, jint graph, jint purpose) {
+    (void)natives;
+    error failure;
+    if (!plan_run((plan *)handle, graph, (run_purpose)purpose, &failure)) java_throw(env, &failure);
+    return plan_profiles((plan *)handle);
+}
+
+static void JNICALL fetch(JNIEnv *env, jclass natives, jlong handle, jobject object) {
+    (void)natives;
+    error failure;
+    if (!plan_fetch((plan *)handle, (host_object)object, &failure)) java_throw(env, &failure);
+}
+
+static void JNICALL fetch_range(JNIEnv *env, jclass natives, jlong handle, jobject array, jlong first, jlong count) {
+    (void)natives;
+    error failure;
+    if (!plan_fetch_range((plan *)handle, (host_object)array, first, count, &failure)) java_throw(env, &failure);
+}
+
+static void JNICALL map(JNIEnv *env, jclass natives, jlong handle, jint view_graph, jobject view, jint source_graph,
+                        jobject source, jlong offset) {
+    (void)natives;
+    error failure;
+    if (!plan_map((plan *)handle, view_graph, (host_object)view, source_graph, (host_object)source, offset, &failure))
+        java_throw(env, &failure);
+}
+
+static jlong JNICALL memory_in_use(JNIEnv *env, jclass natives, jlong handle) {
+    (void)env, (void)natives;
+    return (jlong)plan_memory_in_use((plan *)handle);
+}
+
+static void JNICALL free_memory(JNIEnv *env, jclass natives, jlong handle) {
+    (void)env, (void)natives;
+    plan_free_memory((plan *)handle);
+}
+
+static jstring JNICALL profile(JNIEnv *env, jclass natives, jlong handle, jlongArray out) {
+    (void)natives;
+    error failure;
+    counters total;
+    char *json = plan_profile((plan *)handle, &total, &failure);
+    if (!json) {
+        java_throw(env, &failure);
+        return NULL;
+    }
+    (*env)->SetLongArrayRegion(env, out, 0, COUNTER_COUNT, (const jlong *)total.of);
+    jstring string = java_from_text(env, json);
+    memory_free(json);
+    return string;
+}
+
+bool register_plan_natives(JNIEnv *env, jclass natives) {
+    static const JNINativeMethod methods[] = {
+        NATIVE("createPlan", "()J", create_plan),
+        NATIVE("destroyPlan", "(J)V", destroy_plan),
+        NATIVE("addGraph", "(J" JAVA_STRING "Z)V", add_graph),
+        NATIVE("addTask", "(J" JAVA_STRING "[" JAVA_OBJECT ")V", add_task),
+        NATIVE("addTransfer", "(J" JAVA_OBJECT "I" JAVA_STRING ")V", add_transfer),
+        NATIVE("configure", "(J" JAVA_STRING JAVA_STRING ")V", configure),
+        NATIVE("setGrid", "(JII[J)V", set_grid),
+        NATIVE("setDevice", "(JI" JAVA_STRING "J)V", set_device),
+        NATIVE("deviceOf", "(JI" JAVA_STRING ")J", device_of),
+        NATIVE("run", "(JII)Z", run),
+        NATIVE("fetch", "(J" JAVA_OBJECT ")V", fetch),
+        NATIVE("fetchRange", "(J" JAVA_OBJECT "JJ)V", fetch_range),
+        NATIVE("map", "(JI" JAVA_OBJECT "I" JAVA_OBJECT "J)V", map),
+        NATIVE("memoryInUse", "(J)J", memory_in_use),
+        NATIVE("freeMemory", "(J)V", free_memory),
+        NATIVE("profile", "(J[J)" JAVA_STRING, profile),
+    };
+    return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;
+}

@@ -1,0 +1,47 @@
+// What the runtime needs from the program that it lives in. A call that leaves an exception pending there fails with
+// ERROR_HOST; after that only `release` and `unpin` may be called.
+#pragma once
+
+#include "frontend/frontend.h"
+
+typedef struct {
+    void *address; // NULL for an array that the host may move, and that must be pinned to be used
+    uint64_t bytes;
+    uint32_t element_bytes;
+    bool is_borrowed; // its owner may free it, so `check_alive` comes before each use
+    bool is_read_only;
+} host_array;
+
+typedef bool host_visitor(void *data, host_object array, error *failure);
+
+enum { PROPERTY_SIZE = 4096 };
+
+typedef struct {
+    host_object (*retain)(host_object object, error *failure);
+    void (*release)(host_object object);
+    bool (*is_same)(host_object a, host_object b);
+    uint32_t (*identity_hash)(host_object object);
+
+    // Visits the arrays that an object is or holds. Each is valid only during its visit.
+    bool (*each_array)(host_object root, host_visitor *visit, void *data, error *failure);
+    bool (*describe)(host_object array, host_array *out, error *failure);
+    bool (*check_alive)(host_object array, error *failure);
+    // While anything is pinned, nothing but these two may be called.
+    void *(*pin)(host_object array, error *failure);
+    void (*unpin)(host_object array, void *elements, bool is_written);
+
+    // For a BINDING_FIELD. The value is in the low bytes.
+    uint64_t (*read_field)(const binding *field);
+    void (*write_field)(const binding *field, uint64_t bits);
+
+    // Runs a task uncompiled. `call` is the object that the task was added with.
+    bool (*run_task)(host_object call, error *failure);
+    // Makes a kernel's exception the host's, and returns false. `message` may be NULL.
+    bool (*throw_from)(host_object code, const char *class_name, const char *message, const ir_site *site,
+                       error *failure);
+    bool (*is_interrupted)(void);
+
+    // Returns false if the option is not set.
+    bool (*property)(const char *key, char value[PROPERTY_SIZE]);
+    void (*print)(const char *text, bool is_warning);
+} runtime_host;

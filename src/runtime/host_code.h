@@ -1,0 +1,41 @@
+// The part of a compiled task that runs outside kernels, as a flat list of steps over numbered slots.
+//
+// Slot i starts as the function's parameter i. A pointer's value is the number of a place: the parameter's own number,
+// or one past the parameters for each `scratch` and `status`.
+#pragma once
+
+#include "ir/ir.h"
+
+typedef enum {
+    STEP_NODE,        // does what `node` says
+    STEP_COMPUTE,     // a pure `op`
+    STEP_MOVE,        // copies a slot
+    STEP_JUMP,        // to `target`
+    STEP_JUMP_UNLESS, // to `target`, if its argument is false
+} step_kind;
+
+typedef struct {
+    step_kind kind;
+    ir_op op;
+    ir_type type, argument_type;
+    uint32_t result;
+    uint32_t target; // a step to jump to, or the number of a launch
+    uint32_t argument_count;
+    const uint32_t *arguments; // a launch's own, then its captures
+    const ir_node *node;
+} host_step;
+
+typedef struct {
+    const ir_node *node;
+    ir_nodes captures;
+} host_launch;
+
+typedef struct {
+    VEC(host_step) steps;
+    VEC(uint64_t) slots; // their first values
+    VEC(host_launch) launches;
+    uint32_t place_count, most_arguments;
+} host_code;
+
+// Call it under arena_try, on what passes_run left.
+host_code host_code_create(const ir_function *function);

@@ -1,0 +1,132 @@
+// One launch: its arguments, and the heap arrays among them, which are pinned a slice at a time or else copied.
+#include <inttypes.h>
+
+#include "runtime/plan_state.h"
+
+// A pinned array stalls the host's collector for as long as a unit of work takes.
+#define LONGEST_PINNED_UNIT_SECONDS 0.004
+enum { LONGEST_PINNED_UNIT_OPERATIONS = 1 << 22 };
+
+typedef struct {
+    plan *plan;
+    pinning *arrays;
+    uint32_t count, pinned, slices;
+    bool has_twins; // two arguments are one array, so they cannot be copied apart
+} slicer;
+
+bool plan_check_interrupt(const plan *self, error *failure) {
+    return !self->host->is_interrupted() || error_set(failure, ERROR_INTERRUPTED, "The execution was interrupted");
+}
+
+static void end_slice(void *data) {
+    slicer *self = data;
+    while (self->pinned) {
+        const pinning *each = &self->arrays[--self->pinned];
+        self->plan->host->unpin(each->array->object, each->elements, each->is_written);
+    }
+}
+
+static bool begin_slice(void *data, error *failure) {
+    slicer *self = data;
+    if (self->slices++ && !plan_check_interrupt(self->plan, failure)) return false;
+    for (; self->pinned < self->count; self->pinned++) {
+        pinning *each = &self->arrays[self->pinned];
+        each->elements = self->plan->host->pin(each->array->object, failure);
+        if (!each->elements) {
+            end_slice(self);
+            return false;
+        }
+        each->argument->pointer.offset = (uintptr_t)each->elements;
+    }
+    return true;
+}
+
+static bool copy_arrays(const slicer *self, uint32_t count, bool back, error *failure) {
+    for (pinning *each = self->arrays; each < self->arrays + count; each++) {
+        uint64_t bytes = each->array->host.bytes;
+        if (back && !each->is_written) continue;
+        if (!back) each->elements = memory_allocate_aligned(bytes + 1, 64, failure);
+        if (!each->elements || !array_access(self->plan, each->array, 0, each->elements, bytes, back, failure))
+            return false;
+        each->argument->pointer.offset = (uintptr_t)each->elements;
+    }
+    return true;
+}
+
+static bool launch_on_copies(lane *way, const device_launch *launch, slicer *slices, error *failure) {
+    uint32_t count = slices->count;
+    slices->count = 0;
+    bool is_done = copy_arrays(slices, count, false, failure) && lane_launch(way, launch, failure) &&
+                   copy_arrays(slices, count, true, failure);
+    for (uint32_t i = 0; i < count; i++) memory_free(slices->arrays[i].elements);
+    return is_done;
+}
+
+static bool has_short_units(const ir_node *node, double unit_seconds) {
+    if (unit_seconds > 0) return unit_seconds < LONGEST_PINNED_UNIT_SECONDS;
+    return node->imm && node->imm < LONGEST_PINNED_UNIT_OPERATIONS;
+}
+
+static bool pass_arguments(task *self, ir_nodes captures, const uint64_t *values, slicer *slices, error *failure) {
+    compiled_task *compiled = &self->compiled;
+    bool is_checked = false;
+    for (uint32_t i = 0; i < captures.count; i++) {
+        device_argument *argument = &compiled->arguments[i];
+        if (captures.at[i]->type != IR_PTR) {
+            *argument = (device_argument){.bits = values[i]};
+            continue;
+        }
+        place *source = &compiled->places[values[i]];
+        is_checked |= captures.at[i]->op == IR_STATUS;
+        *argument = (device_argument){.pointer = source->pointer};
+        if (!source->unpinned) continue;
+        bool is_written = compiled->translation->bindings[values[i]].is_written;
+        for (uint32_t j = 0; j < slices->count; j++) slices->has_twins |= slices->arrays[j].array == source->unpinned;
+        slices->arrays[slices->count++] = (pinning){source->unpinned, argument, NULL, is_written};
+    }
+    // Launches that share a failure record must all run before it says which iteration failed first.
+    return is_checked || lane_check(self->lane, failure);
+}
+
+static uint64_t work_items(const device_launch *launch) {
+    uint64_t items = 1;
+    for (int axis = 0; axis < 3; axis++) items *= (uint64_t)launch->groups[axis] * launch->group_size[axis];
+    return launch->units + items;
+}
+
+device_kernel *task_kernel(task *self, uint32_t launch, error *failure) {
+    const plan *owner = self->graph->plan;
+    launch_history *history = &self->compiled.history[launch];
+    if ((owner->settings.prints_kernels || owner->settings.prints_assembly) && !history->is_printed) {
+        history->is_printed = true;
+        if (!report_kernel(self, launch, failure)) return NULL;
+    }
+    return program_kernel(self->compiled.program, launch, plan_disk(owner), &self->counters, failure);
+}
+
+bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *failure) {
+    plan *owner = self->graph->plan;
+    compiled_task *compiled = &self->compiled;
+    const host_launch *code = &compiled->program->code.launches.at[launch];
+    slicer slices = {.plan = owner, .arrays = compiled->pinnings};
+    device_launch request = {.kernel = task_kernel(self, launch, failure),
+                             .arguments = compiled->arguments,
+                             .slicing = &(device_slicing){begin_slice, end_slice, &slices},
+                             .unit_seconds = &compiled->history[launch].unit_seconds};
+    if (!request.kernel || !pass_arguments(self, code->captures, values + code->node->args.count, &slices, failure))
+        return false;
+    if (code->node->op == IR_LAUNCH_RANGE) request.units = values[0];
+    for (int axis = 0; code->node->op == IR_LAUNCH_GRID && axis < 3; axis++) {
+        request.groups[axis] = (uint32_t)values[axis];
+        request.group_size[axis] = (uint32_t)values[3 + axis];
+    }
+    if (owner->settings.prints_threads && (!self->launches || work_items(&request) > work_items(&self->widest)))
+        self->widest = request;
+    if (plan_logs(owner))
+        plan_log(owner, "LAUNCH task %s, kernel %u (%s), %" PRIu64 " %s on %s", self->name, launch,
+                 code->node->text ? code->node->text : "unnamed", work_items(&request),
+                 request.units ? "units" : "work-items", self->device->name);
+    self->launches++;
+    bool pins = !slices.count || slices.has_twins || has_short_units(code->node, *request.unit_seconds);
+    return pins ? lane_launch(self->lane, &request, failure) : launch_on_copies(self->lane, &request, &slices, failure);
+}

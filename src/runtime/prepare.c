@@ -1,0 +1,174 @@
+// From a declared task to a compiled one, or to the fall-back on the host.
+#include <inttypes.h>
+
+#include "devices/platform.h"
+#include "runtime/plan_state.h"
+
+bool task_choose_device(task *self, error *failure) {
+    if (self->device) return true;
+    const plan *owner = self->graph->plan;
+    catalog *devices = owner->runtime->catalog;
+    const char *const scopes[] = {self->name, self->graph->name};
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        char room[PROPERTY_SIZE];
+        const char *name = read_property(owner->host, scopes[i], ".device", room);
+        if (!name) continue;
+        char *key = heap_format(failure, "%s.device", scopes[i]);
+        self->device = key ? catalog_find(devices, key, name, failure) : NULL;
+        memory_free(key);
+        return self->device != NULL;
+    }
+    self->device = catalog_default(devices, failure);
+    return self->device != NULL;
+}
+
+void task_free_memory(task *self) {
+    compiled_task *compiled = &self->compiled;
+    graph_forget_replay(self->graph);
+    compiled->has_tape = false;
+    for (uint32_t i = 0; compiled->places && i < compiled->program->code.place_count; i++) {
+        lane_release(self->lane, compiled->places[i].owned);
+        compiled->places[i].owned = NULL;
+    }
+}
+
+void task_forget_code(task *self) {
+    compiled_task *compiled = &self->compiled;
+    task_free_memory(self);
+    if (compiled->program) program_release(&self->graph->plan->runtime->programs, compiled->program);
+    if (compiled->translation) translation_destroy(compiled->translation);
+    void *blocks[] = {compiled->slots,    compiled->values,  compiled->places, compiled->arguments,
+                      compiled->pinnings, compiled->history, compiled->tape.at};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free(blocks[i]);
+    *compiled = (compiled_task){0};
+    self->graph->is_prepared = false;
+}
+
+static bool allocate_state(compiled_task *self, error *failure) {
+    const host_code *code = &self->program->code;
+    self->slots = heap_new(uint64_t, code->slots.count + 1, failure);
+    self->values = heap_new(uint64_t, code->most_arguments + 4, failure);
+    self->places = heap_new(place, code->place_count + 1, failure);
+    self->arguments = heap_new(device_argument, code->most_arguments + 1, failure);
+    self->pinnings = heap_new(pinning, code->most_arguments + 1, failure);
+    self->history = heap_new(launch_history, code->launches.count + 1, failure);
+    if (!self->slots || !self->values || !self->places || !self->arguments || !self->pinnings || !self->history)
+        return false;
+    for (uint32_t i = 0; i < code->slots.count; i++) self->slots[i] = code->slots.at[i];
+    return true;
+}
+
+// The front end knows which of the host's arrays overlap, but not which have been mapped onto each other.
+static bool has_views(const graph *self) {
+    vec_each (each, &self->uses)
+        if ((*each)->is_view) return true;
+    return false;
+}
+
+static bool compile(task *self, bool *takes_context, error *failure) {
+    plan *owner = self->graph->plan;
+    compiled_task *compiled = &self->compiled;
+    compiled->translation = frontend_translate(owner->runtime->frontend, &self->request, takes_context, failure);
+    if (!compiled->translation) return false;
+    ir_function *function = compiled->translation->function;
+    *takes_context = compiled->translation->takes_context;
+    function->buffers_overlap |= has_views(self->graph);
+    bool is_new = false;
+    compiled->program =
+        program_acquire(&owner->runtime->programs, function, self->device, &owner->settings.compiler, &is_new, failure);
+    if (!compiled->program || !allocate_state(compiled, failure)) return false;
+    return !is_new || (report_warnings(self, failure) && (!owner->settings.ptx_folder || report_ptx(self, failure)));
+}
+
+bool task_fall_back(task *self, bool takes_context, error *failure) {
+    plan *owner = self->graph->plan;
+    task_forget_code(self);
+    // A fault of ours is the user's problem only as far as speed goes, but it is never hidden.
+    if (failure->kind != ERROR_REFUSED && failure->kind != ERROR_INTERNAL) return false;
+    error cause = *failure;
+    if (takes_context || !owner->settings.falls_back)
+        return error_set(failure, ERROR_REFUSED, "The task %s cannot run on %s%s: %s", self->name, self->device->name,
+                         takes_context ? ", nor on the JVM, since it takes a KernelContext" : "", cause.message);
+    plan_warn(owner, "the task %s runs on the JVM, on one thread, instead of %s: %s", self->name, self->device->name,
+              cause.message);
+    self->runs_on_host = true;
+    return true;
+}
+
+static bool task_prepare(task *self, error *failure) {
+    if (self->compiled.program || self->runs_on_host) return true;
+    if (!self->lane) {
+        if (!task_choose_device(self, failure) || !task_fit_grid(self, failure)) return false;
+        self->lane = lane_for(self->graph->plan, self->device, failure);
+        if (!self->lane) return false;
+    }
+    uint64_t start = platform_nanoseconds();
+    bool takes_context = false;
+    bool is_compiled = compile(self, &takes_context, failure);
+    self->counters.of[TIME_COMPILER] += platform_nanoseconds() - start;
+    return is_compiled || task_fall_back(self, takes_context, failure);
+}
+
+bool graph_prepare(graph *self, error *failure) {
+    if (self->is_prepared) return true;
+    vec_each (each, &self->tasks)
+        if (!task_prepare(*each, failure)) return false;
+    return graph_link(self, failure);
+}
+
+static void take_scalars(task *self) {
+    compiled_task *compiled = &self->compiled;
+    const binding *bindings = compiled->translation->bindings;
+    for (uint32_t i = 0; i < compiled->translation->function->params.count; i++) {
+        if (bindings[i].kind != BINDING_SCALAR || compiled->slots[i] == bindings[i].bits) continue;
+        compiled->slots[i] = bindings[i].bits;
+        compiled->has_tape = false;
+    }
+}
+
+bool task_refresh(task *self, error *failure) {
+    if (self->runs_on_host) return true;
+    bool is_stale = false;
+    if (!translation_refresh(self->compiled.translation, &self->request.grid, &is_stale, failure)) return false;
+    if (is_stale) {
+        plan *owner = self->graph->plan;
+        if (!lanes_drain(owner, failure)) return false;
+        task_forget_code(self);
+        if (!graph_prepare(self->graph, failure) || !plan_check_memory(owner, failure)) return false;
+        if (self->runs_on_host) return true;
+    }
+    take_scalars(self);
+    return self->is_grid_checked || task_check_grid(self, failure);
+}
+
+uint64_t graph_memory_needed(const graph *self) {
+    uint64_t bytes = 0;
+    vec_each (each, &self->uses)
+        if ((*each)->is_bound && !(*each)->is_view) bytes += (*each)->array->host.bytes + ARRAY_HEADER_BYTES;
+    return bytes;
+}
+
+bool plan_check_memory(plan *self, error *failure) {
+    const settings *limits = &self->settings;
+    if (self->is_memory_checked || (!limits->memory_limit && !limits->device_memory)) return true;
+    uint64_t needed = 0;
+    vec_each (owner, &self->graphs) {
+        vec_each (each, &(*owner)->uses) {
+            const use *used = *each;
+            if (!used->is_bound || used->is_view || (used->modes & TRANSFER_CONSUME)) continue;
+            uint64_t bytes = used->array->host.bytes;
+            needed +=
+                (limits->batch_bytes && limits->batch_bytes < bytes ? limits->batch_bytes : bytes) + ARRAY_HEADER_BYTES;
+        }
+    }
+    if (limits->memory_limit && needed > limits->memory_limit)
+        return error_set(failure, ERROR_MEMORY_LIMIT,
+                         "The plan's arrays need %" PRIu64 " bytes, but its memory limit is %" PRIu64, needed,
+                         limits->memory_limit);
+    if (limits->device_memory && needed > limits->device_memory)
+        return error_set(failure, ERROR_DEVICE_MEMORY,
+                         "The plan's arrays need %" PRIu64 " bytes, but tornado.device.memory is %" PRIu64, needed,
+                         limits->device_memory);
+    self->is_memory_checked = true;
+    return true;
+}

@@ -1,0 +1,15 @@
+// Puts the shared parts together.
+#include "runtime/runtime.h"
+
+#include "runtime/heap.h"
+
+runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure) {
+    runtime *self = heap_new(runtime, 1, failure);
+    catalog *devices = self ? catalog_create(host, failure) : NULL;
+    if (!devices) {
+        memory_free(self);
+        return NULL;
+    }
+    *self = (runtime){host, translator, devices, {.lock = PTHREAD_MUTEX_INITIALIZER}, disk_cache_open(cache_folder)};
+    return self;
+}

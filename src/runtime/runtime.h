@@ -1,0 +1,15 @@
+// What all plans of a process share. It is never destroyed, since threads may use it until the process ends.
+#pragma once
+
+#include "runtime/catalog.h"
+#include "runtime/program.h"
+
+typedef struct {
+    const runtime_host *host;
+    frontend *frontend;
+    catalog *catalog;
+    program_cache programs;
+    disk_cache disk;
+} runtime;
+
+runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure);

@@ -1,0 +1,180 @@
+// One table of options serves the host's properties and a plan's own `with` calls.
+#include "runtime/settings.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "runtime/heap.h"
+
+typedef enum { OPTION_SWITCH, OPTION_SIZE, OPTION_PATH, OPTION_MATH, OPTION_FMA } option_kind;
+
+typedef struct {
+    const char *key;
+    option_kind kind;
+    size_t offset;
+} option;
+
+#define OPTION(key, kind, member) {key, OPTION_##kind, offsetof(settings, member)}
+
+// Of two that set the same thing, the later wins. Keys that start with "plan." are not properties.
+static const option options[] = {
+    OPTION("tornado.enable.fma", FMA, compiler.math),
+    OPTION("gyre.math", MATH, compiler.math),
+    OPTION("gyre.checks", SWITCH, compiler.checks),
+    OPTION("gyre.optimise", SWITCH, compiler.optimises),
+    OPTION("gyre.validate", SWITCH, compiler.validates),
+    OPTION("gyre.dumpIr", SWITCH, compiler.dumps),
+    OPTION("gyre.dumpPtx", PATH, ptx_folder),
+    OPTION("gyre.cache", SWITCH, uses_disk),
+    OPTION("gyre.tune", SWITCH, tunes),
+    OPTION("gyre.printAssembly", SWITCH, prints_assembly),
+    OPTION("tornado.recover.bailout", SWITCH, falls_back),
+    OPTION("tornado.device.memory", SIZE, device_memory),
+    OPTION("tornado.print.kernel", SWITCH, prints_kernels),
+    OPTION("tornado.printKernel", SWITCH, prints_kernels),
+    OPTION("tornado.print.kernel.dir", PATH, kernel_file),
+    OPTION("tornado.debug", SWITCH, prints_threads),
+    OPTION("tornado.fullDebug", SWITCH, prints_threads),
+    OPTION("tornado.threadInfo", SWITCH, prints_threads),
+    OPTION("tornado.fullDebug", SWITCH, prints_steps),
+    OPTION("tornado.print.bytecodes", SWITCH, prints_steps),
+    OPTION("tornado.dump.bytecodes.dir", PATH, steps_folder),
+    OPTION("tornado.profiler", SWITCH, profiles),
+    OPTION("tornado.log.profiler", SWITCH, hides_profile),
+    OPTION("tornado.profiler.dump.dir", PATH, profile_file),
+    OPTION("plan.batch", SIZE, batch_bytes),
+    OPTION("plan.memoryLimit", SIZE, memory_limit),
+    OPTION("plan.replay", SWITCH, replays_always),
+};
+
+static const char *skip_blanks(const char *text) {
+    while (isspace((unsigned char)*text)) text++;
+    return text;
+}
+
+static bool is_word(const char *text, const char *word) {
+    text = skip_blanks(text);
+    size_t length = strlen(word);
+    return strncasecmp(text, word, length) == 0 && !*skip_blanks(text + length);
+}
+
+static bool parse_switch(const char *key, const char *text, bool *out, error *failure) {
+    *out = is_word(text, "true") || is_word(text, "");
+    return *out || is_word(text, "false") ||
+           error_set(failure, ERROR_ARGUMENT, "%s must be true or false, not \"%s\"", key, text);
+}
+
+static bool parse_math(const char *key, const char *text, ir_math_mode *out, error *failure) {
+    static const char *const names[] = {[IR_MATH_EXACT] = "exact", [IR_MATH_FUSED] = "fused", [IR_MATH_FAST] = "fast"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!is_word(text, names[i])) continue;
+        *out = (ir_math_mode)i;
+        return true;
+    }
+    return error_set(failure, ERROR_ARGUMENT, "%s must be exact, fused or fast, not \"%s\"", key, text);
+}
+
+// Not strtod, whose decimal point follows the host's locale.
+static double parse_decimal(const char **text) {
+    double digits = 0, scale = 1;
+    bool is_fraction = false;
+    for (; isdigit((unsigned char)**text) || (**text == '.' && !is_fraction); ++*text) {
+        if (is_fraction) scale *= 10;
+        if (**text == '.')
+            is_fraction = true;
+        else
+            digits = digits * 10 + (**text - '0');
+    }
+    return digits / scale;
+}
+
+static bool parse_size(const char *text, uint64_t *out, error *failure) {
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9},    {"TB", 1e12},
+                 {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+    if (is_word(text, "none")) {
+        *out = 0;
+        return true;
+    }
+    const char *unit = skip_blanks(text);
+    double number = parse_decimal(&unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double bytes = number * units[i].bytes + 0.5;
+        if (!is_word(unit, units[i].name) || bytes < 1 || bytes > 0x1p62) continue;
+        *out = (uint64_t)bytes;
+        return true;
+    }
+    return error_set(failure, ERROR_ARGUMENT,
+                     "\"%s\" is not a size: write a positive number and a unit, such as 512MB or 1.5GB", text);
+}
+
+static bool set_path(const char *text, char **out, error *failure) {
+    memory_free(*out);
+    *out = *text ? heap_format(failure, "%s", text) : NULL;
+    return *out || !*text;
+}
+
+static bool set_option(settings *self, const option *which, const char *value, error *failure) {
+    void *member = (char *)self + which->offset;
+    switch (which->kind) {
+    case OPTION_SWITCH: return parse_switch(which->key, value, member, failure);
+    case OPTION_SIZE: return parse_size(value, member, failure);
+    case OPTION_PATH: return set_path(value, member, failure);
+    case OPTION_MATH: return parse_math(which->key, value, member, failure);
+    case OPTION_FMA: break;
+    }
+    bool fuses = true;
+    if (!parse_switch(which->key, value, &fuses, failure)) return false;
+    self->compiler.math = fuses ? IR_MATH_FUSED : IR_MATH_EXACT;
+    return true;
+}
+
+const char *read_property(const runtime_host *host, const char *prefix, const char *suffix, char value[PROPERTY_SIZE]) {
+    char key[PROPERTY_SIZE];
+    snprintf(key, sizeof key, "%s%s", prefix, suffix);
+    if (!host->property(key, value)) return NULL;
+    size_t length = strlen(value);
+    while (length && isspace((unsigned char)value[length - 1])) value[--length] = '\0';
+    return skip_blanks(value);
+}
+
+bool settings_read(settings *self, const runtime_host *host, error *failure) {
+    self->compiler = (ir_options){.math = IR_MATH_FUSED, .checks = true, .optimises = true};
+    self->falls_back = self->uses_disk = self->tunes = true;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (strncmp(options[i].key, "plan.", 5) == 0) continue;
+        char room[PROPERTY_SIZE];
+        const char *value = read_property(host, options[i].key, "", room);
+        if (value && !set_option(self, &options[i], value, failure)) return false;
+    }
+    return true;
+}
+
+bool settings_set(settings *self, const char *key, const char *value, error *failure) {
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (strcmp(options[i].key, key) == 0) return set_option(self, &options[i], value, failure);
+    return error_set(failure, ERROR_ARGUMENT, "There is no option %s", key);
+}
+
+void settings_free(settings *self) {
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i].kind == OPTION_PATH) memory_free(*(char **)((char *)self + options[i].offset));
+}
+
+uint32_t parse_numbers(const char *text, char separator, int64_t *numbers, uint32_t room) {
+    for (uint32_t count = 0; count < room; text++) {
+        text = skip_blanks(text);
+        if (!isdigit((unsigned char)*text)) break;
+        char *end = NULL;
+        numbers[count++] = strtoll(text, &end, 10);
+        text = skip_blanks(end);
+        if (!*text) return count;
+        if (*text != separator) break;
+    }
+    return 0;
+}

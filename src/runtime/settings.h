@@ -1,0 +1,25 @@
+// The options of a plan: docs/options.md says what each means.
+#pragma once
+
+#include "ir/target.h"
+#include "runtime/host.h"
+
+typedef struct {
+    ir_options compiler;
+    bool falls_back, uses_disk, tunes, replays_always;
+    bool prints_kernels, prints_assembly, prints_threads, prints_steps;
+    bool profiles, hides_profile;
+    uint64_t batch_bytes, memory_limit, device_memory; // 0 for none
+    char *kernel_file, *steps_folder, *profile_file, *ptx_folder;
+} settings;
+
+// Fills zeroed settings from the host's properties. Free them even if it fails.
+bool settings_read(settings *self, const runtime_host *host, error *failure);
+bool settings_set(settings *self, const char *key, const char *value, error *failure);
+void settings_free(settings *self);
+
+// The property `prefix` + `suffix` without the blanks around it, in `value`. NULL if it is not set.
+const char *read_property(const runtime_host *host, const char *prefix, const char *suffix, char value[PROPERTY_SIZE]);
+
+// Parses up to `room` numbers that are not negative, with `separator` between them. Returns 0 if the text is not that.
+uint32_t parse_numbers(const char *text, char separator, int64_t *numbers, uint32_t room);
