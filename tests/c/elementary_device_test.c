@@ -225,9 +225,38 @@ static void exact_answers_are_exact(void **state) {
     }
 }
 
+static long double divided(long double x, long double y) {
+    return x / y;
+}
+
+static void quick_forms_are_near(void **state) {
+    (void)state;
+#define QUICK(name) {#name ".approximate", 0, name##l, NULL, NULL}
+    static const function calls[] = {QUICK(sin),
+                                     QUICK(cos),
+                                     QUICK(exp),
+                                     QUICK(log),
+                                     QUICK(log2),
+                                     QUICK(sqrt),
+                                     {"div.approximate", 0, NULL, divided, NULL}};
+    uint64_t random = 0;
+    for (size_t i = 0; i < CASES; i++)
+        for (int which = 0; which < 2; which++) set(inputs[which], IR_F32, i, 1.6 + (1.5 * uniform(&random)));
+    for (const function *f = calls; f < calls + COUNT_OF(calls); f++) {
+        test_kernel k = compile_call(f, IR_F32, lanes_for(IR_F32));
+        bool has_run = evaluate(&k, lanes_for(IR_F32));
+        for (size_t i = 0; i < CASES && has_run; i++) {
+            double x = get(inputs[0], IR_F32, i), y = get(inputs[1], IR_F32, i);
+            long double exact = f->unary ? f->unary(x) : f->binary(x, y);
+            assert_true(fabsl(get(outputs, IR_F32, i) - exact) < 1e-6 * (1 + fabsl(exact)));
+        }
+        discard(&k);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(errors_are_as_stated),
-                                       cmocka_unit_test(a_lane_gives_what_a_scalar_does),
-                                       cmocka_unit_test(exact_answers_are_exact)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(errors_are_as_stated), cmocka_unit_test(a_lane_gives_what_a_scalar_does),
+        cmocka_unit_test(exact_answers_are_exact), cmocka_unit_test(quick_forms_are_near)};
     return choose_device() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

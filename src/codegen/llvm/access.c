@@ -27,10 +27,11 @@ static LLVMValueRef step(emitter *e, ir_type type, LLVMValueRef pointer, LLVMVal
 
 static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
     const ir_node *index = ir_arg(node, 1);
+    LLVMValueRef pointer = emit_argument(e, node, 0);
+    // Freezing keeps LLVM from widening what makes a vector index, which would double the gathers.
+    if (ir_is_vector(index->type)) return step(e, type, pointer, LLVMBuildFreeze(e->b, emit_value(e, index), ""));
     // A GPU's arithmetic is 32 bits wide, and LLVM's passes for it split offsets off by themselves.
-    bool as_it_is = ir_is_vector(index->type) || targets(e, LLVM_NVPTX);
-    return step(e, type, emit_argument(e, node, 0),
-                as_it_is ? emit_value(e, index) : wide_index(e, index, DEEPEST_WIDENING));
+    return step(e, type, pointer, wide_index(e, index, targets(e, LLVM_NVPTX) ? 0 : DEEPEST_WIDENING));
 }
 
 static unsigned alignment_of(const access *a) {
