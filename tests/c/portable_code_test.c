@@ -46,8 +46,8 @@ static void assert_accepted(const char *command, device_code_form form) {
     test_kernel k;
     assert_done(generate(&k, everything, form));
     FILE *input = popen(command, "w"); // NOLINT(cert-env33-c): the commands are the constants below
-    assert_true(input && fwrite(k.code.bytes, 1, k.code.size, input) == k.code.size);
-    assert_int_equal(pclose(input), 0);
+    size_t written = input ? fwrite(k.code.bytes, 1, k.code.size, input) : 0;
+    assert_true(input && pclose(input) == 0 && written == k.code.size);
     discard(&k);
 }
 

@@ -37,6 +37,10 @@ struct _ze_event_handle_t {
     cl_event marker;
 };
 
+struct _ze_event_pool_handle_t {
+    struct _ze_event_handle_t only;
+};
+
 static opencl_device *inner;
 static const portable_device *about;
 
@@ -46,7 +50,9 @@ static const portable_device *about;
     } while (0)
 #define REQUIRE_TYPE(structure, type) REQUIRE((structure)->stype == ZE_STRUCTURE_TYPE_##type && !(structure)->pNext)
 // Makes a zeroed object for a handle.
-#define CREATE(handle) REQUIRE((*(handle) = calloc(1, sizeof **(handle))))
+#define CREATE(handle) \
+ *(handle) = calloc(1, sizeof **(handle)); \
+ REQUIRE(*(handle))
 
 static ze_result_t broken(const char *function, const char *rule) {
     (void)fprintf(stderr, "Level Zero test driver: %s requires %s\n", function, rule);
@@ -310,7 +316,8 @@ static ze_result_t create_pool(ze_context_handle_t context, const ze_event_pool_
                                ze_device_handle_t *devices, ze_event_pool_handle_t *out) {
     REQUIRE_TYPE(desc, EVENT_POOL_DESC);
     REQUIRE(desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE);
-    REQUIRE((*out = calloc(desc->count, sizeof(struct _ze_event_handle_t))));
+    REQUIRE(desc->count == 1);
+    CREATE(out);
     return ZE_RESULT_SUCCESS;
 }
 
@@ -321,7 +328,7 @@ static ze_result_t destroy_pool(ze_event_pool_handle_t pool) {
 
 static ze_result_t create_event(ze_event_pool_handle_t pool, const ze_event_desc_t *desc, ze_event_handle_t *out) {
     REQUIRE_TYPE(desc, EVENT_DESC);
-    *out = (ze_event_handle_t)pool + desc->index;
+    *out = &pool->only;
     return ZE_RESULT_SUCCESS;
 }
 

@@ -211,7 +211,7 @@ static void write_preamble(writer *w, const portable_kernel *kernel, types_used 
         line(w, "#endif");
     }
     if (!has_mixed(w, kernel->arguments) && !has_mixed(w, kernel->allocations)) return;
-    for (ir_type type = IR_I8; type <= IR_F64; type++)
+    for (ir_type type = IR_I8; type <= (ir_type)IR_F64; type++)
         if (types.accessed & 1U << type)
             line(w, "typedef %s __attribute__((may_alias)) any_%s;", type_name(w, type), type_name(w, type));
 }

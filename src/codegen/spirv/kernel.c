@@ -40,8 +40,7 @@ static void store_variable(module *m, const ir_node *variable, spirv_id value) {
 
 // Gives the last of `values` to `variables`, reading all before writing any. Returns what it read.
 static words assign(module *m, ir_nodes variables, ir_nodes values) {
-    words ids = {0};
-    ir_each_node (value, values) vec_push(m->memory, &ids, value_of(m, value));
+    words ids = values_of(m, values);
     for (uint32_t i = 0; i < variables.count; i++)
         store_variable(m, variables.at[i], ids.at[ids.count - variables.count + i]);
     return ids;

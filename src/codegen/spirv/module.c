@@ -120,3 +120,9 @@ spirv_id value_of(module *m, const ir_node *value) {
     spirv_id id = m->values.at[value->id];
     return value->op == IR_ARG || value->op == IR_RESULT ? compute(m, SpvOpLoad, value->type, WORDS(id)) : id;
 }
+
+words values_of(module *m, ir_nodes values) {
+    words ids = {arena_new(m->memory, uint32_t, values.count), values.count, values.count};
+    for (uint32_t i = 0; i < values.count; i++) ids.at[i] = value_of(m, values.at[i]);
+    return ids;
+}

@@ -56,6 +56,7 @@ spirv_id compute(module *m, SpvOp op, ir_type type, words operands);
 void set_value(module *m, const ir_node *node, spirv_id id);
 // Loads the results and parameters of regions, which live in variables.
 spirv_id value_of(module *m, const ir_node *value);
+words values_of(module *m, ir_nodes values);
 
 // Writes a node that has no region and does not end one.
 void write_operation(module *m, const ir_node *node);

@@ -191,7 +191,5 @@ static spirv_id operation(module *m, const ir_node *node, words arguments) {
 }
 
 void write_operation(module *m, const ir_node *node) {
-    words arguments = {0};
-    ir_each_node (value, node->args) vec_push(m->memory, &arguments, value_of(m, value));
-    set_value(m, node, operation(m, node, arguments));
+    set_value(m, node, operation(m, node, values_of(m, node->args)));
 }

@@ -1,0 +1,134 @@
+#!/usr/bin/env bash
+# Tests the OpenCL, SPIR-V and Level Zero devices on the drivers of `make drivers`. An absent driver is a failure.
+#   tests/drivers.sh [PART]...
+# shellcheck disable=SC2317  # the parts are called by name
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+export GYRE_BUILD=${GYRE_BUILD:-$root/build}
+drivers=$root/.drivers
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export XDG_CACHE_HOME=$work/cache
+squares='[0.0, 1.0, 4.0, 9.0]'
+
+gyre() { "$GYRE_BUILD/bin/gyre" -XX:TieredStopAtLevel=1 -Dtornado.recover.bailout=false "$@"; }
+junit() { "$root/scripts/junit.sh" "$@"; }
+
+# sample TASK [OPTION]...
+sample() { gyre -Dgyre.device=opencl "${@:2}" -cp "$work/classes" Sample "$1"; }
+
+# says TEXT COMMAND...: the command's output holds the text, whether or not it fails.
+says() {
+    "${@:2}" >"$work/output" 2>&1 || true
+    grep -qF -- "$1" "$work/output" && return
+    cat "$work/output"
+    echo "expected \"$1\" from: ${*:2}"
+    return 1
+}
+
+# Prints a folder of .icd files that names only the given libraries.
+vendors() {
+    local folder count=0
+    folder=$(mktemp -d -p "$work")
+    for library in "$@"; do echo "$library" >"$folder/$((++count)).icd"; done
+    echo "$folder"
+}
+
+pocl=$(</etc/OpenCL/vendors/pocl.icd)
+emulator=$(<"$drivers/vendors/intel-fpga.icd")
+
+part_lowering() {
+    for backend in opencl spirv level-zero; do
+        for test in portable_devices operations_device; do GYRE_TEST_BACKEND=$backend "$GYRE_BUILD/${test}_test"; done
+    done
+}
+
+part_pocl() {
+    OCL_ICD_VENDORS=$(vendors "$pocl") junit opencl "-Dgyre.opencl.save=$work/code" gyre.kernels
+    find "$work/code" -name '*.cl' | sort | awk 'NR % 8 == 0' |
+        xargs -P2 -n1 clang-19 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -cl-std=CL1.2 -w -O1 -c -o /dev/null
+}
+
+part_spirv() {
+    junit spirv "-Dgyre.opencl.save=$work/code" gyre.kernels
+    find "$work/code" -name '*.spv' -print0 | xargs -0 -n1 spirv-val
+    for version in 1.0 1.4; do says "$squares" sample groups -Dgyre.device=spirv -Dtornado.spirv.version=$version; done
+    says 'takes SPIR-V up to 1.4' sample squares -Dgyre.device=spirv -Dtornado.spirv.version=1.6
+}
+
+part_level_zero() {
+    junit level-zero gyre.kernels
+}
+
+part_limits() {
+    OCL_ICD_VENDORS=$(vendors "$pocl")
+    export OCL_ICD_VENDORS
+    POCL_MAX_WORK_GROUP_SIZE=1 junit opencl NestsTest ReductionsTest
+    POCL_MAX_WORK_GROUP_SIZE=1 says 'work-group' sample groups
+    junit opencl -Dgyre.opencl.disable=cl_khr_int64_base_atomics ExceptionsTest
+    # This Oclgrind rejects any kernel that mentions a double.
+    export OCL_ICD_VENDORS=$drivers/oclgrind OCLGRIND_DISABLE_PCH=1 OCLGRIND_BUILD_OPTIONS=-cl-ext=-cl_khr_fp64
+    says "$squares" sample squares -Dgyre.opencl.disable=cl_khr_fp64
+    says 'no double precision' sample doubles -Dgyre.opencl.disable=cl_khr_fp64
+}
+
+# Oclgrind reports to its log, and leaves the exit status alone.
+part_oclgrind() {
+    OCL_ICD_VENDORS=$drivers/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/oclgrind.log \
+        junit opencl ReductionsTest WorkGroupsTest
+    head -n 60 "$work/oclgrind.log"
+    [[ ! -s $work/oclgrind.log ]]
+}
+
+part_fpga() {
+    OCL_ICD_VENDORS=$(vendors "$emulator")
+    export OCL_ICD_VENDORS
+    junit opencl LoopsTest ReductionsTest
+    says "$squares" sample groups "-Dgyre.opencl.save=$work/fpga"
+    grep -q num_simd_work_items "$work"/fpga/*.cl
+    says 'cannot read' sample groups "-Dgyre.opencl.load=$work/fpga"
+    for source in "$work"/fpga/*.cl; do "$GYRE_BUILD/fpga_compiler" "$source" "${source%.cl}.bin"; done
+    says "$squares" sample groups "-Dgyre.opencl.load=$work/fpga"
+    for binary in "$work"/fpga/*.bin; do echo broken >"$binary"; done
+    says 'is not a binary' sample groups "-Dgyre.opencl.load=$work/fpga"
+}
+
+part_hosting() {
+    for device in opencl spirv level-zero; do
+        says "$squares" sample squares -Dgyre.device=$device
+        says '"7%" and 0.5' sample prints -Dgyre.device=$device
+    done
+    LD_DEBUG=files sample squares -Dgyre.device=cpu >"$work/libraries" 2>&1
+    grep -qF "$squares" "$work/libraries"
+    if grep -E 'libOpenCL|libze_loader' "$work/libraries"; then return 1; fi
+}
+
+part_doctor() {
+    OCL_ICD_VENDORS=$(vendors /absent/libgone.so libm.so.6 "$pocl"$'\r' "$GYRE_BUILD/tests/libempty_icd.so" "$pocl")
+    export OCL_ICD_VENDORS
+    says "$squares" sample squares
+    says 'OCL_ICD_VENDORS is' gyre --doctor
+    for finding in '1.icd points nowhere' 'libm.so.6 is not an OpenCL driver' '3.icd has a space or a Windows line end' \
+        'set RUSTICL_ENABLE' 'has no SPIR-V support'; do
+        grep -F "$finding" "$work/output"
+    done
+    OCL_ICD_VENDORS=$(vendors) says 'there is no .icd file' gyre --doctor
+    OCL_ICD_VENDORS=$(vendors) says 'found no driver' sample squares
+}
+
+cmake --build "$GYRE_BUILD" --target all java_tests portable_devices_test operations_device_test empty_icd fpga_compiler
+javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$work/classes" "$root/tests/drivers/Sample.java"
+if (($# == 0)); then set -- lowering hosting doctor pocl spirv level_zero limits oclgrind fpga; fi
+
+failed=()
+set +e
+for part in "$@"; do
+    echo "== $part"
+    SECONDS=0
+    # Not in a condition, where the shell would ignore `set -e`.
+    (set -e && "part_$part")
+    status=$?
+    echo "== $part took $SECONDS s"
+    if ((status != 0)); then failed+=("$part"); fi
+done
+if ((${#failed[@]} > 0)); then echo "Failed: ${failed[*]}" && exit 1; fi
