@@ -30,7 +30,10 @@ says() {
 vendors() {
     local folder count=0
     folder=$(mktemp -d -p "$work")
-    for library in "$@"; do echo "$library" >"$folder/$((++count)).icd"; done
+    for library in "$@"; do
+        count=$((count + 1))
+        echo "$library" >"$folder/$count.icd"
+    done
     echo "$folder"
 }
 

@@ -46,6 +46,7 @@ static const flag flags[] = {
     {{"-ea", "--ea"}, NULL, "enable assertions", .kind = FLAG_OPTION, "-ea"},
     {{"--device"}, "NAME", "the default device: cpu, cuda, opencl, ... or B:D", .kind = FLAG_OPTION, "-Dgyre.device="},
     {{"--devices"}, NULL, "list the devices", .kind = FLAG_COMMAND, "devices"},
+    {{"--doctor"}, NULL, "say why a device is missing, and what to do", .kind = FLAG_COMMAND, "doctor"},
     {{"--printKernel", "-pk"}, NULL, "print each kernel's code", .kind = FLAG_OPTION, "-Dtornado.printKernel=true"},
     {{"--printAssembly"}, NULL, "print each kernel's assembly", .kind = FLAG_OPTION, "-Dgyre.printAssembly=true"},
     {{"--threadInfo"}, NULL, "print each launch's device and size", .kind = FLAG_OPTION, "-Dtornado.threadInfo=true"},

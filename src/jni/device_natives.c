@@ -128,6 +128,21 @@ static jstring JNICALL get_text(JNIEnv *env, jclass natives, jlong handle, jint 
     return request.answer;
 }
 
+static void write_diagnosis(arena *memory, void *data) {
+    text_request *request = data;
+    text out = {.memory = memory};
+    catalog_diagnose(java_runtime->catalog, &out);
+    request->answer = java_from_text(request->env, text_string(&out));
+}
+
+static jstring JNICALL diagnose(JNIEnv *env, jclass natives) {
+    (void)natives;
+    error failure;
+    text_request request = {.env = env};
+    if (!with_arena(write_diagnosis, &request, &failure)) java_throw(env, &failure);
+    return request.answer;
+}
+
 static void JNICALL unload_idle_kernels(JNIEnv *env, jclass natives, jlong handle) {
     (void)env, (void)natives;
     program_cache_clean(&java_runtime->programs, (device *)handle);
@@ -143,6 +158,7 @@ bool register_device_natives(JNIEnv *env, jclass natives) {
         NATIVE("promoteDevice", "(II)V", promote_device),
         NATIVE("deviceNumber", "(JI)J", get_number),
         NATIVE("deviceText", "(JI)" JAVA_STRING, get_text),
+        NATIVE("diagnose", "()" JAVA_STRING, diagnose),
         NATIVE("unloadIdleKernels", "(J)V", unload_idle_kernels),
     };
     return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;

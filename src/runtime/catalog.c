@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "devices/doctor/doctor.h"
 #include "devices/level_zero/level_zero.h"
 #include "devices/opencl/opencl.h"
 #include "devices/platform.h"
@@ -310,4 +311,10 @@ void catalog_list(catalog *self, const device *chosen, text *out) {
             text_add(out, "\n");
         }
     }
+}
+
+void catalog_diagnose(catalog *self, text *out) {
+    catalog_backend_count(self); // discovers them all
+    for (const backend_state *state = self->states; state < self->states + KIND_COUNT; state++)
+        doctor_report(out, state->kind->backend->name, state->devices, state->count, &state->why_none);
 }

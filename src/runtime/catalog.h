@@ -26,6 +26,8 @@ bool catalog_promote_device(catalog *self, int64_t backend, int64_t index, error
 
 // As `gyre --devices` prints them. Call these under arena_try.
 void catalog_list(catalog *self, const device *chosen, text *out);
+// As `gyre --doctor` prints it.
+void catalog_diagnose(catalog *self, text *out);
 void describe_device(const device *target, text *out);
 void headline_device(const device *target, text *out);
 

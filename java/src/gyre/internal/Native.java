@@ -27,6 +27,8 @@ final class Native {
 
     static native String deviceText(long device, int which);
 
+    static native String diagnose();
+
     static native void unloadIdleKernels(long device);
 
     static native long createPlan();
