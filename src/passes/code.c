@@ -218,3 +218,7 @@ bool is_same_value(const ir_node *x, const ir_node *y) {
 ir_node *is_aligned(ir_builder *b, ir_node *pointer, int64_t bytes) {
     return ir_binary(b, IR_LE, ir_i32(b, bytes), ir_make(b, IR_ALIGNMENT, IR_I32, IR_LIST(pointer)));
 }
+
+bool has_loop(const ir_region *region) {
+    return region_contains(region, IR_FOR) || region_contains(region, IR_LOOP) || region_contains(region, IR_PARALLEL);
+}

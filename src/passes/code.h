@@ -9,6 +9,7 @@ bool is_loop(const ir_node *node);
 bool is_access(const ir_node *node);
 ir_type accessed_type(const ir_node *access);
 bool region_contains(const ir_region *region, ir_op op);
+bool has_loop(const ir_region *region);
 unsigned region_traits(const ir_region *region);
 // How many loops lie between `node` and `region`.
 unsigned loop_depth(const ir_node *node, const ir_region *region);

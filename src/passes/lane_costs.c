@@ -77,9 +77,9 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     if (total.vector > total.scalar) return 1;
     // Several registers for each value hide the latency of chains of arithmetic, until registers run out.
     unsigned lanes = c->target->vector_bytes / 4, cost = region_cost(body);
-    bool has_loop = region_contains(body, IR_FOR) || region_contains(body, IR_LOOP);
-    if (!total.has_rows && cost < (has_loop ? 120U : 40U)) lanes *= 2;
-    if (!total.has_rows && !total.has_divergent_loop && cost < 20 && (has_loop || region_contains(body, IR_REDUCE)))
+    if (!total.has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
+    if (!total.has_rows && !total.has_divergent_loop && cost < 20 &&
+        (has_loop(body) || region_contains(body, IR_REDUCE)))
         lanes *= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;
     return lanes;

@@ -56,7 +56,8 @@ static ir_node *widened_pure(widener *w, ir_node *node) {
     ir_node model = *node;
     model.args = ir_mapped_list(r, node->args);
     // What holds of the iterations that run need not hold of idle lanes.
-    if (w->mask && !is_uniform(&w->along, node)) model.flags &= (uint16_t)~IR_NO_WRAP;
+    if (w->mask && !is_uniform(&w->along, node) && !(stays_scalar(w, node) && w->mask == w->leading_lanes))
+        model.flags &= (uint16_t)~IR_NO_WRAP;
     if (stays_scalar(w, node)) return ir_emit(r->b, &model);
     model.type = ir_vector(node->type, w->lanes);
     for (uint32_t i = node->op == IR_SELECT && is_uniform(&w->along, ir_arg(node, 0)); i < node->args.count; i++)
@@ -136,8 +137,7 @@ static bool needs_only_masked_steps(const widener *w, const ir_region *body, con
     ir_nodes all = ir_all_nodes(w->base.r.b->memory, body);
     ir_each_node (node, all)
         if (node->op == IR_FOR && row_accesses(w->base.c, &w->along, node).count) return false;
-    return w->base.c->target->has_cheap_masks &&
-           (region_cost(body) > 60 || region_contains(body, IR_FOR) || region_contains(body, IR_LOOP));
+    return w->base.c->target->has_cheap_masks && (region_cost(body) > 60 || has_loop(body));
 }
 
 static void widen_lanes(widener *w, const ir_node *lanes) {

@@ -17,7 +17,7 @@ typedef enum { CHECKED, LIKELY, HOPEFUL } tier;
 typedef struct {
     pass base;
     interval_finder finder;
-    const ir_node *root;
+    ir_node *root;
     uint8_t *proven_from; // by id: the lowest tier that relies on this node's proof, or 0
     bool *is_index;       // by id
     ir_node *conditions[HOPEFUL + 1];
@@ -74,16 +74,20 @@ static void copy_from_tier(prover *p, tier highest) {
     bool is_certain = highest == CHECKED || !condition || ir_is_int(condition, 1);
     ir_node *proven = is_certain ? NULL : ir_open(b, IR_IF, IR_LIST(condition));
     p->current = highest;
-    ir_copy_node(&p->base.r, (ir_node *)p->root);
+    if (p->root->op == IR_BLOCK)
+        ir_inline_region(&p->base.r, p->root->regions[0]);
+    else
+        ir_copy_node(&p->base.r, p->root);
     if (!proven) return;
     ir_else(b, proven);
     copy_from_tier(p, highest - 1);
     ir_close(b, proven);
 }
 
-// A host loop around a kernel is proven with it, so that the two may later change places.
+// A host loop around a kernel is proven with it, so that the two may later change places; so is a
+// block of loops that may fuse.
 static bool is_root(const ir_node *node) {
-    if (node->op != IR_FOR) return is_kernel(node);
+    if (node->op != IR_FOR) return is_kernel(node) || node->op == IR_BLOCK;
     uint32_t kernels = 0;
     ir_each_node (inner, node->regions[0]->nodes) {
         if (inner->op != IR_PARALLEL && inner->op != IR_YIELD && !ir_has_trait(inner, IR_OP_PURE)) return false;

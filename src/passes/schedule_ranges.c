@@ -109,9 +109,7 @@ static void copy_units(scheduler *s, const layout *l, ir_node *first, ir_node *b
 
 static uint64_t operations_in_unit(const layout *l) {
     const ir_region *body = l->parallel->regions[0];
-    bool has_loop =
-        region_contains(body, IR_FOR) || region_contains(body, IR_LOOP) || region_contains(body, IR_PARALLEL);
-    return has_loop ? 0 : (uint64_t)(region_cost(body) + 1) * ((l->lanes + 7) / 8);
+    return has_loop(body) ? 0 : (uint64_t)(region_cost(body) + 1) * ((l->lanes + 7) / 8);
 }
 
 static void launch_units(scheduler *s, const layout *l) {

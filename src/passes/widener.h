@@ -13,6 +13,7 @@ typedef struct {
     unsigned lanes; // 0 outside a `lanes` region
     variations along;
     ir_node *mask;          // the active lanes, or NULL for all
+    ir_node *leading_lanes; // a mask known to include lane 0
     ir_node *scope;         // the block to leave once guards have ended every active lane
     ir_nodes scope_zeros;   // what to leave it with
     bool steps_are_aligned; // streaming stores may stay so
