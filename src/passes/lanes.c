@@ -87,8 +87,9 @@ static void widen_step(widener *w, const ir_node *lanes, ir_node *first, ir_node
 static void widen_partial_step(widener *w, const ir_node *lanes, ir_node *first, ir_node *from, ir_node *below) {
     ir_builder *b = w->base.r.b;
     ir_node *offsets = ir_binary(b, IR_ADD, ir_splat(b, ir_binary(b, IR_SUB, first, from), w->lanes), lane_numbers(w));
-    widen_step(w, lanes, first,
-               ir_binary(b, IR_ULT, offsets, ir_splat(b, ir_binary(b, IR_SUB, below, from), w->lanes)));
+    ir_node *in_range = ir_binary(b, IR_ULT, offsets, ir_splat(b, ir_binary(b, IR_SUB, below, from), w->lanes));
+    w->leading_lanes = lanes->flags & IR_STREAMING ? NULL : in_range;
+    widen_step(w, lanes, first, in_range);
 }
 
 static ir_node *open_steps(widener *w, ir_node *start, ir_node *steps) {

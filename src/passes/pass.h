@@ -38,6 +38,7 @@ void outline_serial_code(const compilation *c);
 void prove_guards(const compilation *c);
 void reorder_nests(const compilation *c);
 void bracket_fusable_loops(const compilation *c);
+void privatise_tallies(const compilation *c);
 void fuse_loops(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);

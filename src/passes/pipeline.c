@@ -30,6 +30,7 @@ static const struct {
     {"collapse", collapse_nests},
     {"serial", outline_serial_code},
     {"hoist", hoist_from_kernels},
+    {"tallies", privatise_tallies},
     {"bracket", bracket_fusable_loops},
     {"prove", prove_guards},
     {"prune", prune},

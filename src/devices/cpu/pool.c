@@ -17,7 +17,7 @@ enum {
     WORTH_SHARING = 6000, // with workers that are still spinning
     WORTH_WAKING = 40000,
     SHORTEST_CHUNK = 1500,
-    LONGEST_CHUNK = 1000000,
+    LONGEST_CHUNK = 4000000,
     SLICE = 10000000,
     BUSY_SPIN = 20000, // after which a waiting thread yields, and after LONGEST_SPIN sleeps
     LONGEST_SPIN = 150000,
