@@ -18,5 +18,6 @@ if(GYRE_SHARED_LLVM)
 else()
   ask_llvm(llvm_libraries --link-static --libfiles passes x86codegen nvptxcodegen aarch64codegen riscvcodegen)
   target_link_libraries(gyre_core PUBLIC ${llvm_libraries} -l:libz.a -l:libzstd.a -l:libstdc++.a m)
-  target_link_options(gyre_core INTERFACE -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+  target_link_options(gyre_core INTERFACE -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
+    LINKER:--wrap=__cxa_atexit LINKER:--undefined=__wrap___cxa_atexit)
 endif()

@@ -14,7 +14,7 @@ endforeach()
 file(GLOB device_tests CONFIGURE_DEPENDS tests/c/*_device_test.c)
 foreach(source ${device_tests})
   get_filename_component(name ${source} NAME_WE)
-  foreach(backend cuda ptx)
+  foreach(backend cuda ptx aarch64 riscv64)
     add_test(NAME ${name}.${backend} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
     set_tests_properties(${name}.${backend} PROPERTIES
       LABELS native SKIP_RETURN_CODE 77 ENVIRONMENT GYRE_TEST_BACKEND=${backend})

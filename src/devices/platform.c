@@ -83,6 +83,16 @@ bool platform_may_have_gpu(void) {
     return false;
 }
 
+bool platform_find_program(const char *name, char *path, size_t room) {
+    const char *folders = getenv("PATH");
+    for (size_t length = 0; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        bool fits = (size_t)snprintf(path, room, "%.*s/%s", (int)length, folders, name) < room;
+        if (length && fits && access(path, X_OK) == 0) return true;
+    }
+    return false;
+}
+
 // Copies what follows `prefix` on the first line of the file that starts with it.
 static bool read_field(const char *path, const char *prefix, char *value, size_t room) {
     FILE *file = fopen(path, "re");

@@ -34,6 +34,9 @@ const char *platform_use_checkout_drivers(void);
 // Whether the system shows a GPU that an OpenCL or Level Zero driver might serve. It loads no driver.
 bool platform_may_have_gpu(void);
 
+// Looks on the PATH.
+bool platform_find_program(const char *name, char *path, size_t room);
+
 typedef struct {
     char name[256];
     uint32_t processors; // that this process may use, by its affinity and its control group's quota

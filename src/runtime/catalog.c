@@ -12,6 +12,7 @@
 #include "devices/opencl/opencl.h"
 #include "devices/platform.h"
 #include "devices/settings.h"
+#include "devices/simulator/simulator.h"
 #include "runtime/heap.h"
 #include "runtime/settings.h"
 
@@ -19,13 +20,15 @@ typedef struct {
     const device_backend *backend;
     const char *title;
     const char *type_name;
+    bool is_on_request; // absent until something names it
 } backend_kind;
 
 // Among back ends that have a GPU, and among those that have none, the earlier is preferred.
 static const backend_kind kinds[] = {
-    {&cuda_backend, "CUDA", "CUDA"},       {&cpu_backend, "CPU", "JAVA"},
-    {&opencl_backend, "OpenCL", "OPENCL"}, {&level_zero_backend, "Level Zero", "SPIRV"},
-    {&spirv_backend, "SPIR-V", "SPIRV"},
+    {&cuda_backend, "CUDA", "CUDA", false},       {&cpu_backend, "CPU", "JAVA", false},
+    {&opencl_backend, "OpenCL", "OPENCL", false}, {&level_zero_backend, "Level Zero", "SPIRV", false},
+    {&spirv_backend, "SPIR-V", "SPIRV", false},   {&aarch64_backend, "AArch64", "JAVA", true},
+    {&riscv64_backend, "RISC-V", "JAVA", true},
 };
 
 enum { KIND_COUNT = COUNT_OF(kinds), MOST_DEVICES = 64 };
@@ -115,7 +118,7 @@ static backend_state *next_to_number(catalog *self) {
     for (backend_state *state = self->states; state < self->states + KIND_COUNT; state++) {
         // The drivers further on are slow to load, and only a GPU could put them first.
         if (next && !platform_may_have_gpu()) break;
-        if (state->is_numbered || !discover(state)) continue;
+        if (state->is_numbered || (state->kind->is_on_request && !state->is_discovered) || !discover(state)) continue;
         if (state->devices[0]->type == DEVICE_GPU) return state;
         if (!next) next = state;
     }
@@ -316,5 +319,6 @@ void catalog_list(catalog *self, const device *chosen, text *out) {
 void catalog_diagnose(catalog *self, text *out) {
     catalog_backend_count(self); // discovers them all
     for (const backend_state *state = self->states; state < self->states + KIND_COUNT; state++)
-        doctor_report(out, state->kind->backend->name, state->devices, state->count, &state->why_none);
+        if (state->is_discovered)
+            doctor_report(out, state->kind->backend->name, state->devices, state->count, &state->why_none);
 }

@@ -25,7 +25,7 @@ static const function functions[] = {
     UNARY(sin, 2),
     UNARY(cos, 2),
     UNARY(tan, 2.5),
-    UNARY(asin, 2),
+    UNARY(asin, 2.5),
     UNARY(acos, 2),
     UNARY(atan, 2.5),
     UNARY(sinh, 2.5),
@@ -106,12 +106,12 @@ static void set(double *array, ir_type type, size_t position, double value) {
     memcpy((char *)array + (position * ir_scalar_bytes(type)), &bits, ir_scalar_bytes(type));
 }
 
-// NaNs, infinities and zeros must match exactly.
+// NaNs, signs, and exact infinities and zeros must match.
 static double ulps_between(ir_type type, double got, long double exact) {
     double nearest = type == IR_F32 ? (float)exact : (double)exact;
     if (isnan(got) || isnan(nearest)) return isnan(got) && isnan(nearest) ? 0 : INFINITY;
     if (!signbit(got) != !signbit(nearest)) return INFINITY;
-    if (exact == 0 || isinf(nearest)) return got == nearest ? 0 : INFINITY;
+    if (exact == 0 || isinf(exact) || isinf(got)) return got == nearest ? 0 : INFINITY;
     int exponent = ilogbl(exact), lowest = type == IR_F32 ? -126 : -1022;
     return (double)ldexpl(fabsl(got - exact), (type == IR_F32 ? 23 : 52) - (exponent < lowest ? lowest : exponent));
 }

@@ -15,9 +15,10 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "devices/device.h"
 #include "devices/level_zero/level_zero.h"
 #include "devices/opencl/opencl.h"
+#include "devices/settings.h"
+#include "devices/simulator/simulator.h"
 #include "ir/fold.h"
 #include "ir/text.h"
 #include "ir/validate.h"
@@ -162,8 +163,15 @@ static inline uint64_t next_random(uint64_t *state) {
     return mixed ^ (mixed >> 31);
 }
 
+// Devices' properties come from the environment: env gyre.simulator.vectorBits=512 ...
+static inline const char *from_environment(const char *name) {
+    return getenv(name);
+}
+
 static inline bool choose_device(void) {
-    static const device_backend *const backends[] = {&cpu_backend, &cuda_backend, &opencl_backend, &spirv_backend,
+    device_settings_use(from_environment);
+    static const device_backend *const backends[] = {&cpu_backend,       &cuda_backend,   &aarch64_backend,
+                                                     &riscv64_backend,   &opencl_backend, &spirv_backend,
                                                      &level_zero_backend};
     const char *chosen = getenv("GYRE_TEST_BACKEND"), *name = chosen ? chosen : "cpu";
     if (!strcmp(name, "ptx")) {

@@ -36,7 +36,9 @@ static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
 
 static unsigned alignment_of(const access *a) {
     unsigned whole = ir_scalar_bytes(a->type) * ir_lanes(a->type);
-    return a->node->flags & IR_ALIGNED && !a->is_scattered ? whole & -whole : ir_scalar_bytes(a->type);
+    if (!(a->node->flags & IR_ALIGNED) || a->is_scattered) return ir_scalar_bytes(a->type);
+    whole |= ALLOCATION_ALIGNMENT; // nothing is aligned further
+    return whole & -whole;
 }
 
 static LLVMValueRef plain_load(emitter *e, const access *a) {
@@ -48,6 +50,8 @@ static LLVMValueRef plain_load(emitter *e, const access *a) {
 
 static LLVMValueRef plain_store(emitter *e, const access *a) {
     LLVMValueRef store = LLVMBuildStore(e->b, a->operands[0], a->address);
+    // LLVM 19 miscompiles three longs narrowed to bytes and stored on AArch64, but leaves a volatile store alone.
+    LLVMSetVolatile(store, a->type == ir_vector(IR_I8, 3) && targets(e, LLVM_AARCH64));
     LLVMSetAlignment(store, alignment_of(a));
     if (a->node->flags & IR_STREAMING) {
         emit_annotate(e, store, "nontemporal", emit_tuple(e, NULL, (uint32_t[]){1}, 1));

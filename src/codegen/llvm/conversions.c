@@ -3,9 +3,18 @@
 
 #include "codegen/llvm/emitter.h"
 
+// Poison if it does not fit.
+static LLVMValueRef truncate_to_integer(emitter *e, ir_type to, ir_type from, LLVMValueRef x) {
+    if (!targets(e, LLVM_RISCV64)) return LLVMBuildFPToSI(e->b, x, emit_type(e, to), "");
+    // qemu 7.2, which Debian 12 has, dies on RVV's truncating conversions, but not on its rounding ones.
+    LLVMValueRef size = emit_intrinsic(e, "llvm.floor", from, VALUES(emit_intrinsic(e, "llvm.fabs", from, &x, 1)));
+    LLVMValueRef whole = emit_intrinsic(e, "llvm.copysign", from, VALUES(size, x));
+    return emit_call(e, emit_overload(e, emit_overload(e, "llvm.lrint", to), from), to, &whole, 1);
+}
+
 // LLVM's saturating intrinsic is taken apart lane by lane on x86, so there the limits are selected.
 static LLVMValueRef saturate(emitter *e, ir_type to, ir_type from, LLVMValueRef x) {
-    if (targets(e, LLVM_AARCH64) || targets(e, LLVM_RISCV64))
+    if (targets(e, LLVM_AARCH64) || (targets(e, LLVM_RISCV64) && !ir_is_vector(to)))
         return emit_call(e, emit_overload(e, emit_overload(e, "llvm.fptosi.sat", to), from), to, &x, 1);
     if (targets(e, LLVM_NVPTX) && to == IR_I32 && from == IR_F32)
         return emit_assembly(e, "cvt.rzi.s32.f32 $0, $1;", "=r,f", to, &x, 1);
@@ -14,7 +23,7 @@ static LLVMValueRef saturate(emitter *e, ir_type to, ir_type from, LLVMValueRef 
     LLVMValueRef raised = LLVMBuildSelect(e->b, LLVMBuildFCmp(e->b, LLVMRealOGT, x, lowest, ""), x, lowest, "");
     LLVMValueRef too_high = LLVMBuildFCmp(e->b, LLVMRealOGE, x, emit_real(e, from, ldexp(1, magnitude_bits)), "");
     LLVMValueRef clamped = LLVMBuildSelect(e->b, too_high, emit_bits(e, to, ((uint64_t)1 << magnitude_bits) - 1),
-                                           LLVMBuildFPToSI(e->b, raised, emit_type(e, to), ""), "");
+                                           truncate_to_integer(e, to, from, raised), "");
     return LLVMBuildSelect(e->b, LLVMBuildFCmp(e->b, LLVMRealORD, x, x, ""), clamped, emit_bits(e, to, 0), "");
 }
 

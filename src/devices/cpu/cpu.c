@@ -66,11 +66,7 @@ static device_kernel *load(device *self, device_code code, const ir_node *launch
 
 static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
     char *block = bytes <= self->max_allocation_bytes ? memory_allocate_aligned(bytes, ALIGNMENT, failure) : NULL;
-    if (!block) {
-        error_set(failure, ERROR_DEVICE_MEMORY, "out of memory: could not allocate %llu bytes on %s",
-                  (unsigned long long)bytes, self->name);
-        return NULL;
-    }
+    if (!block) return device_is_full(self, bytes, failure);
     size_t lead = -(uintptr_t)block % HUGE_PAGE;
     if (bytes >= lead + HUGE_PAGE) madvise(block + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return (device_memory *)block;

@@ -73,10 +73,7 @@ static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
     cu_address address = 0;
     if (CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuMemAlloc, &address, bytes ? bytes : 1))
         return (device_memory *)address;
-    if (failure->kind == ERROR_DEVICE_MEMORY)
-        error_set(failure, ERROR_DEVICE_MEMORY, "out of memory: could not allocate %llu bytes on %s",
-                  (unsigned long long)bytes, self->name);
-    return NULL;
+    return failure->kind == ERROR_DEVICE_MEMORY ? device_is_full(self, bytes, failure) : NULL;
 }
 
 static void release(device *self, device_memory *memory) {

@@ -1,0 +1,7 @@
+// Simulated ARM and RISC-V accelerators: Gyre's code for those processors, run under qemu-user.
+#pragma once
+
+#include "devices/device.h"
+
+// They read the properties gyre.simulator.{vectorBits, trace, gdb}. List one only when it is asked for.
+extern const device_backend aarch64_backend, riscv64_backend;

@@ -1,0 +1,86 @@
+// The instructions that speed depends on, for each architecture, from any host.
+#include "codegen/llvm/llvm.h"
+#include "on_device.h"
+
+static const llvm_machine avx512 = {LLVM_X86_64, "skylake-avx512", .vector_bytes = 64};
+static const llvm_machine neon = {LLVM_AARCH64, "generic", .features = "+neon", .vector_bytes = 16};
+static const llvm_machine rvv = {LLVM_RISCV64, "generic-rv64", .features = "+m,+d,+v,+zvl256b", .vector_bytes = 32};
+static const llvm_machine hopper = {LLVM_NVPTX, "sm_90", .sm = 90};
+
+typedef struct {
+    const llvm_machine *machine;
+    const char *body;
+    const char *present[4], *absent[3];
+} expectation;
+
+#define SUM "%x: f32x8 = load %a, %i\n%y: f32x8 = load %b, %i\n%z: f32x8 = add %x, %y\nstore %c, %i, %z"
+#define PRODUCT_AND_SUM "%x: f32 = load %a, %i\n%y: f32 = mul %x, %x\n%z: f32 = add %x, %y\nstore %c, %i, %z"
+#define ROW(r)                                                                                                         \
+    "%row: i32 = add.no_wrap %i, i32 " #r "\n%at: i32 = mul.no_wrap %row, %n\n%at: i32 = add.no_wrap %at, %k\n"        \
+    "%x: f32 = load %a, %at\n%xs: f32x64 = splat %x\n%n" #r ": f32x64 = fma %xs, %y, %c" #r "\n"
+#define KEEP(r) "store %c, i32 " #r "00, %o" #r "\n"
+#define EACH_ROW(MAKE) MAKE(1) MAKE(2) MAKE(3) MAKE(4) MAKE(5) MAKE(6)
+#define SIX(name)                                                                                                      \
+    name "1: f32x64, " name "2: f32x64, " name "3: f32x64, " name "4: f32x64, " name "5: f32x64, " name "6: f32x64"
+
+static const expectation expectations[] = {
+    {&neon, SUM, {"fadd\tv"}, {0}},
+    {&rvv, SUM, {"vle32.v", "vfadd.vv", "vse32.v"}, {0}},
+    {&avx512, PRODUCT_AND_SUM, {"vmulss", "vaddss"}, {"vfmadd"}},
+    {&hopper, PRODUCT_AND_SUM, {"mul.rn.f32", "add.rn.f32"}, {"fma"}},
+    {&avx512,
+     SIX("%o") " = for i32 0, %n, f32x64 0, f32x64 0, f32x64 0, f32x64 0, f32x64 0, f32x64 0 (%k: i32, " SIX(
+         "%c") ") {\n"
+               "%at: i32 = mul.no_wrap %k, %n\n%y: f32x64 = load %b, %at\n" EACH_ROW(
+                   ROW) "yield %n1, %n2, %n3, %n4, %n5, %n6\n}\n" EACH_ROW(KEEP),
+     {"vfmadd231ps\t%zmm"},
+     {"(%rsp)", "ymm"}},
+    {&avx512,
+     "%x: f32x16 = load %a, %i\n%y: f32x16 = load %b, %i\n%m: f32x16 = min %x, %y\n%at: i32x16 = convert %m\n"
+     "%g: f32x16 = load %a, %at\nstore.aligned.streaming %c, %i, %g",
+     {"vcvttps2dq", "vgatherdps", "vmovntps", "sfence"},
+     {"vminss", "vcvttss2si"}},
+    {&avx512,
+     "%p: ptr = private[32]\nfor i32 0, i32 8 (%k: i32) {\n%x: f32 = load %a, %k\nstore %p, %k, %x\n}\n"
+     "%y: f32 = load %p, i32 5\nstore %c, %i, %y",
+     {"20(%r"},
+     {"(%rsp)"}},
+    {&hopper,
+     "%x: f32x4 = load.aligned.read_only %a, %i\nstore.aligned %c, %i, %x",
+     {"ld.global.nc.v4.f32", "st.global.v4.f32", ".reqntid 32, 1, 1"},
+     {0}},
+};
+
+typedef struct {
+    arena *memory;
+    const expectation *wanted;
+    char *source;
+} trial;
+
+static void check_assembly(void *data) {
+    const trial *t = data;
+    const ir_node *launch = ir_parse(t->memory, t->source)->body->nodes.at[0];
+    const char *assembly = llvm_compile(t->memory, t->wanted->machine, launch, LLVM_ASSEMBLY).bytes;
+    for (size_t i = 0; i < COUNT_OF(t->wanted->present) && t->wanted->present[i]; i++)
+        if (!strstr(assembly, t->wanted->present[i])) fail_msg("no %s in\n%s", t->wanted->present[i], assembly);
+    for (size_t i = 0; i < COUNT_OF(t->wanted->absent) && t->wanted->absent[i]; i++)
+        if (strstr(assembly, t->wanted->absent[i])) fail_msg("%s in\n%s", t->wanted->absent[i], assembly);
+}
+
+static void assembly_is_as_expected(void **state) {
+    (void)state;
+    static device stand_in;
+    tested = &stand_in;
+    for (const expectation *wanted = expectations; wanted < expectations + COUNT_OF(expectations); wanted++) {
+        stand_in.target.runs_grids = wanted->machine == &hopper;
+        trial t = {arena_create(&failure), wanted, for_each_index("%a: ptr, %b: ptr, %c: ptr, %n: i32", wanted->body)};
+        assert_done(arena_try(t.memory, check_assembly, &t, &failure));
+        free(t.source);
+        arena_destroy(t.memory);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(assembly_is_as_expected)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
