@@ -125,7 +125,8 @@ static bool run_task(task *self, error *failure) {
 
 static bool run_tasks(graph *self, error *failure) {
     bool is_done = false;
-    if (self->replay_lane && !graph_replay(self, &is_done, failure)) return false;
+    if (self->plan->settings.batch_bytes && !graph_run_batches(self, &is_done, failure)) return false;
+    if (!is_done && self->replay_lane && !graph_replay(self, &is_done, failure)) return false;
     for (uint32_t i = 0; !is_done && i < self->tasks.count; i++)
         if (!run_task(self->tasks.at[i], failure)) return false;
     return true;

@@ -10,9 +10,7 @@
 
 enum { RECORD_BYTES = IR_FAILURE_WORDS * sizeof(int64_t), STATUS_BYTES = STATUS_SLOTS * RECORD_BYTES };
 
-lane *lane_for(plan *self, device *target, error *failure) {
-    for (lane *each = self->lanes; each; each = each->next)
-        if (each->device == target) return each;
+static lane *add_lane(plan *self, lane **link, device *target, error *failure) {
     lane *added = target->methods->open(target, failure) ? heap_new(lane, 1, failure) : NULL;
     if (!added) return NULL;
     added->queue = target->methods->create_queue(target, failure);
@@ -22,8 +20,19 @@ lane *lane_for(plan *self, device *target, error *failure) {
     }
     added->plan = self;
     added->device = target;
-    added->next = self->lanes;
-    return self->lanes = added;
+    added->next = *link;
+    return *link = added;
+}
+
+lane *lane_for(plan *self, device *target, error *failure) {
+    for (lane *each = self->lanes; each; each = each->next)
+        if (each->device == target) return each;
+    return add_lane(self, &self->lanes, target, failure);
+}
+
+lane *lane_beside(lane *self, error *failure) {
+    if (!self->beside) self->beside = add_lane(self->plan, &self->next, self->device, failure);
+    return self->beside;
 }
 
 void lanes_destroy(plan *self) {
@@ -83,7 +92,7 @@ bool task_throw(task *self, const char *text, const ir_site *site, int32_t a, in
                                                failure);
 }
 
-static bool drain(lane *self, error *failure) {
+bool lane_drain(lane *self, error *failure) {
     uint32_t count = self->unchecked_count;
     if (!count) return lane_finish(self, failure);
     self->unchecked_count = 0;
@@ -111,9 +120,9 @@ static bool drain(lane *self, error *failure) {
 // A device that shares memory is checked as it goes, so whatever the others have queued came earlier.
 bool lanes_drain(plan *self, error *failure) {
     for (lane *each = self->lanes; each; each = each->next)
-        if (!each->device->shares_memory && !drain(each, failure)) return false;
+        if (!each->device->shares_memory && !lane_drain(each, failure)) return false;
     for (lane *each = self->lanes; each; each = each->next)
-        if (!drain(each, failure)) return false;
+        if (!lane_drain(each, failure)) return false;
     return true;
 }
 
@@ -144,7 +153,7 @@ static bool clear_status(lane *self, error *failure) {
 
 bool lane_take_status(lane *self, task *owner, device_pointer *record, error *failure) {
     if (!lane_check(self, failure)) return false;
-    if (self->unchecked_count == STATUS_SLOTS && !drain(self, failure)) return false;
+    if (self->unchecked_count == STATUS_SLOTS && !lane_drain(self, failure)) return false;
     if (!self->is_status_clear && !clear_status(self, failure)) return false;
     self->is_status_clear = true;
     device_pointer first = {self->status, self->status ? 0 : (uintptr_t)self->status_on_host};
@@ -181,5 +190,5 @@ bool lane_launch(lane *self, const device_launch *launch, error *failure) {
 bool lane_check(lane *self, error *failure) {
     if (!self->device->shares_memory || !self->unchecked_count) return true;
     bool has_failed = self->status_on_host[IR_FAILURE_WORDS - 1] != IR_NO_FAILURE;
-    return has_failed ? lanes_drain(self->plan, failure) : drain(self, failure);
+    return has_failed ? lanes_drain(self->plan, failure) : lane_drain(self, failure);
 }

@@ -98,7 +98,13 @@ bool plan_add_transfer(plan *self, host_object object, transfer_mode mode, const
 
 bool plan_configure(plan *self, const char *key, const char *value, error *failure) {
     self->is_memory_checked = false;
-    return settings_set(&self->settings, key, value, failure);
+    bool had_batches = self->settings.batch_bytes;
+    if (!settings_set(&self->settings, key, value, failure)) return false;
+    if (had_batches || !self->settings.batch_bytes) return true;
+    // Tasks that run in batches are compiled differently.
+    vec_each (owner, &self->graphs)
+        vec_each (each, &(*owner)->tasks) task_forget_code(*each);
+    return true;
 }
 
 bool plan_set_grid(plan *self, int graph_index, int task_index, const user_grid *grid, error *failure) {

@@ -22,6 +22,7 @@ typedef struct lane {
     plan *plan;
     device *device;
     device_queue *queue;
+    struct lane *beside;
     bool is_busy; // work may be under way
     device_event *started, *ended;
     // Failure records, and the task of each that has not been checked yet.
@@ -75,6 +76,9 @@ struct use {
     bool follows_host; // it overlaps another use, so it is sent before each task, and fetched after one that writes
     bool is_reduced;
 
+    device_memory *pieces[2]; // while the graph runs in batches
+    bool is_piece_written;
+
     bool has_first_value;
     uint64_t first_value, restored; // element 0 of a @Reduce result, and when that was last put back
 };
@@ -111,6 +115,7 @@ typedef struct {
     device_argument *arguments;
     pinning *pinnings;
     launch_history *history;
+    bool is_sliced; // see slice.h
     bool touches_host; // it has a field, or a use that follows the host
     // The launches of the last run: the number of each, then its arguments, or the complement of a status's place.
     // Good until a scalar changes.
@@ -149,7 +154,7 @@ struct graph {
     VEC(transfer) transfers;
     VEC(use *) uses;
     uint32_t active_uses; // the first so many; the others are packed rows
-    bool is_prepared, has_moved;
+    bool is_prepared, has_moved, was_batching_refused;
     uint64_t started; // by the plan's clock
     counters counters;
     bool is_profile_spent;
@@ -215,9 +220,12 @@ bool use_fetch(use *self, uint64_t offset, uint64_t bytes, error *failure);
 
 // lanes.c
 lane *lane_for(plan *self, device *target, error *failure);
+// A second lane on the same device.
+lane *lane_beside(lane *self, error *failure);
 void lanes_destroy(plan *self);
 bool lane_finish(lane *self, error *failure);
-// Waits for every lane, and throws the first exception that a kernel raised.
+// These wait, and throw the first exception that a kernel raised.
+bool lane_drain(lane *self, error *failure);
 bool lanes_drain(plan *self, error *failure);
 // After a failure: waits for every lane, and forgets what kernels raised.
 void lanes_abandon(plan *self);
@@ -237,6 +245,7 @@ bool graph_prepare(graph *self, error *failure);
 bool task_refresh(task *self, error *failure);
 // Applies the fall-back rule to a failure, and returns true if the task now runs on the host.
 bool task_fall_back(task *self, bool takes_context, error *failure);
+void task_set_piece(task *self, uint64_t first, uint64_t below);
 void task_free_memory(task *self);
 void task_forget_code(task *self);
 uint64_t graph_memory_needed(const graph *self);
@@ -263,6 +272,10 @@ bool task_acquire(task *self, error *failure);
 void graph_forget_replay(graph *self);
 // Runs the graph's tasks as one recording, if they have been steady. `*is_done` says whether it did.
 bool graph_replay(graph *self, bool *is_done, error *failure);
+
+// batches.c
+// `*is_done` stays false if the graph should run whole.
+bool graph_run_batches(graph *self, bool *is_done, error *failure);
 
 // report.c
 void plan_warn(plan *self, const char *format, ...) PRINTF_LIKE(2);

@@ -3,6 +3,7 @@
 
 #include "devices/platform.h"
 #include "runtime/plan_state.h"
+#include "runtime/slice.h"
 
 bool task_choose_device(task *self, error *failure) {
     if (self->device) return true;
@@ -65,19 +66,44 @@ static bool has_views(const graph *self) {
     return false;
 }
 
+void task_set_piece(task *self, uint64_t first, uint64_t below) {
+    uint64_t *range = self->compiled.slots + self->compiled.translation->function->params.count;
+    range[0] = first;
+    range[1] = below;
+    self->compiled.has_tape = false;
+}
+
+typedef struct {
+    task *task;
+    bool is_new;
+} program_request;
+
+static void find_program(arena *memory, void *data) {
+    program_request *request = data;
+    task *self = request->task;
+    plan *owner = self->graph->plan;
+    compiled_task *compiled = &self->compiled;
+    bool wants_pieces = owner->settings.batch_bytes && !self->device->shares_memory;
+    const ir_function *piece = wants_pieces ? slice_task(memory, compiled->translation) : NULL;
+    compiled->is_sliced = piece != NULL;
+    error failure;
+    compiled->program = program_acquire(&owner->runtime->programs, piece ? piece : compiled->translation->function,
+                                        self->device, &owner->settings.compiler, &request->is_new, &failure);
+    if (!compiled->program) arena_fail(memory, failure.kind, "%s", failure.message);
+}
+
 static bool compile(task *self, bool *takes_context, error *failure) {
     plan *owner = self->graph->plan;
     compiled_task *compiled = &self->compiled;
     compiled->translation = frontend_translate(owner->runtime->frontend, &self->request, takes_context, failure);
     if (!compiled->translation) return false;
-    ir_function *function = compiled->translation->function;
     *takes_context = compiled->translation->takes_context;
-    function->buffers_overlap |= has_views(self->graph);
-    bool is_new = false;
-    compiled->program =
-        program_acquire(&owner->runtime->programs, function, self->device, &owner->settings.compiler, &is_new, failure);
-    if (!compiled->program || !allocate_state(compiled, failure)) return false;
-    return !is_new || (report_warnings(self, failure) && (!owner->settings.ptx_folder || report_ptx(self, failure)));
+    compiled->translation->function->buffers_overlap |= has_views(self->graph);
+    program_request request = {.task = self};
+    if (!with_arena(find_program, &request, failure) || !allocate_state(compiled, failure)) return false;
+    if (compiled->is_sliced) task_set_piece(self, 0, INT32_MAX);
+    return !request.is_new ||
+           (report_warnings(self, failure) && (!owner->settings.ptx_folder || report_ptx(self, failure)));
 }
 
 bool task_fall_back(task *self, bool takes_context, error *failure) {
@@ -156,7 +182,7 @@ bool plan_check_memory(plan *self, error *failure) {
         vec_each (each, &(*owner)->uses) {
             const use *used = *each;
             if (!used->is_bound || used->is_view || (used->modes & TRANSFER_CONSUME)) continue;
-            uint64_t bytes = used->array->host.bytes;
+            uint64_t bytes = used->array->host.bytes, pieces = 2 * limits->batch_bytes;
             needed +=
                 (limits->batch_bytes && limits->batch_bytes < bytes ? limits->batch_bytes : bytes) + ARRAY_HEADER_BYTES;
         }
