@@ -115,7 +115,7 @@ typedef struct {
     device_argument *arguments;
     pinning *pinnings;
     launch_history *history;
-    bool is_sliced; // see slice.h
+    bool is_sliced;    // see slice.h
     bool touches_host; // it has a field, or a use that follows the host
     // The launches of the last run: the number of each, then its arguments, or the complement of a status's place.
     // Good until a scalar changes.

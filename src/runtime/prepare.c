@@ -183,8 +183,7 @@ bool plan_check_memory(plan *self, error *failure) {
             const use *used = *each;
             if (!used->is_bound || used->is_view || (used->modes & TRANSFER_CONSUME)) continue;
             uint64_t bytes = used->array->host.bytes, pieces = 2 * limits->batch_bytes;
-            needed +=
-                (limits->batch_bytes && limits->batch_bytes < bytes ? limits->batch_bytes : bytes) + ARRAY_HEADER_BYTES;
+            needed += (pieces && pieces < bytes ? pieces : bytes) + ARRAY_HEADER_BYTES;
         }
     }
     if (limits->memory_limit && needed > limits->memory_limit)

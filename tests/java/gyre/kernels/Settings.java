@@ -1,10 +1,10 @@
 package gyre.kernels;
 
 /** System properties that hold for the length of one action. */
-final class Settings {
+public final class Settings {
     private Settings() { }
 
-    static void with(String name, String value, Runnable action) {
+    public static void with(String name, String value, Runnable action) {
         String before = System.setProperty(name, value);
         try {
             action.run();

@@ -1,0 +1,100 @@
+package gyre.plans;
+
+import static gyre.plans.Plans.assertAll;
+import static gyre.plans.Plans.assertFails;
+import static gyre.plans.Plans.filled;
+import static gyre.plans.Plans.plan;
+import static gyre.plans.Plans.printed;
+import static gyre.plans.Plans.withProperty;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import uk.ac.manchester.tornado.api.GridScheduler;
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.WorkerGrid;
+import uk.ac.manchester.tornado.api.WorkerGrid1D;
+import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+class GridsTest {
+    private final IntArray out = filled(0);
+    private final WorkerGrid grid = new WorkerGrid1D(64);
+    private final TornadoExecutionPlan plan = plan(new TaskGraph("g").transferToDevice(EVERY_EXECUTION, out)
+            .task("t", GridsTest::noteGroupSize, new KernelContext(), out).transferToHost(EVERY_EXECUTION, out))
+            .withGridScheduler(new GridScheduler("g.t", grid));
+
+    static void noteGroupSize(KernelContext context, IntArray out) {
+        out.set(context.globalIdx, context.localGroupSizeX);
+    }
+
+    private void assertGroups(int items, int groupSize) {
+        assertAll(groupSize, out.slice(0, items));
+        assertAll(0, out.slice(items, out.getSize() - items));
+        out.clear();
+    }
+
+    @Test
+    void aGridIsReadAtEachExecution() {
+        grid.setLocalWork(16, 1, 1);
+        plan.withWarmUpIterations(4);
+        assertGroups(64, 16);
+        grid.setGlobalWork(96, 1, 1);
+        plan.execute();
+        assertGroups(96, 16);
+        grid.setLocalWork(32, 1, 1);
+        plan.execute();
+        assertGroups(96, 32);
+        grid.setGlobalWork(0, 1, 1);
+        plan.execute();
+        assertAll(0, out);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 7, 257, 768, 999})
+    void aChosenGroupDividesTheGrid(int items) {
+        grid.setGlobalWork(items, 1, 1);
+        plan.execute();
+        assertEquals(0, items % out.get(0));
+        assertGroups(items, out.get(0));
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {48, 1L << 32, -4})
+    void anImpossibleGroupIsDroppedWithOneWarning(long size) {
+        grid.setLocalWork(size, 1, 1);
+        String warnings = printed(() -> plan.withWarmUpIterations(3));
+        assertEquals(1, warnings.lines().filter(line -> line.contains("local size [" + size)).count(), warnings);
+        assertGroups(64, 64);
+    }
+
+    @Test
+    void anImpossibleGridIsAnError() {
+        grid.setGlobalWork(-1, 1, 1);
+        assertFails(TornadoRuntimeException.class, "a side of -1", plan::execute);
+        assertFails(TornadoRuntimeException.class, "a side of -1", plan::execute);
+        grid.setGlobalWork(64, 1, 1);
+        grid.setGlobalOffset(8, 0, 0);
+        assertFails(TornadoRuntimeException.class, "offset", plan::execute);
+        assertAll(0, out);
+    }
+
+    @Test
+    void aGridForNoTaskIsAnError() {
+        assertFails(TornadoRuntimeException.class, "[g.typo], and the tasks are [g.t]",
+                () -> plan.withGridScheduler(new GridScheduler("g.typo", grid)));
+    }
+
+    @Test
+    void propertiesCanGiveTheGrid() {
+        TaskGraph graph = new TaskGraph("p").task("t", GridsTest::noteGroupSize, new KernelContext(), out)
+                .transferToHost(EVERY_EXECUTION, out);
+        withProperty("p.t.global.workgroup.size", " 40 ",
+                () -> withProperty("p.t.local.workgroup.size", "8, 1", () -> plan(graph).execute()));
+        assertGroups(40, 8);
+    }
+}

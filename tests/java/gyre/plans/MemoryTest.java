@@ -1,0 +1,128 @@
+package gyre.plans;
+
+import static gyre.plans.Plans.assertAll;
+import static gyre.plans.Plans.assertFails;
+import static gyre.plans.Plans.filled;
+import static gyre.plans.Plans.hasOwnMemory;
+import static gyre.plans.Plans.plan;
+import static gyre.plans.Plans.printed;
+import static gyre.plans.Plans.withProperty;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+
+import java.lang.ref.WeakReference;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
+import uk.ac.manchester.tornado.api.exceptions.TornadoMemoryException;
+import uk.ac.manchester.tornado.api.exceptions.TornadoOutOfMemoryException;
+import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Limits, batches, and giving memory back. */
+class MemoryTest {
+    private static final long ARRAY_BYTES = filled(0).getNumBytesOfSegmentWithHeader();
+
+    static void addIndex(IntArray in, int[] out) {
+        for (@Parallel int i = 0; i < in.getSize(); i++) {
+            out[i] = in.get(i) + i + out.length;
+        }
+    }
+
+    static void reverse(IntArray in, int[] out) {
+        for (@Parallel int i = 0; i < out.length; i++) {
+            out[i] = in.get(out.length - 1 - i);
+        }
+    }
+
+    @Test
+    void freeingStartsAgainFromTheHost() throws Exception {
+        IntArray a = filled(0);
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", Plans::increment, a));
+        plan.withWarmUpIterations(5);
+        assertEquals(ARRAY_BYTES, plan.getCurrentDeviceMemoryUsage());
+        assertEquals(0, plan.freeDeviceMemory().getCurrentDeviceMemoryUsage());
+        plan.execute().transferToHost(a);
+        assertAll(1, a);
+        plan.close();
+        plan.close();
+        assertEquals(0, plan.getCurrentDeviceMemoryUsage());
+        assertFails(TornadoRuntimeException.class, "closed", plan::execute);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"4KB", " 3.9 kb ", "0.000004GB", "4015B", "3 KiB"})
+    void aLimitStopsTheExecutionBeforeItStarts(String limit) {
+        IntArray a = filled(0);
+        TornadoExecutionPlan plan = plan(Plans.incrementing("g", a)).withMemoryLimit(limit);
+        assertFails(TornadoMemoryException.class, "need " + ARRAY_BYTES + " bytes", plan::execute);
+        assertAll(0, a);
+        plan.withMemoryLimit("4016B").execute();
+        plan.withoutMemoryLimit().execute();
+        assertAll(2, a);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "12", "MB", "-1MB", "0GB", "1.2.3GB", "1 parsec", "99999999999TB"})
+    void whatIsNotASizeIsRefused(String size) {
+        TornadoExecutionPlan plan = plan(Plans.incrementing("g", filled(0)));
+        assertFails(TornadoRuntimeException.class, "\"" + size + "\" is not a size", () -> plan.withBatch(size));
+    }
+
+    @Test
+    void theDevicesMemoryCanBeCapped() {
+        withProperty("tornado.device.memory", "1KB", () -> assertFails(TornadoOutOfMemoryException.class,
+                "tornado.device.memory", plan(Plans.incrementing("g", filled(0)))::execute));
+    }
+
+    @Test
+    void batchesKeepJavasIndicesAndLengths() {
+        IntArray a = filled(5);
+        int[] out = new int[Plans.SIZE];
+        TornadoExecutionPlan plan = plan(Plans.incrementing("g", a).task("index", MemoryTest::addIndex, a, out)
+                .transferToHost(EVERY_EXECUTION, out)).withBatch("1.2KB");
+        plan.withWarmUpIterations(2);
+        assertAll(7, a);
+        assertArrayEquals(IntStream.range(0, Plans.SIZE).map(i -> 7 + i + Plans.SIZE).toArray(), out);
+        assertEquals(hasOwnMemory() ? 0 : 2 * ARRAY_BYTES, plan.getCurrentDeviceMemoryUsage());
+    }
+
+    @Test
+    void aGraphThatCannotBeCutRunsWhole() {
+        IntArray in = IntArray.fromArray(IntStream.range(0, Plans.SIZE).toArray());
+        int[] out = new int[Plans.SIZE];
+        String warning = printed(plan(new TaskGraph("g").task("t", MemoryTest::reverse, in, out)
+                .transferToHost(EVERY_EXECUTION, out)).withBatch("1KB")::execute);
+        assertArrayEquals(IntStream.range(0, Plans.SIZE).map(i -> Plans.SIZE - 1 - i).toArray(), out);
+        assertEquals(hasOwnMemory(), warning.contains("runs whole"), warning);
+    }
+
+    @Test
+    void batchesNeedArraysOfOneShape() {
+        assertFails(TornadoBailoutRuntimeException.class, "differ in length",
+                plan(new TaskGraph("g").task("t", Plans::twice, new int[900], new int[800])).withBatch("1KB")::execute);
+    }
+
+    @Test
+    void aDroppedPlanLetsGoOfItsArrays() throws InterruptedException {
+        WeakReference<int[]> watched = runAndDrop();
+        for (int i = 0; i < 500 && watched.get() != null; i++) {
+            System.gc();
+            Thread.sleep(10);
+        }
+        assertNull(watched.get());
+    }
+
+    private static WeakReference<int[]> runAndDrop() {
+        int[] data = {1};
+        plan(new TaskGraph("g").task("t", Plans::twice, data, data).transferToHost(EVERY_EXECUTION, data)).execute();
+        return new WeakReference<>(data);
+    }
+}

@@ -1,0 +1,119 @@
+package gyre.plans;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.function.Executable;
+import uk.ac.manchester.tornado.api.ImmutableTaskGraph;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoDeviceMap;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.common.TornadoDevice;
+import uk.ac.manchester.tornado.api.enums.TornadoDeviceType;
+import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Small kernels, and what the tests of plans have in common. */
+final class Plans {
+    static final int SIZE = 1000;
+
+    private Plans() { }
+
+    static void increment(IntArray a) {
+        for (@Parallel int i = 0; i < a.getSize(); i++) {
+            a.set(i, a.get(i) + 1);
+        }
+    }
+
+    static void add(IntArray a, IntArray b, IntArray sum) {
+        for (@Parallel int i = 0; i < sum.getSize(); i++) {
+            sum.set(i, a.get(i) + b.get(i));
+        }
+    }
+
+    static void twice(int[] in, int[] out) {
+        for (@Parallel int i = 0; i < out.length; i++) {
+            out[i] = 2 * in[i];
+        }
+    }
+
+    static void gather(IntArray indices, IntArray table, IntArray out) {
+        for (@Parallel int i = 0; i < out.getSize(); i++) {
+            out.set(i, table.get(indices.get(i)));
+        }
+    }
+
+    static TornadoExecutionPlan plan(TaskGraph... graphs) {
+        return new TornadoExecutionPlan(Stream.of(graphs).map(TaskGraph::snapshot).toArray(ImmutableTaskGraph[]::new));
+    }
+
+    /** Returns a graph that sends an array, adds one to each element, and fetches it. */
+    static TaskGraph incrementing(String name, IntArray a) {
+        return new TaskGraph(name).transferToDevice(EVERY_EXECUTION, a).task("t", Plans::increment, a)
+                .transferToHost(EVERY_EXECUTION, a);
+    }
+
+    static IntArray filled(int value) {
+        IntArray array = new IntArray(SIZE);
+        array.init(value);
+        return array;
+    }
+
+    static void assertAll(int expected, IntArray array) {
+        assertAll(expected, array.toHeapArray());
+    }
+
+    static void assertAll(int expected, int[] array) {
+        assertArrayEquals(new int[] {expected}, IntStream.of(array).distinct().toArray());
+    }
+
+    static <T extends Throwable> T assertFails(Class<T> type, String partOfMessage, Executable action) {
+        T thrown = assertThrows(type, action);
+        assertTrue(thrown.getMessage().contains(partOfMessage), thrown.getMessage());
+        return thrown;
+    }
+
+    /** Returns what an action writes to both standard streams. */
+    static String printed(Runnable action) {
+        PrintStream out = System.out;
+        PrintStream err = System.err;
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        PrintStream both = new PrintStream(bytes, true, StandardCharsets.UTF_8);
+        System.setOut(both);
+        System.setErr(both);
+        try {
+            action.run();
+        } finally {
+            System.setOut(out);
+            System.setErr(err);
+        }
+        return bytes.toString(StandardCharsets.UTF_8);
+    }
+
+    static void withProperty(String name, String value, Runnable action) {
+        gyre.kernels.Settings.with(name, value, action);
+    }
+
+    static boolean hasOwnMemory() {
+        return TornadoExecutionPlan.DEFAULT_DEVICE.getTornadoVMBackend() != TornadoVMBackendType.JAVA;
+    }
+
+    /** Returns a device besides the default, or skips the test. */
+    static TornadoDevice otherDevice() {
+        List<TornadoDevice> others = new TornadoDeviceMap().getDevicesByType(TornadoDeviceType.ALL)
+                .filter(device -> !device.equals(TornadoExecutionPlan.DEFAULT_DEVICE))
+                .filter(device -> device.getTornadoVMBackend() == TornadoVMBackendType.JAVA || !hasOwnMemory()).toList();
+        assumeTrue(!others.isEmpty(), "This machine has one device");
+        return others.get(0);
+    }
+}

@@ -1,0 +1,68 @@
+package gyre.plans;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.junit.jupiter.api.Test;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Plans over memory that the program owns. */
+class SegmentPlansTest {
+    private static final long HEADER = 16;
+
+    static void increment(IntArray from, IntArray to) {
+        for (@Parallel int i = 0; i < to.getSize(); i++) {
+            to.set(i, from.get(i) + 1);
+        }
+    }
+
+    private static TornadoExecutionPlan incrementing(IntArray from, IntArray to) {
+        return new TornadoExecutionPlan(new TaskGraph("g").transferToDevice(EVERY_EXECUTION, from)
+                .task("t", SegmentPlansTest::increment, from, to).transferToHost(EVERY_EXECUTION, to).snapshot());
+    }
+
+    @Test
+    void aClosedArenaIsNeverTouched() {
+        IntArray out = new IntArray(4);
+        TornadoExecutionPlan plan;
+        try (Arena arena = Arena.ofShared()) {
+            plan = incrementing(IntArray.fromSegmentShallow(arena.allocate(HEADER + 16, 16)), out);
+            plan.execute();
+        }
+        assertArrayEquals(new int[] {1, 1, 1, 1}, out.toHeapArray());
+        assertThrows(IllegalStateException.class, plan::execute);
+    }
+
+    @Test
+    void aReadOnlySegmentIsNeverWritten() {
+        IntArray fixed = IntArray.fromSegmentShallow(Arena.ofAuto().allocate(HEADER + 16, 16).asReadOnly());
+        assertThrows(TornadoRuntimeException.class, incrementing(fixed, fixed)::execute);
+        assertArrayEquals(new int[4], fixed.toHeapArray());
+    }
+
+    @Test
+    void overlappingArraysSeeEachOthersWrites() {
+        MemorySegment memory = Arena.ofAuto().allocate(HEADER + 16, 16);
+        IntArray whole = IntArray.fromSegmentShallow(memory);
+        IntArray tail = IntArray.fromSegmentShallow(memory.asSlice(8));
+        IntArray out = new IntArray(4);
+        new TornadoExecutionPlan(new TaskGraph("g").task("before", SegmentPlansTest::increment, whole, out)
+                .task("tail", SegmentPlansTest::increment, tail, tail)
+                .task("after", SegmentPlansTest::increment, whole, out).transferToHost(EVERY_EXECUTION, out).snapshot())
+                .execute();
+        assertArrayEquals(new int[] {1, 1, 2, 2}, out.toHeapArray());
+    }
+
+    @Test
+    void aBareSegmentIsNoArgument() {
+        MemorySegment memory = Arena.ofAuto().allocate(16);
+        assertThrows(TornadoRuntimeException.class, () -> new TaskGraph("g").task("t", MemorySegment::byteSize, memory));
+    }
+}
