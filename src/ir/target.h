@@ -24,6 +24,7 @@ typedef struct {
     // Devices that run grids.
     uint32_t max_groups[3];
     bool has_simd_read;            // otherwise it is done through shared memory
+    uint32_t mma_types;            // a bit for each ir_mma_type that its tensor cores take
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 

@@ -81,6 +81,7 @@ static bool has_sound_types(const ir_node *node) {
     case IR_ANY: return ir_scalar(first) == IR_BOOL && type == IR_BOOL;
     case IR_GUARD: return ir_scalar(first) == IR_BOOL && node->text && ir_scalar(arg_type(node, 1)) == IR_I32;
     case IR_SIMD_READ: return type == first && arg_type(node, 1) == IR_I32;
+    case IR_MMA: return type == ir_vector(IR_I32, 4) && all_are(node->args, IR_I32) && node->imm < IR_MMA_TYPES;
     case IR_IF: return first == IR_BOOL;
     case IR_FOR:
         return (first == IR_I32 || first == IR_I64) && first == arg_type(node, 1) &&

@@ -109,6 +109,11 @@ static void check_limits(const compilation *c, const ir_node *groups) {
     uint64_t shared_bytes = 0;
     ir_nodes all = ir_all_nodes(memory, groups->regions[0]);
     ir_each_node (node, all) {
+        if (node->op == IR_MMA && !(c->target->mma_types & 1U << node->imm))
+            arena_fail(memory, ERROR_REFUSED,
+                       "this device has no tensor cores for these operands: mma needs an NVIDIA GPU of compute "
+                       "capability 8.0, or 8.9 for FP8%s",
+                       ir_site_trace(memory, node->site));
         if (node->op == IR_SHARED) shared_bytes += node->imm;
         if (shared_bytes <= c->target->shared_bytes) continue;
         arena_fail(memory, ERROR_REFUSED,

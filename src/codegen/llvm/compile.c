@@ -85,7 +85,8 @@ static void create_module(compilation *c) {
     const char *triple = architectures[e->machine->architecture].triple;
     LLVMTargetRef target = NULL;
     if (LLVMGetTargetFromTriple(triple, &target, &c->message)) fail(c, "to find the target", c->message);
-    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, e->machine->features, LLVMCodeGenLevelDefault,
+    const char *features = mma_features(e->memory, e->launch, e->machine->features);
+    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, features, LLVMCodeGenLevelDefault,
                                         LLVMRelocPIC, LLVMCodeModelDefault);
     e->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(e->context, note_diagnostic, c);

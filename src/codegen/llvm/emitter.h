@@ -85,6 +85,11 @@ LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LL
 // access.c
 LLVMValueRef emit_access(emitter *e, const ir_node *node);
 
+// tensor_cores.c
+// `usual`, or the newer PTX that a kernel with FP8 operands needs.
+const char *mma_features(arena *memory, const ir_node *launch, const char *usual);
+LLVMValueRef emit_mma(emitter *e, const ir_node *node);
+
 // kernel.c
 void emit_kernel(emitter *e);
 // Allocations, printing and what involves the work-group.

@@ -128,6 +128,7 @@ LLVMValueRef emit_service(emitter *e, const ir_node *node) {
         if (node->op == IR_SHARED) return allocate(e, node);
         if (node->op == IR_BARRIER) return emit_call(e, "llvm.nvvm.barrier0", IR_VOID, NULL, 0);
         if (node->op == IR_SIMD_READ) return simd_read(e, node);
+        if (node->op == IR_MMA) return emit_mma(e, node);
     }
     emit_refuse(e, node);
 }

@@ -38,6 +38,7 @@ static void describe(cuda_device *gpu, const int *attributes) {
         .max_group_size = (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_BLOCK],
         .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
         .has_simd_read = true,
+        .mma_types = gpu->machine.sm < 80 ? 0 : (1U << (gpu->machine.sm < 89 ? IR_MMA_E4M3 : IR_MMA_TYPES)) - 1,
         .leaving_releases_barrier = true,
     };
     for (int axis = 0; axis < 3; axis++) {
