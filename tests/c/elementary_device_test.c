@@ -171,7 +171,7 @@ static void errors_are_as_stated(void **state) {
     bool are_within = true;
     for (const function *f = functions; f < functions + COUNT_OF(functions); f++) {
         double ulps[2];
-        for (ir_type type = IR_F32; type <= IR_F64; type++)
+        for (ir_type type = IR_F32; type <= (ir_type)IR_F64; type++)
             ulps[type - IR_F32] = largest_error(f, type, lanes_for(type), rounds ? strtol(rounds, NULL, 10) : 1);
         if (rounds) print_message("%s %s: %.2f %.2f\n", f->name, f->constant ? f->constant : "", ulps[0], ulps[1]);
         are_within &= fmax(ulps[0], ulps[1]) <= f->most_ulps;
@@ -202,7 +202,7 @@ static void a_lane_gives_what_a_scalar_does(void **state) {
 static void exact_answers_are_exact(void **state) {
     (void)state;
     static const function calls[] = {{"pow", 0, NULL, java_pow, NULL}, UNARY(log10, 0), UNARY(cbrt, 0)};
-    for (ir_type type = IR_F32; type <= IR_F64; type++) {
+    for (ir_type type = IR_F32; type <= (ir_type)IR_F64; type++) {
         for (size_t call = 0; call < COUNT_OF(calls); call++) {
             static double expected[CASES];
             size_t count = 0;

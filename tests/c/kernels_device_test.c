@@ -1,4 +1,6 @@
 // Control flow, memory and work-groups in kernels, and the device's copies, events and replays.
+#include <sys/mman.h>
+
 #include "on_device.h"
 
 enum { N = 4 * GROUP_SIZE };
@@ -114,7 +116,7 @@ static void check_atomic(ir_op op, ir_type type, unsigned lanes) {
 static void atomics_combine_every_value(void **state) {
     (void)state;
     static const ir_op ops[] = {IR_ADD, IR_MUL, IR_MIN, IR_MAX, IR_AND, IR_OR, IR_XOR};
-    for (ir_type type = IR_I8; type <= IR_F64; type++)
+    for (ir_type type = IR_I8; type <= (ir_type)IR_F64; type++)
         for (size_t i = 0; i < (ir_is_float(type) ? 4 : COUNT_OF(ops)); i++)
             check_atomic(ops[i], type, tested->target.runs_grids || (type + i) % 2 ? 1 : 4);
 }
@@ -170,14 +172,12 @@ static void kernels_print(void **state) {
     (void)state;
     test_kernel k = compile_body("", "%last: bool = eq %i, i32 31\nif %last {\n"
                                      "print \"%3d%% %lld %.2f %d\\0a\" %i, i64 -5000000000, f64 0.5, i32 -1\n}");
-    FILE *capture = tmpfile();
-    int original = dup(STDOUT_FILENO);
-    if (!capture || original < 0) abort();
-    assert_true(fflush(stdout) == 0 && dup2(fileno(capture), STDOUT_FILENO) >= 0);
+    int capture = memfd_create("printed", 0), original = dup(STDOUT_FILENO);
+    assert_true(fflush(stdout) == 0 && dup2(capture, STDOUT_FILENO) >= 0);
     bool has_run = run_kernel(&k, GROUP_SIZE, (test_value[]){{0}});
     char printed[64] = "";
-    assert_true(dup2(original, STDOUT_FILENO) >= 0 && pread(fileno(capture), printed, sizeof printed - 1, 0) >= 0);
-    assert_true(close(original) == 0 && fclose(capture) == 0);
+    assert_true(dup2(original, STDOUT_FILENO) >= 0 && pread(capture, printed, sizeof printed - 1, 0) >= 0);
+    assert_true(close(original) == 0 && close(capture) == 0);
     if (has_run) assert_string_equal(printed, " 31% -5000000000 0.50 -1\n");
     discard(&k);
 }
@@ -234,15 +234,18 @@ static void large_copies_arrive(void **state) {
 static void a_replay_reads_the_host_afresh(void **state) {
     (void)state;
     const device_methods *m = tested->methods;
-    if (!queue || !m->begin_capture) skip();
+    if (!queue || !m->begin_capture) {
+        skip();
+        return;
+    }
     test_kernel k = compile_body("%p: ptr", "%x: i32 = load %p, %i\n%y: i32 = add %x, %i\nstore %p, %i, %y");
     device_argument buffer = {.pointer.memory = m->allocate(tested, sizeof in, &failure)};
     device_launch launch = {k.loaded, &buffer, {1, 1, 1}, {GROUP_SIZE, 1, 1}, .units = GROUP_SIZE};
-    device_replay *replay = NULL;
     assert_done(m->begin_capture(queue, &failure) && m->upload(queue, buffer.pointer, in, sizeof in, false, &failure) &&
                 m->launch(queue, &launch, &failure) &&
                 m->download(queue, out, buffer.pointer, sizeof out, false, &failure));
-    assert_done(replay = m->end_capture(queue, &failure));
+    device_replay *replay = m->end_capture(queue, &failure);
+    assert_done(replay);
     for (in[5] = 0; in[5] < 3; in[5]++) {
         assert_done(m->replay(queue, replay, &failure) && m->finish(queue, &failure));
         assert_int_equal(out[5], in[5] + 5);

@@ -30,10 +30,9 @@ static device *tested;
 static device_queue *queue; // NULL where kernels cannot run
 static error failure;
 
-#define assert_done(call)                                                                                              \
-    do {                                                                                                               \
-        if (!(call)) fail_msg("%s", failure.message);                                                                  \
-    } while (0)
+static inline void assert_done(bool is_done) {
+    if (!is_done) fail_msg("%s", failure.message);
+}
 
 // A kernel's argument: an array, which is copied there and back, or else a scalar.
 typedef struct {
@@ -89,7 +88,8 @@ static inline test_kernel compile_launch(const char *source) {
     test_kernel k;
     assert_done(try_generating(&k, source, CODE_LOADABLE));
     if (queue) {
-        assert_done(k.loaded = tested->methods->load(tested, k.code, k.launch, &failure));
+        k.loaded = tested->methods->load(tested, k.code, k.launch, &failure);
+        assert_done(k.loaded);
     } else {
         assemble(k.code);
     }

@@ -59,7 +59,7 @@ static void add_row(trial *t, ir_op op, ir_type type) {
 }
 
 static void choose_conversions(trial *t, ir_type from) {
-    for (ir_type to = IR_I8; to <= IR_F64; to++) {
+    for (ir_type to = IR_I8; to <= (ir_type)IR_F64; to++) {
         if (to == from) continue;
         add_row(t, IR_CONVERT, to);
         if (ir_scalar_bytes(to) == ir_scalar_bytes(from)) add_row(t, IR_BITCAST, to);
@@ -136,7 +136,7 @@ static void try_type(void *data) {
 }
 
 static void try_lanes(unsigned lanes) {
-    for (ir_type scalar = IR_I8; scalar <= IR_F64; scalar++) {
+    for (ir_type scalar = IR_I8; scalar <= (ir_type)IR_F64; scalar++) {
         trial t = {.memory = arena_create(&failure), .type = ir_vector(scalar, lanes)};
         assert_done(arena_try(t.memory, try_type, &t, &failure));
         arena_destroy(t.memory);

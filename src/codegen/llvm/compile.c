@@ -11,6 +11,11 @@
 
 #include "codegen/llvm/emitter.h"
 
+enum {
+    MOST_OPERATIONS = 100000, // LLVM cannot survive running out of memory, so what it is given is bounded
+    STACK_BYTES = 64 << 20,
+};
+
 // Our own passes have vectorised and tiled, so LLVM only tidies up: -O2 would take four times as long.
 #define TIDY "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
 #define LOOPS "sroa," TIDY ",loop-mssa(licm),loop(indvars,loop-unroll-full),sroa"
@@ -48,6 +53,8 @@ typedef struct {
     char *message;
     char complaint[512]; // LLVM's first error
     jmp_buf escape;
+    bool has_succeeded;
+    error failure;
     llvm_code code;
 } compilation;
 
@@ -140,13 +147,35 @@ static void compile(void *data) {
     keep(c, LLVMGetBufferStart(c->output), LLVMGetBufferSize(c->output));
 }
 
-llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node *launch, llvm_form form) {
+static void *try_compiling(void *data) {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_llvm);
+    compilation *c = data;
+    c->has_succeeded = arena_try(c->e.memory, compile, c, &c->failure);
+    return NULL;
+}
+
+// LLVM recurses as deep as a kernel's expressions go, and the caller may be a Java thread with little stack.
+static void compile_on_large_stack(compilation *c) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int problem = pthread_create(&thread, &attributes, try_compiling, c);
+    pthread_attr_destroy(&attributes);
+    if (problem)
+        arena_fail(c->e.memory, ERROR_HOST_MEMORY, "could not start a thread to compile: %s", strerror(problem));
+    pthread_join(thread, NULL);
+}
+
+llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node *launch, llvm_form form) {
+    uint32_t operations = ir_all_nodes(memory, launch->regions[0]).count;
+    if (operations > MOST_OPERATIONS)
+        arena_fail(memory, ERROR_REFUSED,
+                   "the kernel has grown to %u operations, and the limit is %d: split it into several tasks%s",
+                   operations, MOST_OPERATIONS, ir_site_trace(memory, launch->site));
     compilation c = {.e = {.memory = memory, .machine = machine, .launch = launch}, .form = form};
-    error failure;
-    bool compiled = arena_try(memory, compile, &c, &failure);
-    running = NULL;
+    compile_on_large_stack(&c);
     LLVMDisposeMessage(c.message);
     if (c.e.context) {
         LLVMDisposeMemoryBuffer(c.output);
@@ -154,7 +183,7 @@ llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node
         LLVMContextDispose(c.e.context);
         LLVMDisposeTargetMachine(c.target);
     }
-    if (!compiled) arena_fail(memory, failure.kind, "%s", failure.message);
+    if (!c.has_succeeded) arena_fail(memory, c.failure.kind, "%s", c.failure.message);
     return c.code;
 }
 

@@ -63,6 +63,7 @@ bool runner_start(runner_process *process, error *failure) {
 static bool transfer(const runner_process *process, bool sends, void *data, uint64_t bytes) {
     for (char *at = data, *end = bytes ? at + bytes : at; at != end;) {
         size_t left = (size_t)(end - at);
+        // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the lock is there to keep exchanges apart
         ssize_t moved = sends ? send(process->channel, at, left, MSG_NOSIGNAL) : recv(process->channel, at, left, 0);
         if (moved < 0 && errno == EINTR) continue;
         if (moved <= 0) return false;
