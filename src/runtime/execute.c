@@ -102,34 +102,51 @@ static bool run_on_host(task *self, stopwatch *watch, error *failure) {
     return true;
 }
 
-// A kernel is generated when it is first reached, and may be refused only then.
-static bool fall_back_late(task *self, error *failure) {
+// A kernel is generated when it is first reached, and may be refused only then. Returns true if the runner has done
+// nothing yet, and something else now stands in its place.
+static bool replace_runner(task *self, error *failure) {
+    graph *owner = self->graph;
     if (self->launches || (failure->kind != ERROR_REFUSED && failure->kind != ERROR_INTERNAL)) return false;
-    return task_fall_back(self, self->compiled.translation->takes_context, failure) &&
-           graph_prepare(self->graph, failure);
+    if (!lanes_drain(owner->plan, failure)) return false;
+    if (failure->kind == ERROR_REFUSED && task_unfuse(self)) return true;
+    return self->call && task_fall_back(self, self->compiled.translation->takes_context, failure) &&
+           graph_prepare(owner, failure);
 }
 
 static bool run_task(task *self, error *failure) {
     plan *owner = self->graph->plan;
     stopwatch watch = start_watch(owner, &self->counters);
-    if (!task_refresh(self, failure)) return false;
     if (self->runs_on_host) return run_on_host(self, &watch, failure);
     if (!task_acquire(self, failure)) return false;
     lap(&watch, TIME_TRANSFER_DISPATCH);
-    if (!task_interpret(self, false, failure))
-        return fall_back_late(self, failure) && run_on_host(self, &watch, failure);
+    if (!task_interpret(self, false, failure)) return false;
     lap(&watch, TIME_KERNEL_DISPATCH);
     if (self->compiled.touches_host && !write_back(self, failure)) return false;
     return !owner->settings.prints_threads || report_threads(self, failure);
+}
+
+static bool compile_task(task *self, error *failure) {
+    return self->runs_on_host || task_interpret(self, true, failure);
+}
+
+static bool for_each_runner(graph *self, bool (*action)(task *, error *), error *failure) {
+    for (uint32_t position = 0; position < self->tasks.count;) {
+        uint32_t next = position;
+        task *runner = graph_refresh_runner(self, &next, failure);
+        if (!runner) return false;
+        if (action(runner, failure))
+            position = next;
+        else if (runner->runs_on_host || !replace_runner(runner, failure))
+            return false;
+    }
+    return true;
 }
 
 static bool run_tasks(graph *self, error *failure) {
     bool is_done = false;
     if (self->plan->settings.batch_bytes && !graph_run_batches(self, &is_done, failure)) return false;
     if (!is_done && self->replay_lane && !graph_replay(self, &is_done, failure)) return false;
-    for (uint32_t i = 0; !is_done && i < self->tasks.count; i++)
-        if (!run_task(self->tasks.at[i], failure)) return false;
-    return true;
+    return is_done || for_each_runner(self, run_task, failure);
 }
 
 static bool fetch_outputs(graph *self, error *failure) {
@@ -166,16 +183,6 @@ static bool run_graph(graph *self, error *failure) {
     return true;
 }
 
-static bool compile_graph(graph *self, error *failure) {
-    vec_each (each, &self->tasks) {
-        task *compiled = *each;
-        if (!task_refresh(compiled, failure)) return false;
-        if (!compiled->runs_on_host && !task_interpret(compiled, true, failure) && !fall_back_late(compiled, failure))
-            return false;
-    }
-    return true;
-}
-
 // Time spent compiling ahead is reported with the execution that follows.
 static bool prepare(graph *self, run_purpose purpose, error *failure) {
     if (self->is_profile_spent && (self->plan->is_timing || purpose == RUN_COMPILE)) {
@@ -205,7 +212,8 @@ static bool run_selection(plan *self, graph **first, graph **end, run_purpose pu
         if (!prepare(*each, purpose, failure)) return false;
     if (!plan_check_memory(self, failure)) return false;
     for (graph **each = first; each != end; each++)
-        if (!(purpose == RUN_COMPILE ? compile_graph(*each, failure) : run_graph(*each, failure))) return false;
+        if (!(purpose == RUN_COMPILE ? for_each_runner(*each, compile_task, failure) : run_graph(*each, failure)))
+            return false;
     return !self->is_timing || print_profile(self, failure);
 }
 

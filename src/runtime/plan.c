@@ -156,6 +156,7 @@ uint64_t plan_memory_in_use(const plan *self) {
 
 void plan_free_memory(plan *self) {
     vec_each (owner, &self->graphs) {
+        graph_forget_fusions(*owner);
         vec_each (each, &(*owner)->tasks) task_free_memory(*each);
         vec_each (each, &(*owner)->uses)
             if ((*each)->buffer) buffer_trim(self, (*each)->buffer, true);

@@ -13,6 +13,7 @@ typedef struct buffer buffer;
 typedef struct use use;
 typedef struct task task;
 typedef struct graph graph;
+typedef struct fusion fusion;
 
 enum { STATUS_SLOTS = 128, ARRAY_HEADER_BYTES = 16 };
 
@@ -135,6 +136,8 @@ struct task {
     lane *lane;
     bool runs_on_host;
     compiled_task compiled;
+    fusion *fusion; // of this task and some that follow it
+    bool was_fusion_tried;
     uint64_t launches;    // in the present run
     device_launch widest; // of those, for --threadInfo
     counters counters;
@@ -245,11 +248,24 @@ bool graph_prepare(graph *self, error *failure);
 bool task_refresh(task *self, error *failure);
 // Applies the fall-back rule to a failure, and returns true if the task now runs on the host.
 bool task_fall_back(task *self, bool takes_context, error *failure);
+// Gives a task that has a translation its program, and the state for running that.
+bool task_find_program(task *self, error *failure);
+void task_release_program(task *self);
+void task_take_scalars(task *self);
 void task_set_piece(task *self, uint64_t first, uint64_t below);
 void task_free_memory(task *self);
 void task_forget_code(task *self);
 uint64_t graph_memory_needed(const graph *self);
 bool plan_check_memory(plan *self, error *failure);
+
+// fusion.c
+// A runner is a task, or a stand-in for several that are fused. These return the one at `*position` among the graph's
+// tasks, and move past it.
+task *graph_next_runner(const graph *self, uint32_t *position);
+task *graph_refresh_runner(graph *self, uint32_t *position, error *failure);
+// If the runner is a stand-in, destroys it, so that its members run one by one.
+bool task_unfuse(task *runner);
+void graph_forget_fusions(graph *self);
 
 // grids.c
 bool task_fit_grid(task *self, error *failure);

@@ -33,15 +33,23 @@ void task_free_memory(task *self) {
     }
 }
 
-void task_forget_code(task *self) {
+void task_release_program(task *self) {
     compiled_task *compiled = &self->compiled;
     task_free_memory(self);
     if (compiled->program) program_release(&self->graph->plan->runtime->programs, compiled->program);
-    if (compiled->translation) translation_destroy(compiled->translation);
     void *blocks[] = {compiled->slots,    compiled->values,  compiled->places, compiled->arguments,
                       compiled->pinnings, compiled->history, compiled->tape.at};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free(blocks[i]);
-    *compiled = (compiled_task){0};
+    *compiled = (compiled_task){.translation = compiled->translation};
+}
+
+void task_forget_code(task *self) {
+    if (self->graph->is_prepared) graph_forget_fusions(self->graph);
+    if (self->compiled.translation) {
+        task_release_program(self);
+        translation_destroy(self->compiled.translation);
+        self->compiled.translation = NULL;
+    }
     self->graph->is_prepared = false;
 }
 
@@ -92,18 +100,22 @@ static void find_program(arena *memory, void *data) {
     if (!compiled->program) arena_fail(memory, failure.kind, "%s", failure.message);
 }
 
-static bool compile(task *self, bool *takes_context, error *failure) {
-    plan *owner = self->graph->plan;
-    compiled_task *compiled = &self->compiled;
-    compiled->translation = frontend_translate(owner->runtime->frontend, &self->request, takes_context, failure);
-    if (!compiled->translation) return false;
-    *takes_context = compiled->translation->takes_context;
-    compiled->translation->function->buffers_overlap |= has_views(self->graph);
+bool task_find_program(task *self, error *failure) {
     program_request request = {.task = self};
-    if (!with_arena(find_program, &request, failure) || !allocate_state(compiled, failure)) return false;
-    if (compiled->is_sliced) task_set_piece(self, 0, INT32_MAX);
+    if (!with_arena(find_program, &request, failure) || !allocate_state(&self->compiled, failure)) return false;
+    if (self->compiled.is_sliced) task_set_piece(self, 0, INT32_MAX);
     return !request.is_new ||
-           (report_warnings(self, failure) && (!owner->settings.ptx_folder || report_ptx(self, failure)));
+           (report_warnings(self, failure) && (!self->graph->plan->settings.ptx_folder || report_ptx(self, failure)));
+}
+
+static bool compile(task *self, bool *takes_context, error *failure) {
+    frontend *translator = self->graph->plan->runtime->frontend;
+    translation *code = frontend_translate(translator, &self->request, takes_context, failure);
+    if (!code) return false;
+    self->compiled.translation = code;
+    *takes_context = code->takes_context;
+    code->function->buffers_overlap |= has_views(self->graph);
+    return task_find_program(self, failure);
 }
 
 bool task_fall_back(task *self, bool takes_context, error *failure) {
@@ -142,7 +154,7 @@ bool graph_prepare(graph *self, error *failure) {
     return graph_link(self, failure);
 }
 
-static void take_scalars(task *self) {
+void task_take_scalars(task *self) {
     compiled_task *compiled = &self->compiled;
     const binding *bindings = compiled->translation->bindings;
     for (uint32_t i = 0; i < compiled->translation->function->params.count; i++) {
@@ -163,7 +175,7 @@ bool task_refresh(task *self, error *failure) {
         if (!graph_prepare(self->graph, failure) || !plan_check_memory(owner, failure)) return false;
         if (self->runs_on_host) return true;
     }
-    take_scalars(self);
+    task_take_scalars(self);
     return self->is_grid_checked || task_check_grid(self, failure);
 }
 

@@ -17,14 +17,14 @@ void graph_forget_replay(graph *self) {
 
 static bool is_observed(const plan *self) {
     const settings *options = &self->settings;
-    return self->is_timing || options->prints_threads || options->prints_kernels || plan_logs(self);
+    return options->profiles || options->prints_threads || options->prints_kernels || plan_logs(self);
 }
 
 // Whether every task would play its tape, with few enough launches that no failure record is needed twice.
 static bool is_worth_replaying(const graph *self) {
     uint32_t launches = 0, records = 0;
-    vec_each (each, &self->tasks) {
-        const compiled_task *compiled = &(*each)->compiled;
+    for (uint32_t at = 0; at < self->tasks.count;) {
+        const compiled_task *compiled = &graph_next_runner(self, &at)->compiled;
         if (!compiled->has_tape) return false;
         launches += compiled->taped_launches;
         records += compiled->taped_records;
@@ -38,7 +38,8 @@ static bool record(graph *self, error *failure) {
     if (!heap_reserve(&self->replay_unchecked, STATUS_SLOTS, failure) || !methods->begin_capture(way->queue, failure))
         return false;
     bool is_recorded = true;
-    vec_each (each, &self->tasks) is_recorded = is_recorded && task_interpret(*each, false, failure);
+    for (uint32_t at = 0; is_recorded && at < self->tasks.count;)
+        is_recorded = task_interpret(graph_next_runner(self, &at), false, failure);
     error later;
     self->replay = methods->end_capture(way->queue, is_recorded ? failure : &later);
     self->recorded_on = way;
@@ -51,11 +52,11 @@ bool graph_replay(graph *self, bool *is_done, error *failure) {
     if (is_observed(self->plan) || !is_worth_replaying(self) || ++self->steady_runs < STEADY_RUNS) return true;
     self->steady_runs = STEADY_RUNS;
     // No task of such a graph writes a field, so all can be made ready before the first runs.
-    vec_each (each, &self->tasks)
-        if (!task_refresh(*each, failure)) return false;
+    for (uint32_t at = 0; at < self->tasks.count;)
+        if (!graph_refresh_runner(self, &at, failure)) return false;
     if (!self->replay_lane || !is_worth_replaying(self)) return true;
-    vec_each (each, &self->tasks)
-        if (!task_acquire(*each, failure)) return false;
+    for (uint32_t at = 0; at < self->tasks.count;)
+        if (!task_acquire(graph_next_runner(self, &at), failure)) return false;
     if (!self->steady_runs) return true;
 
     lane *way = self->replay_lane;

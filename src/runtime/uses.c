@@ -196,8 +196,9 @@ static void adopt(use *self) {
     self->buffer = source->buffer;
     self->is_view = source->is_view;
     self->offset = source->offset;
-    vec_each (each, &self->graph->tasks)
-        if (self->is_view) finish_task(*each);
+    if (!self->is_view) return;
+    graph_forget_fusions(self->graph);
+    vec_each (each, &self->graph->tasks) finish_task(*each);
 }
 
 static bool is_sent_always(const use *self) {

@@ -6,6 +6,7 @@ import static gyre.plans.Plans.filled;
 import static gyre.plans.Plans.otherDevice;
 import static gyre.plans.Plans.plan;
 import static gyre.plans.Plans.printed;
+import static gyre.plans.Plans.withProperty;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
@@ -143,6 +144,18 @@ class GraphsTest {
                 assertAll(round + 1, out);
             }
         }
+    }
+
+    @Test
+    void neighbouringElementWiseTasksBecomeOneLaunch() {
+        IntArray a = filled(1);
+        IntArray out = filled(0);
+        TaskGraph graph = Plans.incrementing("g", a).task("add", Plans::add, a, a, out)
+                .task("bump", Plans::increment, out).transferToHost(EVERY_EXECUTION, out);
+        String steps = printed(() -> withProperty("tornado.print.bytecodes", "true", () -> plan(graph).execute()));
+        assertEquals(1, steps.lines().filter(line -> line.contains("LAUNCH")).count(), steps);
+        assertAll(2, a);
+        assertAll(5, out);
     }
 
     @Test
