@@ -177,7 +177,7 @@ struct plan {
     lane *lanes;
     VEC(array *) buckets;
     uint32_t array_count;
-    bool has_consumers, is_memory_checked;
+    bool has_consumers, has_views, is_memory_checked;
     uint64_t clock, bytes_held;
     int last_selection;
     bool is_timing;

@@ -67,13 +67,6 @@ static bool allocate_state(compiled_task *self, error *failure) {
     return true;
 }
 
-// The front end knows which of the host's arrays overlap, but not which have been mapped onto each other.
-static bool has_views(const graph *self) {
-    vec_each (each, &self->uses)
-        if ((*each)->is_view) return true;
-    return false;
-}
-
 void task_set_piece(task *self, uint64_t first, uint64_t below) {
     uint64_t *range = self->compiled.slots + self->compiled.translation->function->params.count;
     range[0] = first;
@@ -114,7 +107,8 @@ static bool compile(task *self, bool *takes_context, error *failure) {
     if (!code) return false;
     self->compiled.translation = code;
     *takes_context = code->takes_context;
-    code->function->buffers_overlap |= has_views(self->graph);
+    // The front end knows which of the host's arrays overlap, but not which have been mapped onto each other.
+    code->function->buffers_overlap |= self->graph->plan->has_views;
     return task_find_program(self, failure);
 }
 

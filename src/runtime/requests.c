@@ -133,7 +133,11 @@ bool plan_map(plan *self, int view_graph, host_object view, int source_graph, ho
     part->buffer = whole->buffer;
     part->is_view = true;
     part->offset = whole->offset + (uint64_t)offset * outer->element_bytes;
-    // Its tasks' pointers may now overlap, and be less aligned.
-    vec_each (each, &part->graph->tasks) task_forget_code(*each);
+    // Pointers may now overlap, and be less aligned.
+    vec_each (owner, &self->graphs)
+        vec_each (each, &(*owner)->tasks)
+            if (!self->has_views) task_forget_code(*each);
+    self->has_views = true;
+    part->graph->is_prepared = false;
     return true;
 }

@@ -197,7 +197,6 @@ static void adopt(use *self) {
     self->is_view = source->is_view;
     self->offset = source->offset;
     if (!self->is_view) return;
-    graph_forget_fusions(self->graph);
     vec_each (each, &self->graph->tasks) finish_task(*each);
 }
 
