@@ -42,7 +42,9 @@ emulator=$(<"$drivers/vendors/intel-fpga.icd")
 
 part_lowering() {
     for backend in opencl spirv level-zero; do
-        for test in portable_devices operations_device; do GYRE_TEST_BACKEND=$backend "$GYRE_BUILD/${test}_test"; done
+        for test in portable_devices operations_device kernels_device; do
+            GYRE_TEST_BACKEND=$backend "$GYRE_BUILD/${test}_test"
+        done
     done
 }
 
@@ -119,7 +121,7 @@ part_doctor() {
     OCL_ICD_VENDORS=$(vendors) says 'found no driver' sample squares
 }
 
-cmake --build "$GYRE_BUILD" --target all java_tests portable_devices_test operations_device_test empty_icd fpga_compiler
+cmake --build "$GYRE_BUILD" --target all java_tests native_tests portable_devices_test empty_icd fpga_compiler
 javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$work/classes" "$root/tests/drivers/Sample.java"
 if (($# == 0)); then set -- lowering hosting doctor pocl spirv level_zero limits oclgrind fpga; fi
 

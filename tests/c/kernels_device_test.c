@@ -1,6 +1,7 @@
 // Control flow, memory and work-groups in kernels, and the device's copies, events and replays.
 #include <sys/mman.h>
 
+#include "devices/portable/portable_device.h"
 #include "on_device.h"
 
 enum { N = 4 * GROUP_SIZE };
@@ -116,7 +117,9 @@ static void check_atomic(ir_op op, ir_type type, unsigned lanes) {
 static void atomics_combine_every_value(void **state) {
     (void)state;
     static const ir_op ops[] = {IR_ADD, IR_MUL, IR_MIN, IR_MAX, IR_AND, IR_OR, IR_XOR};
-    for (ir_type type = IR_I8; type <= (ir_type)IR_F64; type++)
+    // OpenCL has no narrow atomics, and no Java task needs them.
+    ir_type narrowest = tested->methods->generate == portable_generate ? IR_I32 : IR_I8;
+    for (ir_type type = narrowest; type <= (ir_type)IR_F64; type++)
         for (size_t i = 0; i < (ir_is_float(type) ? 4 : COUNT_OF(ops)); i++)
             check_atomic(ops[i], type, tested->target.runs_grids || (type + i) % 2 ? 1 : 4);
 }
@@ -150,7 +153,7 @@ static void streamed_stores_arrive(void **state) {
 
 static void groups_share_memory_and_registers(void **state) {
     (void)state;
-    if (!tested->target.runs_grids) skip();
+    if (!tested->target.has_simd_read) skip();
     for (int bytes = 1024; bytes < 100000; bytes *= 60) {
         char body[1024];
         (void)snprintf(body, sizeof body,
@@ -176,7 +179,8 @@ static void kernels_print(void **state) {
     assert_true(fflush(stdout) == 0 && dup2(capture, STDOUT_FILENO) >= 0);
     bool has_run = run_kernel(&k, GROUP_SIZE, (test_value[]){{0}});
     char printed[64] = "";
-    assert_true(dup2(original, STDOUT_FILENO) >= 0 && pread(capture, printed, sizeof printed - 1, 0) >= 0);
+    assert_true(fflush(stdout) == 0 && dup2(original, STDOUT_FILENO) >= 0 &&
+                pread(capture, printed, sizeof printed - 1, 0) >= 0);
     assert_true(close(original) == 0 && close(capture) == 0);
     if (has_run) assert_string_equal(printed, " 31% -5000000000 0.50 -1\n");
     discard(&k);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "codegen/portable/lowering.h"
 
 void portable_name(const ir_node *launch, char name[PORTABLE_NAME_SIZE]) {
@@ -59,22 +60,24 @@ static ir_node *printable(lowering *l, ir_node *value) {
     return ir_cast(l->rewriter.b, IR_CONVERT, IR_F32, value);
 }
 
-// OpenCL's long has 64 bits, and its printf has no `ll`.
-static const char *opencl_format(arena *memory, const char *format) {
-    char *result = arena_new(memory, char, strlen(format) + 1), *end = result;
-    bool in_conversion = false;
-    for (const char *c = format; *c; c++) {
-        if (!(in_conversion && c[0] == 'l' && c[1] == 'l')) *end++ = *c;
-        in_conversion = in_conversion ? strchr("-+ #.0123456789hl", *c) != NULL : *c == '%';
-    }
-    return result;
-}
-
+// OpenCL's printf has no `ll`, since its long has 64 bits. Intel's takes an argument for `%%`, so that becomes `%c`.
 static void lower_print(lowering *l, const ir_node *node) {
-    ir_node model = {.op = IR_PRINT, .text = opencl_format(l->rewriter.b->memory, node->text)};
-    ir_each_node (value, node->args)
-        vec_push(l->rewriter.b->memory, &model.args, printable(l, ir_mapped(&l->rewriter, value)));
-    ir_emit(l->rewriter.b, &model);
+    ir_builder *b = l->rewriter.b;
+    text format = {.memory = b->memory};
+    ir_nodes values = {0};
+    uint32_t next = 0;
+    for (const char *at = node->text; *at; at++) {
+        int length = *at == '%' ? 1 + (int)strspn(at + 1, "-+ #.0123456789") : 1;
+        text_add(&format, "%.*s", length, at);
+        if (*at != '%' || !at[length]) continue;
+        at += length + (strncmp(at + length, "ll", 2) == 0);
+        text_add(&format, "%c", *at == '%' ? 'c' : *at);
+        if (*at == '%')
+            vec_push(b->memory, &values, ir_i32(b, '%'));
+        else if (next < node->args.count)
+            vec_push(b->memory, &values, printable(l, ir_mapped(&l->rewriter, ir_arg(node, next++))));
+    }
+    ir_emit(b, &(ir_node){.op = IR_PRINT, .text = text_string(&format), .args = values});
 }
 
 // Both languages want allocations at the top of the kernel.
