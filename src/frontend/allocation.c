@@ -1,0 +1,85 @@
+// Arrays that the kernel makes. A short one is virtual. A longer one is private to an iteration or a work-item, or, if
+// it is made outside every parallel loop, lies in the device's memory for all of them to share.
+#include "frontend/inputs.h"
+
+enum { MOST_PRIVATE_BYTES = 64 << 10, LONGEST_SERIAL_FILL = 4096 };
+
+bool must_be_in_memory(const evaluator *e) {
+    vec_each (origin, &e->assumed.allocations_in_memory)
+        if (e->frame && *origin == e->frame->at) return true;
+    return false;
+}
+
+void move_to_memory(evaluator *e, const object *o) {
+    bool is_possible =
+        o->origin && (o->origin->op == OP_NEW || o->origin->op == OP_NEWARRAY || o->origin->op == OP_MULTIANEWARRAY);
+    vec_each (origin, &e->assumed.allocations_in_memory) is_possible &= *origin != o->origin;
+    if (!is_possible) refuse_escape(e, "shares an object between iterations");
+    vec_push(e->memory, &e->assumed.allocations_in_memory, o->origin);
+    restart(e);
+}
+
+// The allocation goes at the start of its iteration or task, so that the pointer never has to leave a branch.
+static value allocate_in(evaluator *e, ir_region *home, ir_op op, java_class *type, uint32_t length, uint64_t bytes) {
+    ir_builder *b = &e->b;
+    object *o = object_create(e, OBJECT_MEMORY, type);
+    o->length = length;
+    ir_region *current = b->region;
+    b->region = home;
+    if (!bytes) bytes = 1;
+    o->memory =
+        op == IR_SCRATCH ? ir_make(b, op, IR_PTR, IR_LIST(ir_i64(b, (int64_t)bytes))) : ir_allocate(b, op, bytes);
+    b->region = current;
+    return reference_to(e, o);
+}
+
+value memory_create(evaluator *e, java_class *type, uint32_t length, char letter) {
+    ir_builder *b = &e->b;
+    uint64_t bytes = (uint64_t)length * ir_scalar_bytes(stored_type(letter));
+    if (e->parallel_depth && bytes > MOST_PRIVATE_BYTES)
+        refuse(e, "Allocate one array on the host, and give each iteration its own part of it",
+               "allocates %llu bytes in each iteration; the limit is %d", (unsigned long long)bytes,
+               MOST_PRIVATE_BYTES);
+    value array = allocate_in(e, e->home, e->parallel_depth ? IR_PRIVATE : IR_SCRATCH, type, length, bytes);
+    ir_node *count = ir_i32(b, length);
+    ir_node *fill = !e->parallel_depth && length > LONGEST_SERIAL_FILL
+                        ? ir_open(b, IR_PARALLEL, IR_LIST(count))
+                        : ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), count));
+    ir_store(b, array.candidates.at[0]->memory, ir_region_param(fill, 0), ir_int(b, stored_type(letter), 0), NULL, 0);
+    ir_close(b, fill);
+    return array;
+}
+
+static uint32_t checked_length(evaluator *e, ir_node *length) {
+    check_that(e, ir_binary(&e->b, IR_LE, ir_i32(&e->b, 0), length), "java.lang.NegativeArraySizeException: {a}",
+               length, NULL);
+    return (uint32_t)constant_size(e, length);
+}
+
+static value nested_array(evaluator *e, java_class *type, ir_node *const *lengths, uint32_t dimensions) {
+    uint32_t length = (uint32_t)lengths[0]->imm;
+    char letter = element_letter(type);
+    if (letter != 'L' && (length > MOST_VIRTUAL_ITEMS || must_be_in_memory(e)))
+        return memory_create(e, type, length, letter);
+    if (length > MOST_CHOICES || e->heap.count > 16 * MOST_CHOICES)
+        refuse(e, "Use one array of primitives", "allocates an array of more than %d objects or rows", MOST_CHOICES);
+    value *elements = arena_new(e->memory, value, length);
+    for (uint32_t i = 0; i < length; i++)
+        elements[i] = dimensions > 1 ? nested_array(e, element_class(e, type), lengths + 1, dimensions - 1)
+                                     : default_value(e, letter);
+    count_steps(e, length);
+    return virtual_create(e, &(object){OBJECT_PLAIN, .type = type, .length = length}, elements);
+}
+
+value new_array(evaluator *e, java_class *type, ir_node *const *lengths, uint32_t dimensions) {
+    for (uint32_t i = 0; i < dimensions; i++) checked_length(e, lengths[i]);
+    return nested_array(e, type, lengths, dimensions);
+}
+
+value new_shared_array(evaluator *e, java_class *type, ir_node *length) {
+    uint32_t count = checked_length(e, length);
+    char letter = element_letter(type);
+    uint64_t element_bytes = letter == 'L' ? sizeof(int16_t) * file_of(e, element_class(e, type))->instance_field_count
+                                           : ir_scalar_bytes(stored_type(letter));
+    return allocate_in(e, e->groups->regions[0], IR_SHARED, type, count, count * element_bytes);
+}

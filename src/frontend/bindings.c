@@ -1,0 +1,83 @@
+// The finished translation's parameters, and keeping them true from one execution to the next.
+#include "frontend/inputs.h"
+
+uint64_t grid_value(const task_grid *grid, uint32_t word) {
+    uint32_t side = word % 3;
+    if (!grid->is_given) return 1;
+    if (word >= GRID_GLOBAL) return grid->global[side];
+    return word >= GRID_LOCAL || !grid->local[side] ? grid->local[side] : grid->global[side] / grid->local[side];
+}
+
+static bool share_memory(const binding *x, const binding *y) {
+    uintptr_t x_start = (uintptr_t)x->address, y_start = (uintptr_t)y->address;
+    return x->kind == BINDING_STORAGE && y->kind == BINDING_STORAGE && x_start < y_start + y->bytes &&
+           y_start < x_start + x->bytes;
+}
+
+bool buffers_overlap(const evaluator *e) {
+    vec_each (in, &e->facts->parameters)
+        for (input *const *earlier = e->facts->parameters.at; earlier != in; earlier++)
+            if (share_memory(&(*earlier)->binding, &(*in)->binding)) return true;
+    return false;
+}
+
+static void publish(evaluator *e, input *in, translation *out) {
+    ir_function *function = out->function;
+    const host_state *source = in->source ? in->source->host : NULL;
+    if (source && source->name)
+        in->node->text = in->type == IR_PTR ? source->name : arena_format(e->memory, "%s_length", source->name);
+    in->binding.is_reduced = in->type == IR_PTR && source && source->is_reduced;
+    if (in->binding.is_reduced) in->node->flags |= IR_REDUCES;
+    in->node->imm = function->params.count;
+    in->published = &out->bindings[function->params.count];
+    *in->published = in->binding;
+    vec_push(e->memory, &function->params, in->node);
+}
+
+void publish_bindings(evaluator *e, translation *out) {
+    bool *is_used = arena_new(e->memory, bool, out->function->node_count);
+    ir_nodes all = ir_all_nodes(e->memory, out->function->body);
+    ir_each_node (node, all)
+        ir_each_node (argument, node->args) is_used[argument->id] = true;
+    out->bindings = arena_new(e->memory, binding, e->facts->parameters.count);
+    out->function->params.count = 0;
+    vec_each (in, &e->facts->parameters)
+        if (is_used[(*in)->node->id]) publish(e, *in, out);
+    vec_each (in, &e->facts->inputs)
+        if ((*in)->changes_with != INPUT_FIXED && ((*in)->published || (*in)->is_pinned))
+            vec_push(e->memory, &e->facts->changing, *in);
+}
+
+bool translation_refresh(translation *self, const task_grid *grid, bool *is_stale, error *failure) {
+    const struct translation_facts *facts = self->facts;
+    host *machine = facts->machine;
+    *is_stale = false;
+    vec_each (each, &facts->changing) {
+        const input *in = *each;
+        host_value now;
+        if (in->changes_with == INPUT_GRID)
+            now.bits = grid_value(grid, in->grid_word);
+        else if (!machine->read_field(machine, &in->field, &now, failure))
+            return false;
+        if (in->is_pinned)
+            *is_stale |= now.bits != in->binding.bits;
+        else
+            in->published->bits = now.bits;
+    }
+    vec_each (use, &facts->references) {
+        const host_state *expected = (*use)->target->host;
+        *is_stale |= !machine->field_holds(machine, &(*use)->place, expected ? expected->handle : NULL);
+    }
+    vec_each (array, &facts->arrays) {
+        const host_state *state = (*array)->host;
+        *is_stale |= !machine->array_holds(machine, state->handle, state->element_handles, (*array)->length);
+    }
+    return true;
+}
+
+void translation_destroy(translation *self) {
+    if (!self) return;
+    const struct translation_facts *facts = self->facts;
+    vec_each (handle, &facts->held) facts->machine->release(facts->machine, *handle);
+    arena_destroy(facts->memory);
+}

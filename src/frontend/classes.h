@@ -1,0 +1,28 @@
+// The cache of the host's classes, shared by all translations.
+//
+// It holds classes weakly, so that a loader of generated kernels can be collected. That is safe because whatever a
+// translation can reach (the classes of its objects, and those that they name) is kept alive by those objects.
+#pragma once
+
+#include "frontend/flow.h"
+#include "frontend/host.h"
+
+struct java_class {
+    host_object handle;      // weak
+    const char *name;        // as in class files
+    const char *binary_name; // with dots
+    bool is_lambda;          // made by the JVM for a lambda or a method reference
+    uint32_t hash;
+    arena *memory;
+    const class_file *_Atomic file;
+    const struct class_link *_Atomic links;
+    java_class *next;
+};
+
+host *frontend_host(const frontend *self);
+
+// Each returns NULL with `failure` set. After ERROR_REFUSED, its message is a clause that gives the reason.
+java_class *class_from_handle(frontend *self, host_object handle, error *failure);
+java_class *class_from_name(frontend *self, java_class *from, const char *name, error *failure);
+const class_file *class_contents(frontend *self, java_class *type, error *failure);
+const method_flow *class_method_flow(frontend *self, java_method *method, error *failure);

@@ -1,0 +1,192 @@
+// invokedynamic, for the bootstrap methods that compilers use: lambdas, concatenation, records and pattern switches.
+#include "frontend/inputs.h"
+
+enum { HANDLE_VIRTUAL = 5, HANDLE_STATIC, HANDLE_SPECIAL, HANDLE_NEW, HANDLE_INTERFACE };
+enum { LAMBDA_ERASED, LAMBDA_TARGET, LAMBDA_INSTANTIATED };
+
+static const bootstrap_method *bootstrap_of(const java_class *maker, const instruction *at) {
+    return &maker->file->bootstraps.at[at->constant->first];
+}
+
+static const pool_constant *static_argument(evaluator *e, const bootstrap_method *bootstrap, uint32_t position,
+                                            constant_tag tag) {
+    if (position >= bootstrap->arguments.count || bootstrap->arguments.at[position]->tag != tag)
+        refuse_bytecode(e, "a bootstrap method has the wrong arguments");
+    return bootstrap->arguments.at[position];
+}
+
+static value make_lambda(evaluator *e, const instruction *at, values captures) {
+    java_class *maker = e->frame->method->owner;
+    if (descriptor_result(at->constant->descriptor) != 'L') refuse_bytecode(e, "a lambda is no object");
+    java_class *type = described_class(e, maker, strrchr(at->constant->descriptor, ')') + 1);
+    object model = {OBJECT_LAMBDA, .type = type, .maker = maker, .variant = at, .length = captures.count};
+    return virtual_create(e, &model, captures.at);
+}
+
+bool lambda_implements(const object *lambda, const java_method *declared) {
+    const instruction *at = lambda->variant;
+    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, at);
+    if (strcmp(declared->name, at->constant->text) != 0) return false;
+    // Any bridges are among the arguments too.
+    vec_each (argument, &bootstrap->arguments)
+        if ((*argument)->tag == CONSTANT_METHOD_TYPE && !strcmp((*argument)->text, declared->descriptor)) return true;
+    return false;
+}
+
+// The captures, then the call's own arguments converted to what the target takes.
+static values target_arguments(evaluator *e, values given, const pool_constant *target, const char *instantiated) {
+    const object *lambda = given.at[0].candidates.at[0];
+    values all = {0};
+    uint32_t kept = e->kept.count, next_given = 1;
+    vec_each (argument, &given) keep(e, *argument);
+    bool wants_receiver = target->first != HANDLE_STATIC && target->first != HANDLE_NEW;
+    const char *wanted = target->descriptor + 1, *passed = instantiated + 1;
+    for (uint32_t i = 0; wants_receiver || *wanted != ')'; i++, wants_receiver = false) {
+        char to = (char)(wants_receiver ? 'L' : descriptor_next(&wanted));
+        value argument;
+        if (i < lambda->length) {
+            argument = virtual_get(e, given.at[0], i);
+        } else {
+            if (next_given == given.count || *passed == ')') refuse_bytecode(e, "a lambda has too few arguments");
+            argument = given.at[next_given++];
+            const char *type = passed;
+            char from = descriptor_next(&passed);
+            if (from == 'L') argument = checked_cast(e, argument, described_class(e, lambda->maker, type));
+            argument = adapt(e, argument, from, to);
+        }
+        keep(e, argument);
+        vec_push(e->memory, &all, argument);
+    }
+    e->kept.count = kept;
+    return all;
+}
+
+static value construct(evaluator *e, java_class *type, const char *descriptor, values arguments) {
+    value instance = new_instance(e, type);
+    values all = {0};
+    vec_push(e->memory, &all, instance);
+    vec_each (argument, &arguments) vec_push(e->memory, &all, *argument);
+    uint32_t kept = e->kept.count;
+    keep(e, instance);
+    call(e, OP_INVOKESPECIAL, type, "<init>", descriptor, all);
+    e->kept.count = kept;
+    return instance;
+}
+
+value call_lambda(evaluator *e, values arguments) {
+    static const opcode ops[] = {OP_INVOKEVIRTUAL, OP_INVOKESTATIC, OP_INVOKESPECIAL, OP_NEW, OP_INVOKEINTERFACE};
+    const object *lambda = arguments.at[0].candidates.at[0];
+    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, lambda->variant);
+    const pool_constant *target = static_argument(e, bootstrap, LAMBDA_TARGET, CONSTANT_METHOD_HANDLE);
+    const char *instantiated = static_argument(e, bootstrap, LAMBDA_INSTANTIATED, CONSTANT_METHOD_TYPE)->text;
+    char result = descriptor_result(static_argument(e, bootstrap, LAMBDA_ERASED, CONSTANT_METHOD_TYPE)->text);
+    if (target->first < HANDLE_VIRTUAL || target->first > HANDLE_INTERFACE || *target->descriptor != '(')
+        refuse_bytecode(e, "a lambda's target is no method");
+    values all = target_arguments(e, arguments, target, instantiated);
+    java_class *owner = find_class(e, lambda->maker, target->owner);
+    if (target->first == HANDLE_NEW) return adapt(e, construct(e, owner, target->descriptor, all), 'L', result);
+    value returned = call(e, ops[target->first - HANDLE_VIRTUAL], owner, target->text, target->descriptor, all);
+    return adapt(e, returned, descriptor_result(target->descriptor), result);
+}
+
+static value concatenation(evaluator *e, const instruction *at, const bootstrap_method *bootstrap, values arguments) {
+    if (bootstrap->arguments.count != 1) return opaque_string(e, NULL);
+    return concatenate(e, static_argument(e, bootstrap, 0, CONSTANT_STRING)->text, at->constant->descriptor, arguments);
+}
+
+// Calls the Substitutes method that does for one component what a record's equals or hashCode must.
+static ir_node *on_component(evaluator *e, const char *name, const pool_constant *getter, values records) {
+    java_field *field =
+        find_field(e, find_class(e, e->frame->method->owner, getter->owner), getter->text, getter->descriptor);
+    const char *type = strchr("L[", *field->descriptor)    ? "Ljava/lang/Object;"
+                       : strchr("BCS", *field->descriptor) ? "I"
+                                                           : field->descriptor;
+    values components = {0};
+    vec_each (record, &records) vec_push(e->memory, &components, get_field(e, *record, field));
+    const char *descriptor =
+        records.count == 2 ? arena_format(e->memory, "(%s%s)Z", type, type) : arena_format(e->memory, "(%s)I", type);
+    return call(e, OP_INVOKESTATIC, find_class(e, NULL, "gyre/internal/Substitutes"), name, descriptor, components)
+        .node;
+}
+
+typedef struct {
+    const bootstrap_method *bootstrap;
+    value record;
+} record_call;
+
+static value fold_components(evaluator *e, const bootstrap_method *bootstrap, values records) {
+    ir_builder *b = &e->b;
+    uint32_t kept = e->kept.count;
+    vec_each (record, &records) keep(e, *record);
+    bool compares = records.count == 2;
+    ir_node *result = ir_i32(b, compares);
+    for (uint32_t i = 2; i < bootstrap->arguments.count; i++) {
+        const pool_constant *getter = static_argument(e, bootstrap, i, CONSTANT_METHOD_HANDLE);
+        ir_node *part = on_component(e, compares ? "same" : "hash", getter, records);
+        result = compares ? ir_binary(b, IR_AND, result, part)
+                          : ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, result, 31), part);
+    }
+    e->kept.count = kept;
+    return primitive(result);
+}
+
+static uintptr_t is_same_record_class(evaluator *e, object *o, const void *data) {
+    (void)e;
+    return o->type == ((const record_call *)data)->record.candidates.at[0]->type;
+}
+
+static value compare_records(evaluator *e, value other, const void *data) {
+    const record_call *pending = data;
+    if (!is_same_record_class(e, other.candidates.at[0], data)) return default_value(e, 'Z');
+    return fold_components(e, pending->bootstrap, VALUES(pending->record, other));
+}
+
+static value record_method(evaluator *e, const instruction *at, const bootstrap_method *bootstrap, values arguments) {
+    if (!strcmp(at->constant->text, "toString")) return opaque_string(e, NULL);
+    if (arguments.count == 1) return fold_components(e, bootstrap, arguments);
+    record_call pending = {bootstrap, arguments.at[0]};
+    return dispatch(e, arguments.at[1], (dispatcher){is_same_record_class, compare_records, &pending});
+}
+
+static ir_node *matches_label(evaluator *e, value subject, const pool_constant *label, bool is_enum) {
+    java_class *from = e->frame->method->owner;
+    if (label->tag == CONSTANT_CLASS)
+        return is_among(e, subject, instances_among(e, subject, find_class(e, from, label->text)));
+    if (!is_enum || label->tag != CONSTANT_STRING)
+        refuse(e, "Switch on the number or the enum itself", "has a `switch` that mixes patterns with constants");
+    java_class *type = described_class(e, from, e->frame->at->constant->descriptor + 1);
+    object *constant = host_field_use(e, host_borrow(e, type->handle), find_field(e, type, label->text, NULL))->target;
+    return is_object(e, subject, constant);
+}
+
+// The first label from `arguments[1]` on that matches; -1 for null.
+static value pattern_switch(evaluator *e, const bootstrap_method *bootstrap, values arguments) {
+    ir_builder *b = &e->b;
+    value subject = arguments.at[0];
+    if (!subject.candidates.count) refuse(e, "Use `if`", "has a `switch` with patterns on a primitive");
+    ir_node *position = ir_i32(b, bootstrap->arguments.count);
+    for (uint32_t i = bootstrap->arguments.count; i--;) {
+        ir_node *matches =
+            matches_label(e, subject, bootstrap->arguments.at[i], !strcmp(bootstrap->handle->text, "enumSwitch"));
+        matches = ir_binary(b, IR_AND, matches, ir_with_int(b, IR_LE, arguments.at[1].node, i));
+        position = ir_select(b, matches, ir_i32(b, i), position);
+    }
+    return primitive(ir_select(b, is_object(e, subject, e->null), ir_i32(b, -1), position));
+}
+
+void invoke_dynamic(evaluator *e, const instruction *at) {
+    const bootstrap_method *bootstrap = bootstrap_of(e->frame->method->owner, at);
+    const char *factory = bootstrap->handle->owner;
+    values arguments = pop_arguments(e, at->constant->descriptor, false);
+    if (!strcmp(factory, "java/lang/invoke/LambdaMetafactory"))
+        push(e, make_lambda(e, at, arguments));
+    else if (!strcmp(factory, "java/lang/invoke/StringConcatFactory"))
+        push(e, concatenation(e, at, bootstrap, arguments));
+    else if (!strcmp(factory, "java/lang/runtime/ObjectMethods") && arguments.count)
+        push(e, record_method(e, at, bootstrap, arguments));
+    else if (!strcmp(factory, "java/lang/runtime/SwitchBootstraps") && arguments.count == 2)
+        push(e, pattern_switch(e, bootstrap, arguments));
+    else
+        refuse(e, "Use static types (in Groovy, @CompileStatic)", "makes a dynamic call to `%s` through %s",
+               at->constant->text, factory);
+}

@@ -1,0 +1,64 @@
+// What the front end needs of the virtual machine that it lives in.
+#pragma once
+
+#include <string.h>
+
+#include "frontend/frontend.h"
+
+typedef struct host host;
+
+// A field's or an element's value. `letter` below is its descriptor's first letter, with L for every reference.
+typedef union {
+    uint64_t bits; // as in a constant's imm; types narrower than int come widened to one
+    host_object object;
+} host_value;
+
+typedef struct {
+    host_object holder; // the class, for a static field
+    void *id;
+    char letter;
+    bool is_static;
+} host_field;
+
+// Every object that comes back is a new reference, to be released. Text and bytes come from memory_allocate.
+// Those that may run Java code (find_class, class_bytes, find_field, describe_method) are called with no lock held.
+struct host {
+    host_object (*retain)(host *self, host_object object, error *failure);
+    void (*release)(host *self, host_object object);
+    // A reference that does not keep its object alive, and is the same as NULL once that is gone.
+    host_object (*watch)(host *self, host_object object, error *failure);
+    void (*unwatch)(host *self, host_object object);
+    bool (*same)(host *self, host_object a, host_object b);
+    uint32_t (*hash)(host *self, host_object object);
+
+    host_object (*class_of)(host *self, host_object object, error *failure);
+    // As `from` would resolve it, or Gyre itself if that is NULL. Names are those of class files: a/b/C, [F.
+    host_object (*find_class)(host *self, host_object from, const char *name, error *failure);
+    char *(*class_name)(host *self, host_object type, error *failure);
+    uint8_t *(*class_bytes)(host *self, host_object type, size_t *size, error *failure);
+    bool (*is_assignable)(host *self, host_object type, host_object to);
+    // For a java.lang.reflect.Method: its class, and its name followed by its descriptor.
+    char *(*describe_method)(host *self, host_object method, host_object *type, error *failure);
+
+    // Initialises the class.
+    void *(*find_field)(host *self, host_object type, const char *name, const char *descriptor, bool is_static,
+                        error *failure);
+    // Cannot fail for a primitive.
+    bool (*read_field)(host *self, const host_field *field, host_value *out, error *failure);
+    bool (*field_holds)(host *self, const host_field *field, host_object expected);
+
+    uint32_t (*array_length)(host *self, host_object array);
+    // `letter` is I or L.
+    bool (*read_element)(host *self, host_object array, char letter, uint32_t index, host_value *out, error *failure);
+    bool (*array_holds)(host *self, host_object array, const host_object *expected, uint32_t count);
+    char *(*string_text)(host *self, host_object string, error *failure);
+};
+
+// Whether the JVM made this class for a lambda. Only a hidden class has a dot in this form of its name.
+static inline bool host_names_lambda(const char *name) {
+    return strstr(name, "$$Lambda") && strchr(name, '.');
+}
+
+// `machine` must outlive the front end.
+frontend *frontend_create(host *machine, error *failure);
+void frontend_destroy(frontend *self);

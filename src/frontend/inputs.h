@@ -1,0 +1,93 @@
+// The host's objects as the evaluator knows them, the parameters made from them, and the facts relied on.
+// All of this outlives a restart.
+#pragma once
+
+#include "frontend/evaluator.h"
+
+enum { GRID_GROUPS = 0, GRID_LOCAL = 3, GRID_GLOBAL = 6, GRID_WORDS = 9 };
+
+// A possible parameter of the function.
+struct input {
+    binding binding;
+    ir_type type;
+    ir_node *node; // made on first use
+    const char *name;
+    object *source;
+    bool is_pinned; // compiled in as a constant
+    enum { INPUT_FIXED, INPUT_FIELD, INPUT_GRID } changes_with;
+    host_field field;
+    uint32_t grid_word;
+    binding *published; // in the finished translation
+};
+
+typedef struct {
+    java_field *field;
+    host_field place;
+    input *scalar, *cell; // a primitive's value; the memory that stands for it once it is written
+    object *target;
+    bool is_mutable;
+    const ir_region *read_in, *written_in; // the last parallel loops to do so
+} field_use;
+
+typedef struct host_state {
+    host_object handle;
+    uint32_t hash;
+    object *next;
+    const char *name;
+    VEC(field_use *) fields;
+    input *pointer, *counts[4]; // of an array or a Storage; a count for each element size
+    uint32_t element_bytes;     // of a Storage
+    object **elements;
+    host_object *element_handles;
+    struct row_set *rows;
+    bool is_constant_table; // an int[] that the Java compiler made for a switch
+    bool is_reduced;
+    bool has_separate_rows; // an array of arrays whose rows are bound one by one
+} host_state;
+
+struct translation_facts {
+    arena *memory;
+    host *machine;
+    VEC(host_object) held;
+    objects known, buckets;
+    VEC(input *) inputs, parameters, changing;
+    input *grid[GRID_WORDS];
+    VEC(field_use *) references;
+    objects arrays;
+};
+
+// Makes room for one more reference, so that the next cannot leak. `host_intern` then takes it over.
+void host_prepare(evaluator *e);
+object *host_intern(evaluator *e, host_object handle);
+// The object of a reference that stays its caller's.
+object *host_borrow(evaluator *e, host_object handle);
+// Moves the host's text into the arena.
+const char *host_text(evaluator *e, char *text);
+
+input *input_create(evaluator *e, ir_type type, binding what, object *source);
+input *scalar_input(evaluator *e, ir_type type, uint64_t bits, object *source);
+ir_node *input_node(evaluator *e, input *in);
+ir_node *grid_node(evaluator *e, uint32_t word, bool is_pinned);
+// The value of `x`, restarting with the inputs that it depends on pinned if that is needed.
+int64_t constant_size(evaluator *e, ir_node *x);
+
+field_use *host_field_use(evaluator *e, object *holder, java_field *field);
+value host_field_value(evaluator *e, object *holder, java_field *field);
+ir_node *host_field_cell(evaluator *e, object *holder, field_use *use);
+object *const *host_elements(evaluator *e, object *array);
+// The elements of a primitive array or a Storage, and how many of type `letter` there are.
+input *host_buffer(evaluator *e, object *array);
+ir_node *host_count(evaluator *e, object *array, char letter);
+ir_node *buffer_pointer(evaluator *e, input *buffer, element_access access);
+
+// rows.c
+bool has_packed_rows(const object *array);
+value load_row(evaluator *e, object *array, ir_node *index);
+input *row_buffer(const object *row);
+// Restarts or refuses if a row that is written can be reached in two ways.
+void check_row_aliases(evaluator *e);
+
+// bindings.c
+bool buffers_overlap(const evaluator *e);
+void publish_bindings(evaluator *e, translation *out);
+uint64_t grid_value(const task_grid *grid, uint32_t word);

@@ -1,0 +1,28 @@
+// The methods that the evaluator implements itself.
+#pragma once
+
+#include "frontend/evaluator.h"
+
+typedef struct {
+    java_method *method;
+    value *arguments; // the receiver first
+    uint32_t count;
+    int detail;
+} intrinsic_call;
+
+typedef struct {
+    const char *name; // ending in *, it stands for all that begin so
+    value (*run)(evaluator *e, const intrinsic_call *c);
+    int detail;
+    const char *parameters; // how the descriptor must begin, if that matters
+} intrinsic;
+
+// False if the method is none of them.
+bool call_intrinsic(evaluator *e, java_method *method, values arguments, value *result);
+
+// context.c
+#define CONTEXT_CLASS "uk/ac/manchester/tornado/api/KernelContext"
+extern const intrinsic context_intrinsics[];
+// The value of one of KernelContext's fields; NULL for any other.
+ir_node *context_field(evaluator *e, const java_field *field);
+void open_groups(evaluator *e);

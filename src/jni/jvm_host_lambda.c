@@ -1,0 +1,152 @@
+// JVMTI shows a class's constant pool and bytecode, but not its handlers or annotations. A lambda's class has neither.
+#include "jni/jvm_host_lambda.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/vec.h"
+#include "frontend/classfile.h"
+
+typedef VEC(uint8_t) byte_list;
+
+typedef struct {
+    arena *memory;
+    jvmtiEnv *tools;
+    jclass type;
+    const char *name;
+    byte_list pool, body, whole;
+    jint pool_count;
+    void *borrowed[2]; // what JVMTI allocated last
+} writer;
+
+static void check(writer *w, jvmtiError status) {
+    if (status) arena_fail(w->memory, ERROR_REFUSED, "the JVM does not show its code (JVMTI error %d)", (int)status);
+}
+
+static void give_back(writer *w) {
+    for (size_t i = 0; i < COUNT_OF(w->borrowed); i++) {
+        if (w->borrowed[i]) (*w->tools)->Deallocate(w->tools, w->borrowed[i]);
+        w->borrowed[i] = NULL;
+    }
+}
+
+static void *keep(writer *w, size_t bytes) {
+    void *copy = arena_copy(w->memory, w->borrowed[0], bytes);
+    give_back(w);
+    return copy;
+}
+
+static void put_bytes(writer *w, byte_list *out, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) vec_push(w->memory, out, ((const uint8_t *)bytes)[i]);
+}
+
+static void put(writer *w, byte_list *out, size_t number, unsigned bytes) {
+    while (bytes--) vec_push(w->memory, out, (uint8_t)(number >> 8 * bytes));
+}
+
+static size_t add_text(writer *w, const char *text, size_t length) {
+    put(w, &w->pool, CONSTANT_UTF8, 1);
+    put(w, &w->pool, length, 2);
+    put_bytes(w, &w->pool, text, length);
+    return (size_t)w->pool_count++;
+}
+
+static void put_text(writer *w, const char *text) {
+    put(w, &w->body, add_text(w, text, strlen(text)), 2);
+}
+
+static void put_class(writer *w, const char *name, size_t length) {
+    size_t text = add_text(w, name, length);
+    put(w, &w->pool, CONSTANT_CLASS, 1);
+    put(w, &w->pool, text, 2);
+    put(w, &w->body, (size_t)w->pool_count++, 2);
+}
+
+static void put_interfaces(writer *w) {
+    jint count;
+    check(w, (*w->tools)->GetImplementedInterfaces(w->tools, w->type, &count, (jclass **)&w->borrowed[0]));
+    jclass *interfaces = (jclass *)keep(w, (size_t)count * sizeof(jclass));
+    put(w, &w->body, (size_t)count, 2);
+    for (jint i = 0; i < count; i++) {
+        check(w, (*w->tools)->GetClassSignature(w->tools, interfaces[i], (char **)&w->borrowed[0], NULL));
+        put_class(w, (char *)w->borrowed[0] + 1, strlen(w->borrowed[0]) - 2);
+        give_back(w);
+    }
+}
+
+// The member's name and descriptor are the two borrowed strings.
+static void put_member(writer *w, jint access, size_t attributes) {
+    put(w, &w->body, (size_t)access, 2);
+    put_text(w, w->borrowed[0]);
+    put_text(w, w->borrowed[1]);
+    put(w, &w->body, attributes, 2);
+    give_back(w);
+}
+
+static void put_fields(writer *w) {
+    jint count, access;
+    check(w, (*w->tools)->GetClassFields(w->tools, w->type, &count, (jfieldID **)&w->borrowed[0]));
+    jfieldID *fields = (jfieldID *)keep(w, (size_t)count * sizeof(jfieldID));
+    put(w, &w->body, (size_t)count, 2);
+    for (jint i = 0; i < count; i++) {
+        check(w, (*w->tools)->GetFieldModifiers(w->tools, w->type, fields[i], &access));
+        check(w, (*w->tools)->GetFieldName(w->tools, w->type, fields[i], (char **)&w->borrowed[0],
+                                           (char **)&w->borrowed[1], NULL));
+        put_member(w, access, 0);
+    }
+}
+
+static void put_method(writer *w, jmethodID method) {
+    enum { CODE_HEADER_BYTES = 12 };
+    jint access, locals, size;
+    check(w, (*w->tools)->GetMethodModifiers(w->tools, method, &access));
+    check(w, (*w->tools)->GetMaxLocals(w->tools, method, &locals));
+    check(w, (*w->tools)->GetMethodName(w->tools, method, (char **)&w->borrowed[0], (char **)&w->borrowed[1], NULL));
+    put_member(w, access, 1);
+    check(w, (*w->tools)->GetBytecodes(w->tools, method, &size, (unsigned char **)&w->borrowed[0]));
+    put_text(w, "Code");
+    put(w, &w->body, (size_t)size + CODE_HEADER_BYTES, 4);
+    put(w, &w->body, 2 * (size_t)size, 2); // no instruction pushes more than two entries
+    put(w, &w->body, (size_t)locals, 2);
+    put(w, &w->body, (size_t)size, 4);
+    put_bytes(w, &w->body, w->borrowed[0], (size_t)size);
+    put(w, &w->body, 0, 4);
+    give_back(w);
+}
+
+static void write_class(void *data) {
+    static const uint8_t start[] = {0xCA, 0xFE, 0xBA, 0xBE, 0, 0, 0, 61};
+    static const char root[] = "java/lang/Object";
+    writer *w = data;
+    jint count;
+    check(w,
+          (*w->tools)->GetConstantPool(w->tools, w->type, &w->pool_count, &count, (unsigned char **)&w->borrowed[0]));
+    put_bytes(w, &w->pool, w->borrowed[0], (size_t)count);
+    give_back(w);
+    put(w, &w->body, ACCESS_FINAL | ACCESS_SYNTHETIC, 2);
+    put_class(w, w->name, strlen(w->name));
+    put_class(w, root, strlen(root));
+    put_interfaces(w);
+    put_fields(w);
+    check(w, (*w->tools)->GetClassMethods(w->tools, w->type, &count, (jmethodID **)&w->borrowed[0]));
+    jmethodID *methods = (jmethodID *)keep(w, (size_t)count * sizeof(jmethodID));
+    put(w, &w->body, (size_t)count, 2);
+    for (jint i = 0; i < count; i++) put_method(w, methods[i]);
+    put(w, &w->body, 0, 2);
+
+    put_bytes(w, &w->whole, start, sizeof start);
+    put(w, &w->whole, (size_t)w->pool_count, 2);
+    put_bytes(w, &w->whole, w->pool.at, w->pool.count);
+    put_bytes(w, &w->whole, w->body.at, w->body.count);
+}
+
+uint8_t *jvm_lambda_bytes(jvmtiEnv *tools, jclass type, const char *name, size_t *size, error *failure) {
+    writer w = {.memory = arena_create(failure), .tools = tools, .type = type, .name = name};
+    bool is_written = w.memory && arena_try(w.memory, write_class, &w, failure);
+    give_back(&w);
+    uint8_t *bytes = is_written ? memory_allocate(w.whole.count, failure) : NULL;
+    if (bytes) memcpy(bytes, w.whole.at, w.whole.count);
+    *size = w.whole.count;
+    arena_destroy(w.memory);
+    return bytes;
+}
