@@ -113,10 +113,7 @@ final class Programs {
               h.outFloats.set(id * 2, TornadoMath.`one pow, atan2`(`float*3`, `float*3`));
             """;
 
-    /**
-     * Barriers stand only where all of a group's live items come together, and `tile` is written only between two.
-     * What a failed item leaves in the tile is unspecified, so a kernel that may throw does not read it.
-     */
+    /** Barriers stand only where all of a group's live items come together. `tile` is written only between two. */
     static final String GROUPS = """
             groups:
               public Call apply(Data d) {WorkerGrid grid = JvmGrid.grid(`grid-sides`);
@@ -127,7 +124,7 @@ final class Programs {
                   final int me = (c.localIdz * c.localGroupSizeY + c.localIdy) * c.localGroupSizeX + c.localIdx;
                   final int id = (c.globalIdz * c.globalGroupSizeY + c.globalIdy) * c.globalGroupSizeX + c.globalIdx;
                   final int[] tile = c.allocateIntLocalArray(`one size, 128`); tile[me] = id; c.localBarrier();
-                  `val int me` `tile-or-risk` `maybe-return` `counter sink` `S=one atomic`
+                  `val int me` `val tile tile` `maybe-risk` `maybe-return` `counter sink` `S=one atomic`
                   long sum = 0; `counter sum` int %a = `int*2`; `var int %a`
                   `phases*50` `observe` to[id] = Long.hashCode(sum);}
             grid-sides:
@@ -135,9 +132,6 @@ final class Programs {
               6x `1..3`, `one 1, 3, 7, 16, 21, 32, 33, 40`
               2x `1..2`, `1..2`, `1..9`, `1..4`
               `1..2`, 1, 2, `1..5`, `1..2`, `1..3`
-            tile-or-risk:
-              5x `val tile tile`
-              `val risk`
             maybe-return:
               2x -
               `counter return return`

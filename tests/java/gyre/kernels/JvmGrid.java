@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
@@ -42,7 +41,7 @@ public final class JvmGrid {
     private final List<Object> localArrays = new ArrayList<>();
     private final float[] exchanged;
     private final Semaphore groupEnded = new Semaphore(0);
-    private final TreeMap<Long, RuntimeException> failures = new TreeMap<>();
+    private RuntimeException firstFailure;
 
     private JvmGrid(WorkerGrid grid, Consumer<KernelContext> kernel) {
         this.kernel = kernel;
@@ -68,7 +67,7 @@ public final class JvmGrid {
         return grid;
     }
 
-    /** Throws what the failing item with the lowest global position threw. */
+    /** Throws the first failure: by group, then by the barriers passed, then by position in the group. */
     static void run(WorkerGrid grid, Consumer<KernelContext> kernel) {
         if (volume(grid.getGlobalWork()) > 0) {
             new JvmGrid(grid, kernel).runGroups();
@@ -93,8 +92,8 @@ public final class JvmGrid {
             takeTurns();
             groupEnded.acquireUninterruptibly();
         }
-        if (!failures.isEmpty()) {
-            throw failures.firstEntry().getValue();
+        if (firstFailure != null) {
+            throw firstFailure;
         }
     }
 
@@ -110,7 +109,6 @@ public final class JvmGrid {
 
     private final class Item extends KernelContext {
         private final int position;
-        private long rank;
         private int allocations;
         /** Null until the item first waits. */
         private Semaphore turn;
@@ -118,10 +116,8 @@ public final class JvmGrid {
         Item(long[] group, int position) {
             this.position = position;
             long[] inGroup = point(position, local);
-            for (int axis = 2; axis >= 0; axis--) {
-                long id = group[axis] * local[axis] + inGroup[axis];
-                rank = rank * global[axis] + id;
-                set("globalId" + "xyz".charAt(axis), id);
+            for (int axis = 0; axis < 3; axis++) {
+                set("globalId" + "xyz".charAt(axis), group[axis] * local[axis] + inGroup[axis]);
                 set("groupId" + "xyz".charAt(axis), group[axis]);
                 set("localId" + "xyz".charAt(axis), inGroup[axis]);
                 set("globalGroupSize" + "XYZ".charAt(axis), global[axis]);
@@ -146,7 +142,7 @@ public final class JvmGrid {
             try {
                 kernel.accept(this);
             } catch (RuntimeException e) {
-                failures.put(rank, e);
+                firstFailure = firstFailure == null ? e : firstFailure;
             }
         }
 
