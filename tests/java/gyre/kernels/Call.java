@@ -131,15 +131,15 @@ public final class Call {
     }
 
     public void runOnDevice() {
-        try (TornadoExecutionPlan plan = plan()) {
-            Settings.with("gyre.math", math, () -> {
+        Settings.with("gyre.math", math, () -> {
+            try (TornadoExecutionPlan plan = plan()) {
                 for (int execution = 0; execution < executions; execution++) {
                     plan.execute();
                 }
-            });
-        } catch (TornadoExecutionPlanException e) {
-            throw new AssertionError(e);
-        }
+            } catch (TornadoExecutionPlanException e) {
+                throw new AssertionError(e);
+            }
+        });
     }
 
     /** A plan that moves all the data both ways at each execution. */

@@ -27,12 +27,12 @@ final class Contents {
                 || value instanceof Character || value instanceof Enum;
     }
 
-    /** The values of the instance fields, inherited ones included. Those of the JDK's classes are left out. */
+    /** The values of the instance fields, inherited ones too, except those of the JDK and of Gyre's internals. */
     static List<Object> fields(Object object) {
         List<Object> values = new ArrayList<>();
         for (Class<?> type = object.getClass(); type.getClassLoader() != null; type = type.getSuperclass()) {
             for (Field field : type.getDeclaredFields()) {
-                if (!Modifier.isStatic(field.getModifiers())) {
+                if (!Modifier.isStatic(field.getModifiers()) && !type.getPackageName().equals("gyre.internal")) {
                     values.add(read(field, object));
                 }
             }
