@@ -47,6 +47,18 @@ typedef struct {
     size_t size;
 } device_code;
 
+typedef enum { PREBUILT_OPENCL_C, PREBUILT_SPIRV, PREBUILT_PTX } prebuilt_language;
+
+// A kernel that the user supplies. A pointer argument is the start of its memory, and an IR_VOID one is local memory.
+typedef struct {
+    prebuilt_language language;
+    device_code code;
+    const char *entry;
+    const ir_type *types;
+    uint32_t argument_count;
+    uint32_t group_size[3];
+} device_prebuilt;
+
 typedef enum { CODE_LOADABLE, CODE_READABLE, CODE_ASSEMBLY } device_code_form;
 
 typedef struct {
@@ -57,6 +69,8 @@ typedef struct {
     // code. The forms other than CODE_LOADABLE are text, for --printKernel.
     device_code (*generate)(device *self, arena *memory, const ir_node *launch, device_code_form form);
     device_kernel *(*load)(device *self, device_code code, const ir_node *launch, error *failure);
+    // NULL where the device takes no code but ours.
+    device_kernel *(*load_prebuilt)(device *self, const device_prebuilt *kernel, error *failure);
     void (*unload)(device *self, device_kernel *kernel);
 
     // At least 64-byte aligned; not zeroed; 0 bytes is allowed.

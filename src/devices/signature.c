@@ -25,6 +25,20 @@ bool signature_create(device_signature *signature, const ir_node *launch, error 
     return signature->types != NULL;
 }
 
+bool signature_of_prebuilt(device_signature *signature, const device_prebuilt *kernel, const device *target,
+                           prebuilt_language taken, error *failure) {
+    static const char *const names[] = {
+        [PREBUILT_OPENCL_C] = "OpenCL C", [PREBUILT_SPIRV] = "SPIR-V", [PREBUILT_PTX] = "PTX"};
+    if (kernel->language != taken)
+        return error_set(failure, ERROR_ARGUMENT, "The prebuilt kernel %s is not %s, which %s takes", kernel->entry,
+                         names[taken], target->name);
+    *signature = (device_signature){.types = memory_allocate((kernel->argument_count + 1) * sizeof(ir_type), failure),
+                                    .is_prebuilt = true};
+    for (; signature->types && signature->count < kernel->argument_count; signature->count++)
+        signature->types[signature->count] = kernel->types[signature->count];
+    return signature->types != NULL;
+}
+
 void signature_destroy(device_signature *signature) {
     memory_free(signature->types);
 }

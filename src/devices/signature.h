@@ -6,9 +6,13 @@
 typedef struct {
     uint32_t count;
     ir_type *types; // in the order of ir_captures
+    bool is_prebuilt;
 } device_signature;
 
 bool signature_create(device_signature *signature, const ir_node *launch, error *failure);
+// Fails unless the kernel is in the language that the device takes.
+bool signature_of_prebuilt(device_signature *signature, const device_prebuilt *kernel, const device *target,
+                           prebuilt_language taken, error *failure);
 void signature_destroy(device_signature *signature);
 
 // Writes one word for each argument, for devices whose `device_memory *` is itself the address.

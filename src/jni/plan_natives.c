@@ -44,24 +44,63 @@ static void JNICALL add_graph(JNIEnv *env, jclass natives, jlong handle, jstring
     end(&c, begin(&c, env, name, NULL) && plan_add_graph((plan *)handle, c.texts[0], sends_always, &c.failure));
 }
 
-static bool add_parts(call *c, plan *owner, jobjectArray parts) {
+// The code and the arguments, in a list for memory_free.
+static host_object *unpack(call *c, jobjectArray parts, task_request *request) {
     JNIEnv *env = c->env;
     jsize count = (*env)->GetArrayLength(env, parts);
-    if ((*env)->EnsureLocalCapacity(env, count + 8) != JNI_OK)
-        return error_set(&c->failure, ERROR_HOST_MEMORY, "The JVM has no room for a task's %d arguments", count);
+    if ((*env)->EnsureLocalCapacity(env, count + 8) != JNI_OK) {
+        error_set(&c->failure, ERROR_HOST_MEMORY, "The JVM has no room for a task's %d arguments", count);
+        return NULL;
+    }
     host_object *objects = heap_new(host_object, count, &c->failure);
-    if (!objects) return false;
+    if (!objects) return NULL;
     for (jsize i = 0; i < count; i++) objects[i] = (host_object)(*env)->GetObjectArrayElement(env, parts, i);
-    task_request request = {.code = objects[0], .arguments = objects + 1, .argument_count = (uint32_t)count - 1};
-    bool is_added = plan_add_task(owner, c->texts[0], (host_object)parts, &request, &c->failure);
-    memory_free(objects);
-    return is_added;
+    *request = (task_request){.code = objects[0], .arguments = objects + 1, .argument_count = (uint32_t)count - 1};
+    return objects;
 }
 
 static void JNICALL add_task(JNIEnv *env, jclass natives, jlong handle, jstring name, jobjectArray parts) {
     (void)natives;
     call c;
-    end(&c, begin(&c, env, name, NULL) && add_parts(&c, (plan *)handle, parts));
+    task_request request;
+    host_object *objects = begin(&c, env, name, NULL) ? unpack(&c, parts, &request) : NULL;
+    end(&c, objects && plan_add_task((plan *)handle, c.texts[0], (host_object)parts, &request, &c.failure));
+    memory_free(objects);
+}
+
+// `words` are as gyre.internal.Prebuilt lays them out.
+static prebuilt_argument *read_arguments(call *c, jlongArray words, uint32_t count) {
+    static const ir_type types[] = {
+        ['B'] = IR_I8, ['S'] = IR_I16, ['I'] = IR_I32, ['J'] = IR_I64, ['F'] = IR_F32, ['D'] = IR_F64, ['L'] = IR_PTR};
+    prebuilt_argument *arguments = heap_new(prebuilt_argument, count + 1, &c->failure);
+    for (jsize i = 0; arguments && i < (jsize)count; i++) {
+        jlong row[3];
+        (*c->env)->GetLongArrayRegion(c->env, words, 3 * i, 3, row);
+        arguments[i] = (prebuilt_argument){types[row[0]], (uint64_t)row[1], row[2] != 0};
+    }
+    return arguments;
+}
+
+static bool read_bytes(call *c, jbyteArray bytes, device_code *out) {
+    jsize size = (*c->env)->GetArrayLength(c->env, bytes);
+    jbyte *copy = memory_allocate((size_t)size + 1, &c->failure);
+    if (copy) (*c->env)->GetByteArrayRegion(c->env, bytes, 0, size, copy);
+    *out = (device_code){copy, (size_t)size};
+    return copy != NULL;
+}
+
+static void JNICALL add_prebuilt(JNIEnv *env, jclass natives, jlong handle, jstring name, jobjectArray parts,
+                                 jstring entry, jbyteArray code, jlongArray words, jbyteArray atomics) {
+    (void)natives;
+    call c;
+    prebuilt_request request = {.has_tornado_convention = true};
+    host_object *objects = begin(&c, env, name, entry) ? unpack(&c, parts, &request.task) : NULL;
+    request.entry = c.texts[1];
+    request.arguments = objects ? read_arguments(&c, words, request.task.argument_count) : NULL;
+    end(&c, request.arguments && read_bytes(&c, code, &request.code) && read_bytes(&c, atomics, &request.atomics) &&
+                plan_add_prebuilt((plan *)handle, c.texts[0], (host_object)parts, &request, &c.failure));
+    const void *blocks[] = {objects, request.arguments, request.code.bytes, request.atomics.bytes};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free((void *)blocks[i]);
 }
 
 static void JNICALL add_transfer(JNIEnv *env, jclass natives, jlong handle, jobject object, jint mode,
@@ -159,6 +198,7 @@ bool register_plan_natives(JNIEnv *env, jclass natives) {
         NATIVE("destroyPlan", "(J)V", destroy_plan),
         NATIVE("addGraph", "(J" JAVA_STRING "Z)V", add_graph),
         NATIVE("addTask", "(J" JAVA_STRING "[" JAVA_OBJECT ")V", add_task),
+        NATIVE("addPrebuilt", "(J" JAVA_STRING "[" JAVA_OBJECT JAVA_STRING "[B[J[B)V", add_prebuilt),
         NATIVE("addTransfer", "(J" JAVA_OBJECT "I" JAVA_STRING ")V", add_transfer),
         NATIVE("configure", "(J" JAVA_STRING JAVA_STRING ")V", configure),
         NATIVE("setGrid", "(JII[J)V", set_grid),

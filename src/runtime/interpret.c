@@ -170,6 +170,7 @@ static bool play_tape(task *self, error *failure) {
 bool task_interpret(task *self, bool only_compiles, error *failure) {
     compiled_task *compiled = &self->compiled;
     self->launches = 0;
+    if (self->prebuilt) return prebuilt_run(self, only_compiles, failure);
     if (compiled->has_tape) return only_compiles || play_tape(self, failure);
     graph_forget_replay(self->graph);
     compiled->tape.count = compiled->taped_launches = compiled->taped_records = 0;

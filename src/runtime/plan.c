@@ -15,6 +15,7 @@ plan *plan_create(runtime *shared, error *failure) {
 
 static void destroy_task(const runtime_host *host, task *self) {
     task_forget_code(self);
+    prebuilt_destroy(self->prebuilt);
     for (uint32_t i = 0; i < self->request.argument_count; i++) host->release(self->request.arguments[i]);
     host->release(self->request.code);
     host->release(self->call);
@@ -81,6 +82,15 @@ bool plan_add_task(plan *self, const char *name, host_object call, const task_re
         heap_push(&added->graph->tasks, added, failure))
         return true;
     destroy_task(self->host, added);
+    return false;
+}
+
+bool plan_add_prebuilt(plan *self, const char *name, host_object call, const prebuilt_request *request,
+                       error *failure) {
+    if (!plan_add_task(self, name, call, &request->task, failure)) return false;
+    graph *owner = vec_last(&self->graphs);
+    if (prebuilt_create(vec_last(&owner->tasks), request, failure)) return true;
+    destroy_task(self->host, owner->tasks.at[--owner->tasks.count]);
     return false;
 }
 

@@ -24,6 +24,21 @@ typedef struct {
     int64_t dimensions, global[3], local[3], offset[3];
 } user_grid;
 
+typedef struct {
+    ir_type type; // IR_PTR for an array
+    uint64_t bits;
+    bool is_written;
+} prebuilt_argument;
+
+typedef struct {
+    device_code code; // OpenCL C, PTX or SPIR-V
+    const char *entry;
+    task_request task; // its `arguments` are the arrays, at their positions among all the arguments
+    const prebuilt_argument *arguments;
+    bool has_tornado_convention; // see prebuilt.c; otherwise the kernel takes just its arguments
+    device_code atomics;         // under that convention, the first values of the hidden array of atomics
+} prebuilt_request;
+
 plan *plan_create(runtime *shared, error *failure);
 void plan_destroy(plan *self);
 
@@ -32,6 +47,7 @@ bool plan_add_graph(plan *self, const char *name, bool sends_always, error *fail
 // These add to the last graph, and retain the objects. `name` is "graph.task". `call` leads to the code and the
 // arguments, and is what the host's `run_task` takes. `producer` may be NULL.
 bool plan_add_task(plan *self, const char *name, host_object call, const task_request *request, error *failure);
+bool plan_add_prebuilt(plan *self, const char *name, host_object call, const prebuilt_request *request, error *failure);
 bool plan_add_transfer(plan *self, host_object object, transfer_mode mode, const char *producer, error *failure);
 
 // Takes the keys in settings.c.

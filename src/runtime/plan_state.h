@@ -14,6 +14,7 @@ typedef struct use use;
 typedef struct task task;
 typedef struct graph graph;
 typedef struct fusion fusion;
+typedef struct prebuilt prebuilt;
 
 enum { STATUS_SLOTS = 128, ARRAY_HEADER_BYTES = 16 };
 
@@ -136,6 +137,7 @@ struct task {
     lane *lane;
     bool runs_on_host;
     compiled_task compiled;
+    prebuilt *prebuilt;
     fusion *fusion; // of this task and some that follow it
     bool was_fusion_tried;
     uint64_t launches;    // in the present run
@@ -266,6 +268,13 @@ task *graph_refresh_runner(graph *self, uint32_t *position, error *failure);
 // If the runner is a stand-in, destroys it, so that its members run one by one.
 bool task_unfuse(task *runner);
 void graph_forget_fusions(graph *self);
+
+// prebuilt.c
+bool prebuilt_create(task *owner, const prebuilt_request *request, error *failure);
+void prebuilt_destroy(prebuilt *self);
+translation *prebuilt_translation(prebuilt *self);
+bool prebuilt_run(task *owner, bool only_compiles, error *failure);
+void prebuilt_leave_device(task *owner);
 
 // grids.c
 bool task_fit_grid(task *self, error *failure);

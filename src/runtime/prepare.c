@@ -27,6 +27,7 @@ void task_free_memory(task *self) {
     compiled_task *compiled = &self->compiled;
     graph_forget_replay(self->graph);
     compiled->has_tape = false;
+    if (self->prebuilt) prebuilt_leave_device(self);
     for (uint32_t i = 0; compiled->places && i < compiled->program->code.place_count; i++) {
         lane_release(self->lane, compiled->places[i].owned);
         compiled->places[i].owned = NULL;
@@ -47,7 +48,7 @@ void task_forget_code(task *self) {
     if (self->graph->is_prepared) graph_forget_fusions(self->graph);
     if (self->compiled.translation) {
         task_release_program(self);
-        translation_destroy(self->compiled.translation);
+        if (!self->prebuilt) translation_destroy(self->compiled.translation);
         self->compiled.translation = NULL;
     }
     self->graph->is_prepared = false;
@@ -103,7 +104,8 @@ bool task_find_program(task *self, error *failure) {
 
 static bool compile(task *self, bool *takes_context, error *failure) {
     frontend *translator = self->graph->plan->runtime->frontend;
-    translation *code = frontend_translate(translator, &self->request, takes_context, failure);
+    translation *code = self->prebuilt ? prebuilt_translation(self->prebuilt)
+                                       : frontend_translate(translator, &self->request, takes_context, failure);
     if (!code) return false;
     self->compiled.translation = code;
     *takes_context = code->takes_context;
@@ -161,7 +163,8 @@ void task_take_scalars(task *self) {
 bool task_refresh(task *self, error *failure) {
     if (self->runs_on_host) return true;
     bool is_stale = false;
-    if (!translation_refresh(self->compiled.translation, &self->request.grid, &is_stale, failure)) return false;
+    if (!self->prebuilt && !translation_refresh(self->compiled.translation, &self->request.grid, &is_stale, failure))
+        return false;
     if (is_stale) {
         plan *owner = self->graph->plan;
         if (!lanes_drain(owner, failure)) return false;

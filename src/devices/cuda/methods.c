@@ -69,6 +69,17 @@ static device_kernel *load(device *self, device_code code, const ir_node *launch
     return NULL;
 }
 
+static device_kernel *load_prebuilt(device *self, const device_prebuilt *given, error *failure) {
+    cuda_device *gpu = (cuda_device *)self;
+    cuda_kernel *kernel = memory_allocate(sizeof *kernel, failure);
+    if (kernel && signature_of_prebuilt(&kernel->signature, given, self, PREBUILT_PTX, failure) &&
+        load_module(gpu, kernel, given->code, failure) &&
+        CUDA_CALL(gpu, failure, cuModuleGetFunction, &kernel->function, kernel->module, given->entry))
+        return (device_kernel *)kernel;
+    unload(self, (device_kernel *)kernel);
+    return NULL;
+}
+
 static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
     cu_address address = 0;
     if (CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuMemAlloc, &address, bytes ? bytes : 1))
@@ -165,6 +176,7 @@ const device_methods cuda_methods = {
     .open = open_device,
     .generate = generate,
     .load = load,
+    .load_prebuilt = load_prebuilt,
     .unload = unload,
     .allocate = allocate,
     .release = release,

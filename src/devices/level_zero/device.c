@@ -181,6 +181,7 @@ const device_methods level_zero_methods = {
     .open = open_device,
     .generate = portable_generate,
     .load = level_zero_load,
+    .load_prebuilt = level_zero_load_prebuilt,
     .unload = level_zero_unload,
     .allocate = allocate,
     .release = release,

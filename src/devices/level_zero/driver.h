@@ -46,4 +46,5 @@ struct level_zero_kernel {
 
 extern const device_methods level_zero_methods;
 device_kernel *level_zero_load(device *self, device_code code, const ir_node *launch, error *failure);
+device_kernel *level_zero_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure);
 void level_zero_unload(device *self, device_kernel *loaded);

@@ -36,25 +36,40 @@ static bool build(const level_zero_device *self, device_code code, ze_module_han
     return is_built;
 }
 
-static bool create_kernel(struct level_zero_kernel *kernel, const ir_node *launch, error *failure) {
-    char name[PORTABLE_NAME_SIZE];
-    portable_name(launch, name);
-    ze_kernel_desc_t description = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
-    return ZE(kernel->ze, KernelCreate, kernel->module, &description, &kernel->handle) &&
-           ZE(kernel->ze, KernelSetGroupSize, kernel->handle, (uint32_t)ir_arg(launch, 3)->imm,
-              (uint32_t)ir_arg(launch, 4)->imm, (uint32_t)ir_arg(launch, 5)->imm);
-}
-
-device_kernel *level_zero_load(device *self, device_code code, const ir_node *launch, error *failure) {
+// Takes over the signature.
+static device_kernel *load(device *self, device_signature signature, device_code code, const char *name,
+                           const uint32_t *group_size, error *failure) {
     const level_zero_device *owner = (level_zero_device *)self;
     struct level_zero_kernel *kernel = memory_allocate(sizeof *kernel, failure);
-    if (!kernel) return NULL;
-    *kernel = (struct level_zero_kernel){.ze = owner->ze, .launching = PTHREAD_MUTEX_INITIALIZER};
-    if (signature_create(&kernel->signature, launch, failure) && build(owner, code, &kernel->module, failure) &&
-        create_kernel(kernel, launch, failure))
+    if (!kernel) {
+        signature_destroy(&signature);
+        return NULL;
+    }
+    *kernel =
+        (struct level_zero_kernel){.ze = owner->ze, .signature = signature, .launching = PTHREAD_MUTEX_INITIALIZER};
+    ze_kernel_desc_t description = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name};
+    if (build(owner, code, &kernel->module, failure) &&
+        ZE(kernel->ze, KernelCreate, kernel->module, &description, &kernel->handle) &&
+        ZE(kernel->ze, KernelSetGroupSize, kernel->handle, group_size[0], group_size[1], group_size[2]))
         return (device_kernel *)kernel;
     level_zero_unload(self, (device_kernel *)kernel);
     return NULL;
+}
+
+device_kernel *level_zero_load(device *self, device_code code, const ir_node *launch, error *failure) {
+    char name[PORTABLE_NAME_SIZE];
+    portable_name(launch, name);
+    uint32_t group_size[3];
+    for (uint32_t axis = 0; axis < 3; axis++) group_size[axis] = (uint32_t)ir_arg(launch, 3 + axis)->imm;
+    device_signature signature;
+    return signature_create(&signature, launch, failure) ? load(self, signature, code, name, group_size, failure)
+                                                         : NULL;
+}
+
+device_kernel *level_zero_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure) {
+    device_signature signature;
+    if (!signature_of_prebuilt(&signature, kernel, self, PREBUILT_SPIRV, failure)) return NULL;
+    return load(self, signature, kernel->code, kernel->entry, kernel->group_size, failure);
 }
 
 void level_zero_unload(device *self, device_kernel *loaded) {

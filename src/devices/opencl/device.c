@@ -183,6 +183,7 @@ const device_methods opencl_methods = {
     .open = open_device,
     .generate = portable_generate,
     .load = opencl_load,
+    .load_prebuilt = opencl_load_prebuilt,
     .unload = opencl_unload,
     .allocate = allocate,
     .release = release,

@@ -58,6 +58,7 @@ struct opencl_kernel {
 
 extern const device_methods opencl_methods;
 device_kernel *opencl_load(device *self, device_code code, const ir_node *launch, error *failure);
+device_kernel *opencl_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure);
 void opencl_unload(device *self, device_kernel *loaded);
 
 // Describes up to `room` of a platform's devices, as they take OpenCL C. Returns how many it could.

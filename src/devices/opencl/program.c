@@ -91,14 +91,13 @@ static void add_build_log(const opencl_device *self, cl_program program, error *
     memory_free(log);
 }
 
-static bool build(const opencl_device *self, cl_program program, const ir_node *launch, error *failure) {
+static bool build(const opencl_device *self, cl_program program, uint64_t registers, error *failure) {
     char options[128];
     // Some drivers print warnings on the user's standard error.
     int length = snprintf(options, sizeof options, "%s%s", self->portable.spirv_version ? "" : "-w",
                           self->portable.features.rounds_f32_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
-    if (self->takes_register_limit && register_limit(launch))
-        (void)snprintf(options + length, sizeof options - (size_t)length, " -cl-nv-maxrregcount=%" PRIu64,
-                       register_limit(launch));
+    if (self->takes_register_limit && registers)
+        (void)snprintf(options + length, sizeof options - (size_t)length, " -cl-nv-maxrregcount=%" PRIu64, registers);
     platform_signals signals;
     platform_save_signals(&signals);
     cl_int status = self->cl->BuildProgram(program, 1, &self->id, options, NULL, NULL);
@@ -107,13 +106,12 @@ static bool build(const opencl_device *self, cl_program program, const ir_node *
     return status == CL_SUCCESS;
 }
 
-static cl_kernel create_kernel(const opencl_device *self, device_code code, const ir_node *launch, error *failure) {
-    char name[PORTABLE_NAME_SIZE];
-    portable_name(launch, name);
+static cl_kernel create_kernel(const opencl_device *self, device_code code, const char *name, uint64_t registers,
+                               error *failure) {
     cl_program program = create_program(self, name, code, failure);
     if (!program) return NULL;
     cl_kernel kernel = NULL;
-    if (build(self, program, launch, failure)) {
+    if (build(self, program, registers, failure)) {
         cl_int status = CL_SUCCESS;
         kernel = self->cl->CreateKernel(program, name, &status);
         if (!opencl_check(status, "clCreateKernel", failure)) kernel = NULL;
@@ -122,15 +120,35 @@ static cl_kernel create_kernel(const opencl_device *self, device_code code, cons
     return kernel;
 }
 
-device_kernel *opencl_load(device *self, device_code code, const ir_node *launch, error *failure) {
+// Takes over the signature.
+static device_kernel *load(device *self, device_signature signature, device_code code, const char *name,
+                           uint64_t registers, error *failure) {
     struct opencl_kernel *kernel = memory_allocate(sizeof *kernel, failure);
-    if (!kernel) return NULL;
-    *kernel = (struct opencl_kernel){.device = (opencl_device *)self, .launching = PTHREAD_MUTEX_INITIALIZER};
-    if (signature_create(&kernel->signature, launch, failure))
-        kernel->handle = create_kernel(kernel->device, code, launch, failure);
+    if (!kernel) {
+        signature_destroy(&signature);
+        return NULL;
+    }
+    *kernel = (struct opencl_kernel){
+        .device = (opencl_device *)self, .signature = signature, .launching = PTHREAD_MUTEX_INITIALIZER};
+    kernel->handle = create_kernel(kernel->device, code, name, registers, failure);
     if (kernel->handle) return (device_kernel *)kernel;
     opencl_unload(self, (device_kernel *)kernel);
     return NULL;
+}
+
+device_kernel *opencl_load(device *self, device_code code, const ir_node *launch, error *failure) {
+    char name[PORTABLE_NAME_SIZE];
+    portable_name(launch, name);
+    device_signature signature;
+    if (!signature_create(&signature, launch, failure)) return NULL;
+    return load(self, signature, code, name, register_limit(launch), failure);
+}
+
+device_kernel *opencl_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure) {
+    prebuilt_language taken = ((portable_device *)self)->spirv_version ? PREBUILT_SPIRV : PREBUILT_OPENCL_C;
+    device_signature signature;
+    if (!signature_of_prebuilt(&signature, kernel, self, taken, failure)) return NULL;
+    return load(self, signature, kernel->code, kernel->entry, 0, failure);
 }
 
 void opencl_unload(device *self, device_kernel *loaded) {

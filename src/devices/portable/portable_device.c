@@ -135,8 +135,24 @@ bool portable_check_allocation(const device *self, uint64_t bytes, error *failur
                      bytes, self->name, self->max_allocation_bytes);
 }
 
+static bool set_prebuilt_arguments(const device_signature *signature, const device_argument *arguments,
+                                   argument_setter *set, void *kernel, error *failure) {
+    for (uint32_t i = 0; i < signature->count; i++) {
+        ir_type type = signature->types[i];
+        const void *value = type == IR_PTR ? (const void *)&arguments[i].pointer.memory : &arguments[i].bits;
+        if (arguments[i].pointer.offset)
+            return error_set(failure, ERROR_ARGUMENT,
+                             "A prebuilt kernel cannot take an array that is mapped at an offset");
+        if (!(type == IR_VOID ? set(kernel, i, sizeof(uint64_t), NULL, failure)
+                              : set(kernel, i, ir_scalar_bytes(type), value, failure)))
+            return false;
+    }
+    return true;
+}
+
 bool portable_set_arguments(const portable_device *self, const device_signature *signature,
                             const device_argument *arguments, argument_setter *set, void *kernel, error *failure) {
+    if (signature->is_prebuilt) return set_prebuilt_arguments(signature, arguments, set, kernel, failure);
     uint32_t position = 0;
     for (uint32_t i = 0; i < signature->count; i++) {
         bool is_buffer = signature->types[i] == IR_PTR;

@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import uk.ac.manchester.tornado.api.AccessorParameters;
 import uk.ac.manchester.tornado.api.common.TaskPackage;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
@@ -61,9 +62,17 @@ public final class Graph {
 
     /** Appends a task. */
     public void add(TaskPackage task) {
+        add(require(task, "A task").getId(), task.getTaskParameters());
+    }
+
+    /** Appends a task whose kernel is in a file. */
+    public void addPrebuilt(String id, String entry, String file, AccessorParameters parameters, int[] atomics) {
+        add(id, Prebuilt.call(entry, file, parameters, atomics));
+    }
+
+    private void add(String id, Object[] call) {
         // Not `+`, whose first use takes the JVM tens of milliseconds.
-        String fullName = name.concat(".").concat(require(require(task, "A task").getId(), "The name of a task"));
-        Object[] call = task.getTaskParameters();
+        String fullName = name.concat(".").concat(require(id, "The name of a task"));
         if (call[0] == null) {
             throw new TornadoTaskRuntimeException("The code of the task " + fullName + " is null");
         }
@@ -78,7 +87,7 @@ public final class Graph {
             rejectSegment(argument);
         }
         if (tasks.putIfAbsent(fullName, call) != null) {
-            throw new TornadoTaskRuntimeException("The graph " + name + " already has a task named " + task.getId());
+            throw new TornadoTaskRuntimeException("The graph " + name + " already has a task named " + id);
         }
     }
 
@@ -137,7 +146,12 @@ public final class Graph {
     void addTo(long plan) {
         Native.addGraph(plan, name, sendsAlways);
         for (Map.Entry<String, Object[]> task : tasks.entrySet()) {
-            Native.addTask(plan, task.getKey(), task.getValue());
+            Object[] call = task.getValue();
+            if (call[0] instanceof Prebuilt code) {
+                Native.addPrebuilt(plan, task.getKey(), call, code.entry(), code.code(), code.words(), code.atomics());
+            } else {
+                Native.addTask(plan, task.getKey(), call);
+            }
         }
         for (Transfer transfer : transfers) {
             Native.addTransfer(plan, transfer.object, transfer.mode, transfer.producer);

@@ -39,6 +39,9 @@ final class Native {
 
     static native void addTask(long plan, String name, Object[] call);
 
+    static native void addPrebuilt(long plan, String name, Object[] call, String entry, byte[] code, long[] words,
+            byte[] atomics);
+
     static native void addTransfer(long plan, Object object, int mode, String producer);
 
     static native void configure(long plan, String key, String value);
