@@ -38,7 +38,7 @@ void processor_describe(processor *self) {
     };
     describe_registers(&self->machine, &base->target);
     base->memory_bytes = base->max_allocation_bytes = host.memory_bytes;
-    (void)snprintf(base->name, sizeof base->name, "%s", host.name);
+    if (!base->name[0]) (void)snprintf(base->name, sizeof base->name, "%s", host.name);
     (void)snprintf(base->version, sizeof base->version, "%s, %u-bit vectors",
                    machine->tuning[0] ? machine->tuning : machine->cpu, 8 * machine->vector_bytes);
     (void)snprintf(base->code_key, sizeof base->code_key, "%s %s %s %u %016llx", base->backend, machine->cpu,
