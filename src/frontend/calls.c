@@ -47,7 +47,7 @@ static value call_exactly(evaluator *e, java_method *method, values arguments) {
     if (method->access & ACCESS_SYNCHRONIZED)
         refuse_monitor(e, arena_format(e->memory, "calls the `synchronized` method %s", method_title(e, method)));
     if (!method->code)
-        refuse(e, "Call it on the host, and pass its result in", "calls the %s method %s",
+        refuse(e, "Call it on the host beforehand, and pass its result in", "calls the %s method %s",
                method->access & ACCESS_NATIVE ? "native" : "abstract", method_title(e, method));
     check_depth(e, method, arguments);
     vec_each (parameter, &method->reduced_parameters) {

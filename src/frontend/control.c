@@ -221,12 +221,17 @@ static void move_to(evaluator *e, const instruction *at) {
     e->b.site = f->site ? f->site : f->call_site;
 }
 
+static _Noreturn void refuse_catch(evaluator *e, const exception_range *range) {
+    move_to(e, e->frame->flow->block_at[range->handler]->first);
+    refuse(e, "Test for the condition beforehand, or catch the exception around execute()", "catches %s",
+           range->caught ? find_class(e, e->frame->method->owner, range->caught)->binary_name
+                         : "exceptions in a `finally` block that does not throw them again");
+}
+
 static void run_instructions(evaluator *e, void *data) {
     const flow_block *block = e->frame->block = *(const flow_block **)data;
     move_to(e, block->first);
-    if (block->caught_by)
-        refuse(e, "Test for the condition beforehand, or catch the exception around execute()",
-               "catches %s in a `try` block", block->caught_by->caught ? block->caught_by->caught : "exceptions");
+    if (block->caught_by) refuse_catch(e, block->caught_by);
     count_steps(e, (uint32_t)(block->last - block->first) + 1);
     const instruction *compared = fused_comparison(block);
     for (const instruction *at = block->first; at <= block->last; at++) {
@@ -341,7 +346,7 @@ static void enter_method(evaluator *e, frame *f, values arguments) {
     f->site = arena_new(e->memory, ir_site, 1);
     *f->site = (ir_site){f->call_site, method->owner->binary_name, method->name, method->owner->file->source_file,
                          f->flow->entry->first->line};
-    if (!e->entry) e->entry = f->site;
+    if (!f->call_site && !boxed_letter(method->owner)) e->entry = f->site;
 }
 
 value inline_method(evaluator *e, java_method *method, values arguments) {

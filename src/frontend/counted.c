@@ -122,6 +122,28 @@ static bool find_counter(counted_loop *c, const ir_node *test, uint32_t side) {
     return step != 0 && step > INT32_MIN && c->ascends == (step > 0);
 }
 
+// Whether some iterations store to one place in an array that the kernel made before the loop. On the JVM that is a
+// harmless way to reuse a temporary, so it must not become a race.
+static bool reuses_array(const counter_finder *f, const counted_loop *c) {
+    ir_table follows_counter = {0};
+    ir_table_set(f->function->memory, &follows_counter, c->index, c->index);
+    ir_nodes all = ir_all_nodes(f->function->memory, c->region);
+    ir_each_node (node, all) {
+        if (node->op == IR_STORE && ir_has_trait(ir_arg(node, 0), IR_OP_ALLOCATES) &&
+            !ir_is_inside(ir_arg(node, 0), c->region) && !ir_table_get(&follows_counter, ir_arg(node, 1)))
+            return true;
+        bool follows = node->op == IR_ATOMIC || node->op == IR_COMPARE_SWAP;
+        ir_each_node (argument, node->args) follows |= ir_table_get(&follows_counter, argument) != NULL;
+        ir_each_node (result, node->results) ir_table_set(f->function->memory, &follows_counter, result, result);
+        if (!follows) continue;
+        ir_table_set(f->function->memory, &follows_counter, node, node);
+        if (node->regions[0])
+            ir_each_node (param, node->regions[0]->params)
+                ir_table_set(f->function->memory, &follows_counter, param, param);
+    }
+    return false;
+}
+
 // NULL if the loop counts; otherwise why not.
 static const char *recognise(const counter_finder *f, counted_loop *c) {
     ir_node *test = ir_arg(ir_terminator(c->region), 0);
@@ -131,6 +153,7 @@ static const char *recognise(const counter_finder *f, counted_loop *c) {
     bool compares = test->op == IR_LT || test->op == IR_LE || test->op == IR_NE;
     if (!compares || !split_header(f, c) || (!find_counter(c, test, 0) && !find_counter(c, test, 1)))
         return "its variable does not go by a fixed step to a fixed bound";
+    if (c->is_parallel && reuses_array(f, c)) return "its iterations reuse an array that was made before it";
     return NULL;
 }
 

@@ -86,6 +86,32 @@ static value get_class(evaluator *e, const intrinsic_call *c) {
     return pick(e, c->arguments[0], class_object, NULL);
 }
 
+static java_class *denoted_class(evaluator *e, const object *o) {
+    java_class *type = class_from_handle(e->classes, o->host->handle, &e->problem);
+    if (!type) fail_with_problem(e, "of an object");
+    return type;
+}
+
+static value superclass_object(evaluator *e, object *o, const void *data) {
+    (void)data;
+    java_class *type = denoted_class(e, o);
+    const java_class *super = file_of(e, type)->access & ACCESS_INTERFACE ? NULL : super_of(e, type);
+    return reference_to(e, host_borrow(e, super ? super->handle : NULL));
+}
+
+static value get_superclass(evaluator *e, const intrinsic_call *c) {
+    return pick(e, c->arguments[0], superclass_object, NULL);
+}
+
+static value has_instance(evaluator *e, object *o, const void *data) {
+    const value *x = data;
+    return primitive(ir_cast(&e->b, IR_CONVERT, IR_I32, is_among(e, *x, instances_among(e, *x, denoted_class(e, o)))));
+}
+
+static value test_instance(evaluator *e, const intrinsic_call *c) {
+    return pick(e, c->arguments[0], has_instance, &c->arguments[1]);
+}
+
 static uintptr_t by_class(evaluator *e, object *o, const void *data) {
     (void)e, (void)data;
     return (uintptr_t)o->type;
@@ -256,6 +282,8 @@ static const struct {
     {"java/lang/Math", MATH},
     {"java/lang/StrictMath", MATH},
     {"java/lang/Object", (const intrinsic[]){{"getClass", get_class, 0, NULL}, {"clone", clone_object, 0, NULL}, END}},
+    {"java/lang/Class",
+     (const intrinsic[]){{"getSuperclass", get_superclass, 0, NULL}, {"isInstance", test_instance, 0, NULL}, END}},
     {"java/lang/System", (const intrinsic[]){{"arraycopy", array_copy, 0, NULL}, END}},
     {"java/util/Objects", (const intrinsic[]){{"checkIndex", check_index, 0, "(II)"}, END}},
     {"jdk/internal/misc/Unsafe", UNSAFE},

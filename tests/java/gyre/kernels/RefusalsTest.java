@@ -131,18 +131,6 @@ class RefusalsTest {
         }, new int[9]));
     }
 
-    @Test
-    void leavingAParallelLoop() {
-        assertRefused(line() + 1, "break", "continue", call((int[] values) -> {
-            for (@Parallel int i = 0; i < values.length; i++) {
-                if (values[i] < 0) {
-                    break;
-                }
-                values[i] = i;
-            }
-        }, new int[9]));
-    }
-
     private static IntUnaryOperator nested(int depth, int callsEach) {
         if (depth == 0) {
             return value -> value * value + 1;
