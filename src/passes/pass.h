@@ -48,4 +48,5 @@ void split_at_barriers(const compilation *c);
 void schedule_kernels(const compilation *c);
 void expand_jams(const compilation *c);
 void expand_lanes(const compilation *c);
+void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);

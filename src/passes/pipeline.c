@@ -46,6 +46,7 @@ static const struct {
     {"schedule", schedule_kernels},
     {"jam", expand_jams},
     {"lanes", expand_lanes},
+    {"arrivals", keep_arriving},
     {"guards", lower_guards},
     {"prune", prune},
     {"elementary", expand_elementary}, // last: no analysis need see the formulas

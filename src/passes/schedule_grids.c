@@ -69,6 +69,7 @@ static void launch_threads(scheduler *s, const ir_node *parallel, const uint32_t
     for (uint32_t axis = 0; axis < counts.count; axis++) {
         uint32_t d = dimension_of[axis];
         indices.at[d] = scaled_sum(b, g.group_ids.at[axis], size[axis], g.local_ids.at[axis]);
+        if (indices.at[d]->args.count) indices.at[d]->text = ir_region_param(parallel, d)->text;
         if (size[axis] > 1) is_in_range = both(b, is_in_range, ir_binary(b, IR_LT, indices.at[d], counts.at[d]));
     }
     ir_node *in_range = ir_open(b, IR_IF, IR_LIST(is_in_range));

@@ -50,6 +50,7 @@ const char *operand_text(writer *w, const ir_node *value) {
 }
 
 static const char *unsigned_text(writer *w, const ir_node *value) {
+    if (value->op == IR_CONST && value->type == IR_I32) return format(w, "%" PRIu32 "U", (uint32_t)value->imm);
     return format(w, "(u%s)%s", type_name(w, value->type), operand_text(w, value));
 }
 

@@ -15,7 +15,7 @@ enum { LONGEST_INLINED = 72, DEEPEST_INDENT = 24 };
 static void write_region(writer *w, const ir_region *region);
 
 static const char *name_value(writer *w, const ir_node *value) {
-    return facts_of(w, value)->spelling = fresh_name(w, value->text);
+    return facts_of(w, value)->spelling = fresh_name(w, value->text || value->type != IR_PTR ? value->text : "array");
 }
 
 static void define(writer *w, const ir_node *value, const char *start) {
@@ -233,7 +233,8 @@ static const char *write_parameters(writer *w, const portable_kernel *kernel) {
     ir_each_node (argument, kernel->arguments) {
         const char *name = name_value(w, argument);
         if (argument->type == IR_PTR) {
-            const char *offset = fresh_name(w, arena_format(w->memory, "%sOffset", name));
+            const char *offset =
+                fresh_name(w, strchr(name, '_') ? "offset" : arena_format(w->memory, "%sOffset", name));
             const char *type = pointer_type(w, argument);
             const value_facts *facts = facts_of(w, argument);
             bool is_alone = !facts->may_change && facts->element;

@@ -131,6 +131,8 @@ uint32_t opencl_spirv_version(opencl_device *self) {
     char versions[LONGEST_LIST] = "";
     inquiry q = {.device = self};
     ask(&q, CL_DEVICE_IL_VERSION, sizeof versions - 1, versions);
+    // Intel's FPGA emulator lists versions, and then takes none.
+    if (self->portable.base.type == DEVICE_FPGA) return 0;
     if (ask_number(&q, CL_DEVICE_ADDRESS_BITS) != 64 || !self->create_with_il) return 0;
     uint32_t highest = 0;
     for (const char *at = strstr(versions, prefix); at; at = strstr(at + 1, prefix)) {

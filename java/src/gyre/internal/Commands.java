@@ -13,7 +13,10 @@ public final class Commands {
         try {
             switch (arguments.length == 0 ? "" : arguments[0]) {
                 case "devices" -> System.out.print(Device.DEFAULT.listing());
-                case "doctor" -> System.out.print(Native.diagnose());
+                case "doctor" -> {
+                    NativeLibrary.load();
+                    System.out.print(Native.diagnose());
+                }
                 default -> throw new TornadoRuntimeException("Unknown command: " + String.join(" ", arguments));
             }
         } catch (TornadoRuntimeException e) {

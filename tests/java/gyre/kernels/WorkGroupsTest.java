@@ -87,6 +87,27 @@ class WorkGroupsTest {
         values[c.globalIdx] = tile[me / 3];
     }
 
+    /** Work-items leave both loops after different numbers of rounds. */
+    static void leavesLoopsEarly(KernelContext c, int[] values) {
+        int[] tile = c.allocateIntLocalArray(128);
+        int me = c.localIdx;
+        int sum = values[c.globalIdx];
+        for (int round = me % 2; round < 2 + me % 3; round++) {
+            sum += round;
+            c.localBarrier();
+        }
+        while (true) {
+            tile[me] = sum;
+            c.localBarrier();
+            sum = tile[me] >>> 3;
+            if (sum % 4 == 0) {
+                values[c.globalIdx] += sum + me;
+                return;
+            }
+            c.localBarrier();
+        }
+    }
+
     private static int fromNeighbour(KernelContext c, int[] tile, int value) {
         tile[c.localIdx] = value;
         c.localBarrier();
@@ -187,6 +208,12 @@ class WorkGroupsTest {
     void barriersAfterEarlyReturns() {
         sameAt(GROUP_SIZES,
                 (d, n) -> call(WorkGroupsTest::leavesEarly, context, d.ints(n + n / 2)).on(grid(GROUPS, n)));
+    }
+
+    @Test
+    void barriersInLoopsOfDifferentLengths() {
+        sameAt(GROUP_SIZES,
+                (d, n) -> call(WorkGroupsTest::leavesLoopsEarly, context, d.ints(GROUPS * n)).on(grid(GROUPS, n)));
     }
 
     @Test
