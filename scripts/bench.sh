@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/prepare.sh
 source "$(dirname "$0")/prepare.sh" bench
 
-options=()
+options=("-Djava.io.tmpdir=$XDG_CACHE_HOME")
 while [[ ${1:-} == -[DX]* ]]; do
     options+=("$1")
     shift

@@ -36,9 +36,9 @@ final class NativePeer implements AutoCloseable {
                     .findFirst().orElse(String.join(" ", messages)));
         }
         ProcessBuilder peer = new ProcessBuilder(folder.resolve(name).toString()).directory(folder.toFile());
-        // On a processor newer than itself OpenBLAS falls back to narrower vectors, which would flatter Gyre.
+        // An old OpenBLAS, or an inherited setting, may choose narrower vectors, which would flatter Gyre.
         if (Files.readString(Path.of("/proc/cpuinfo")).contains(" avx512vl")) {
-            peer.environment().putIfAbsent("OPENBLAS_CORETYPE", "SkylakeX");
+            peer.environment().put("OPENBLAS_CORETYPE", "SkylakeX");
         }
         process = peer.redirectError(Redirect.INHERIT).start();
         answers = process.inputReader();

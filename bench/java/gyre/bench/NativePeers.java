@@ -35,7 +35,7 @@ final class NativePeers implements AutoCloseable {
 
     /** On a CPU, a plain peer runs the rows of a nest that come to this much work for each second allowed. */
     private static final double SLICE_OPERATIONS = 1e9;
-    private static final int SLICE_MULTIPLE = 64;
+    private static final int SLICE_MULTIPLE = 4 * Runtime.getRuntime().availableProcessors();
     private static final int COPIED_FLOATS = 1 << 26;
 
     private final Path folder = Files.createTempDirectory("gyre-bench");
