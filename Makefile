@@ -7,7 +7,7 @@ COMPILE := cmake --build $(BUILD)
 CTEST := ctest --output-on-failure --no-tests=error --test-dir
 GYRE := $(BUILD)/bin/gyre
 
-.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install clean configure
+.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install package maven clean configure
 .NOTPARALLEL:
 
 all: configure
@@ -20,6 +20,7 @@ configure:
 test test-all fuzz bundle-tests drivers: GROUPS = test
 lint: GROUPS = test lint bench
 bench: GROUPS = bench
+package maven: GROUPS = packages
 
 demo: all
 	$(GYRE) -m tornado.examples/gyre.examples.Demo
@@ -56,7 +57,13 @@ lint: all
 	scripts/lint.sh
 
 install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all
+	$(COMPILE) --target package
+
+maven: all
+	$(COMPILE) --target maven_artifact
 
 clean:
 	rm -rf $(BUILD)

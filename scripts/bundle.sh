@@ -23,7 +23,7 @@ jre)
     pack | head --bytes=-1024 | xz --x86 --lzma2=preset=6 --threads=0 >"$build/bundle/jre.xz"
     ;;
 product)
-    cmake --install "$build" --prefix . >/dev/null
+    cmake --install "$build" --prefix . --component Unspecified >/dev/null
     # xz does much better than the jar's own compression.
     mkdir "$stage/jar"
     (cd "$stage/jar" && "$jdk/bin/jar" --extract --file ../gyre/lib/gyre.jar)

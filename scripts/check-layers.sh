@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../src"
 
-# From the bottom up. The public header is implemented by the runtime.
-layers=(base ir frontend passes codegen devices runtime jni cli)
+# From the bottom up. The public header is implemented by api.
+layers=(base ir frontend passes codegen devices runtime api jni cli)
 status=0
 for folder in *; do
     if [[ " ${layers[*]} " != *" $folder "* ]]; then
@@ -15,7 +15,7 @@ done
 for index in "${!layers[@]}"; do
     forbidden='\.\./'
     for above in "${layers[@]:index+1}"; do forbidden+="|$above/"; done
-    if [[ $forbidden == *runtime* ]]; then forbidden+='|gyre\.h'; fi
+    if [[ $forbidden == *api/* ]]; then forbidden+='|gyre\.h'; fi
     if grep -rnsE "^# *include [\"<]($forbidden)" "${layers[index]}"; then status=1; fi
 done
 if ((status != 0)); then echo "A folder may include only those before it in: ${layers[*]}"; fi

@@ -1,0 +1,208 @@
+// One lock and one arena serve every class, since loading is rare and nothing is unloaded.
+#include "api/loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "api/process.h"
+
+enum { DEEPEST_ANCESTRY = 256 };
+
+typedef struct {
+    const char *path;
+    bool is_folder;
+} path_entry;
+typedef VEC(path_entry) path_entries;
+
+struct class_loader {
+    path_entries entries;
+    VEC(loaded_class *) classes;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    arena *memory;
+    java_image *jdk;
+    class_loader own; // the JDK and gyre.jar
+    VEC(class_loader *) others;
+    struct host_object booleans[2];
+} all = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// Takes the text up to the next colon.
+static const char *next_in_list(const char **list) {
+    int length = (int)strcspn(*list, ":");
+    const char *item = length ? arena_format(all.memory, "%.*s", length, *list) : ".";
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return item;
+}
+
+static const char *find_java_home(void) {
+    char path[PATH_MAX], room[PROPERTY_SIZE];
+    const char *chosen = process_option("java.home", room) ? room : getenv("JAVA_HOME");
+    if (chosen && *chosen) return arena_format(all.memory, "%s", chosen);
+    for (const char *list = getenv("PATH"); list;)
+        if (realpath(arena_format(all.memory, "%s/java", next_in_list(&list)), path) && access(path, X_OK) == 0)
+            return arena_format(all.memory, "%.*s/..", (int)(strrchr(path, '/') - path), path);
+    arena_fail(all.memory, ERROR_ARGUMENT,
+               "The JDK's classes are needed, but there is no `java` on the PATH. Set "
+               "JAVA_HOME to a JDK 17 or later");
+}
+
+static void add_entry(path_entries *entries, const char *given) {
+    char path[PATH_MAX];
+    struct stat about;
+    if (!realpath(given, path) || stat(path, &about) != 0)
+        arena_fail(all.memory, ERROR_ARGUMENT, "%s, of the class path, cannot be read: %s", given, strerror(errno));
+    vec_push(all.memory, entries, (path_entry){arena_format(all.memory, "%s", path), S_ISDIR(about.st_mode)});
+}
+
+typedef struct {
+    path_entries *entries;
+    glob_t jars;
+} expansion;
+
+static void add_matches(void *data) {
+    expansion *job = data;
+    for (size_t i = 0; i < job->jars.gl_pathc; i++) add_entry(job->entries, job->jars.gl_pathv[i]);
+}
+
+static void add_jars(path_entries *entries, const char *wildcard) {
+    expansion job = {.entries = entries};
+    error failure;
+    bool is_added = glob(arena_format(all.memory, "%s.jar", wildcard), 0, NULL, &job.jars) != 0 ||
+                    arena_try(all.memory, add_matches, &job, &failure);
+    globfree(&job.jars);
+    if (!is_added) arena_fail(all.memory, failure.kind, "%s", failure.message);
+}
+
+static bool same_entries(path_entries a, path_entries b) {
+    for (uint32_t i = 0; i < a.count && i < b.count; i++)
+        if (strcmp(a.at[i].path, b.at[i].path) != 0) return false;
+    return a.count == b.count;
+}
+
+static class_loader *loader_for(const char *class_path) {
+    class_loader wanted = {0};
+    while (class_path) {
+        const char *entry = next_in_list(&class_path);
+        if (strcmp(basename(entry), "*") == 0)
+            add_jars(&wanted.entries, entry);
+        else
+            add_entry(&wanted.entries, entry);
+    }
+    vec_each (known, &all.others)
+        if (same_entries((*known)->entries, wanted.entries)) return *known;
+    vec_push(all.memory, &all.others, arena_copy(all.memory, &wanted, sizeof wanted));
+    return vec_last(&all.others);
+}
+
+static class_bytes read_class(const class_loader *loader, const char *name) {
+    class_bytes found = loader == &all.own ? read_from_image(all.memory, all.jdk, name) : (class_bytes){0};
+    vec_each (entry, &loader->entries)
+        if (!found.bytes) found = (entry->is_folder ? read_from_folder : read_from_jar)(all.memory, entry->path, name);
+    return found;
+}
+
+static loaded_class *known_class(const class_loader *loader, const char *name) {
+    vec_each (known, &loader->classes)
+        if (strcmp((*known)->name, name) == 0) return *known;
+    return NULL;
+}
+
+static loaded_class *require_class(class_loader *loader, const char *name, int depth);
+
+static void define_array(loaded_class *type, int depth) {
+    static const char *const parents[] = {"java/lang/Object", "java/lang/Cloneable", "java/io/Serializable"};
+    const char *element = type->name + 1;
+    if (*element == 'L') element = arena_format(all.memory, "%.*s", (int)strcspn(element + 1, ";"), element + 1);
+    if (strchr("L[", type->name[1])) type->element = require_class(type->loader, element, depth);
+    type->loader = type->element ? type->element->loader : &all.own;
+    for (size_t i = 0; i < COUNT_OF(parents); i++)
+        vec_push(all.memory, &type->parents, require_class(&all.own, parents[i], depth));
+}
+
+static void define_class(loaded_class *type, int depth) {
+    const class_file *file = class_file_parse(all.memory, NULL, type->contents.bytes, type->contents.size);
+    if (strcmp(file->name, type->name) != 0)
+        arena_fail(all.memory, ERROR_ARGUMENT, "the class file of %s holds the class %s", type->name, file->name);
+    if (file->super_name) vec_push(all.memory, &type->parents, require_class(type->loader, file->super_name, depth));
+    vec_each (name, &file->interfaces) vec_push(all.memory, &type->parents, require_class(type->loader, *name, depth));
+    vec_each (method, &file->methods) vec_push(all.memory, &type->methods, (gyre_kernel){{0}, type, method});
+}
+
+// A class is known only once its ancestors are, so a failure leaves nothing half made.
+static loaded_class *search(class_loader *loader, const char *name, int depth) {
+    loaded_class *type = known_class(loader, name);
+    if (!type && loader != &all.own && *name != '[') type = search(&all.own, name, depth);
+    if (type) return type;
+    class_bytes contents = *name == '[' ? (class_bytes){0} : read_class(loader, name);
+    if (*name != '[' && !contents.bytes) return NULL;
+    type = arena_new(all.memory, loaded_class, 1);
+    *type = (loaded_class){.name = arena_format(all.memory, "%s", name), .loader = loader, .contents = contents};
+    (contents.bytes ? define_class : define_array)(type, depth + 1);
+    loaded_class *earlier = known_class(type->loader, name);
+    if (earlier) return earlier;
+    vec_push(all.memory, &type->loader->classes, type);
+    return type;
+}
+
+static loaded_class *require_class(class_loader *loader, const char *name, int depth) {
+    if (depth > DEEPEST_ANCESTRY) arena_fail(all.memory, ERROR_ARGUMENT, "the class %s is its own ancestor", name);
+    loaded_class *type = search(loader, name, depth);
+    if (!type) arena_fail(all.memory, ERROR_ARGUMENT, "the class path has no %s.class", name);
+    return type;
+}
+
+static void start(void) {
+    Dl_info library;
+    char path[PATH_MAX];
+    if (!all.own.entries.count) {
+        if (!dladdr(&all, &library) || !realpath(library.dli_fname, path))
+            arena_fail(all.memory, ERROR_ARGUMENT, "libgyre cannot find its own folder, which holds gyre.jar");
+        add_entry(&all.own.entries, arena_format(all.memory, "%.*s/gyre.jar", (int)(strrchr(path, '/') - path), path));
+    }
+    if (!all.jdk) all.jdk = java_image_open(all.memory, arena_format(all.memory, "%s/lib/modules", find_java_home()));
+    all.booleans[true].bits = true;
+    all.booleans[false].type = all.booleans[true].type = require_class(&all.own, "java/lang/Boolean", 0);
+}
+
+typedef struct {
+    const char *class_path, *name;
+    class_loader *loader;
+    loaded_class *found;
+} load_job;
+
+static void load(void *data) {
+    load_job *job = data;
+    if (!all.booleans[false].type) start();
+    loaded_class *method_class = require_class(&all.own, "java/lang/reflect/Method", 0);
+    job->found = require_class(job->loader ? job->loader : loader_for(job->class_path), job->name, 0);
+    vec_each (kernel, &job->found->methods)
+        if (!kernel->object.type) kernel->object.type = method_class;
+}
+
+static loaded_class *load_locked(load_job job, error *failure) {
+    pthread_mutex_lock(&all.lock);
+    if (!all.memory) all.memory = arena_create(failure);
+    bool is_loaded = all.memory && arena_try(all.memory, load, &job, failure);
+    pthread_mutex_unlock(&all.lock);
+    return is_loaded ? job.found : NULL;
+}
+
+loaded_class *load_from_path(const char *class_path, const char *name, error *failure) {
+    return load_locked((load_job){.class_path = class_path, .name = name}, failure);
+}
+
+loaded_class *load_class(const loaded_class *from, const char *name, error *failure) {
+    return load_locked((load_job){.loader = from ? from->loader : &all.own, .name = name}, failure);
+}
+
+host_object boolean_box(bool value) {
+    return &all.booleans[value];
+}
