@@ -1,7 +1,7 @@
 // Memory under lanes: each access takes the cheapest form that its index's stride allows.
 #include "passes/widener.h"
 
-enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128 };
+enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, CACHE_LINE_BYTES = 64 };
 
 typedef struct {
     const ir_node *original;
@@ -72,6 +72,20 @@ static ir_node *access_one_place(widener *w, wide_access a, ir_node *index) {
     return loaded && !stays_scalar(w, a.original) ? ir_splat(b, loaded, w->lanes) : loaded;
 }
 
+// A core's own prefetcher stops at each page's end, which leaves a streaming loop well short of the memory's speed.
+static void prefetch_ahead(widener *w, const wide_access *a, ir_node *index) {
+    ir_builder *b = w->base.r.b;
+    int64_t offset, bytes = ir_scalar_bytes(a->type);
+    ir_node *stream = without_offset(ir_arg(a->original, 1), &offset);
+    for (uint32_t i = 0; i < w->prefetched.count; i += 2)
+        if (w->prefetched.at[i] == a->pointer && w->prefetched.at[i + 1] == stream) return;
+    w->prefetched = joined(b->memory, w->prefetched, IR_LIST(a->pointer, stream));
+    for (int64_t line = 0; line < bytes * w->lanes; line += CACHE_LINE_BYTES) {
+        ir_node *ahead = scaled_sum(b, to_i64(b, index), bytes, ir_i64(b, PREFETCH_DISTANCE + line));
+        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 1, .args = IR_LIST(a->pointer, ahead)});
+    }
+}
+
 static ir_node *load_or_store(widener *w, wide_access a) {
     ir_builder *b = w->base.r.b;
     ir_node *old_index = ir_arg(a.original, 1), *index = ir_mapped(&w->base.r, old_index);
@@ -88,6 +102,7 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     if (has_one_pointer && has_unit_stride(&w->along, old_index)) {
         if (a.original->flags & IR_ALIGNED) a.mask = NULL;
         a.flags |= a.original->flags & IR_ALIGNED;
+        if (w->streams && !a.value && !a.mask && ir_arg(a.original, 0)->op != IR_PRIVATE) prefetch_ahead(w, &a, index);
         if ((a.original->flags & IR_STREAMING) && w->steps_are_aligned && !a.mask) a.flags |= IR_STREAMING | IR_ALIGNED;
         return perform(b, &a, index);
     }

@@ -4,7 +4,7 @@
 #include "passes/ranges.h"
 #include "passes/tiles.h"
 
-enum { TILES_IN_UNIT = 4, MOST_TILE_ROWS = 8, MOST_PARKED_TILES = 128, STEPS_UNROLLED = 2, SHORTEST_LOOP = 4 };
+enum { TILES_IN_UNIT = 4, MOST_TILE_ROWS = 8, MOST_PARKED_TILES = 128, SHORTEST_LOOP = 4 };
 
 typedef struct {
     scheduler *s;
@@ -73,7 +73,7 @@ static ir_nodes run_block(tiler *t, ir_node *lane, ir_nodes starts) {
     ir_builder *b = r->b;
     ir_node *steps = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), t->steps), starts));
     ir_node *step = ir_region_param(steps, 0), *place = scaled_sum(b, step, t->columns, lane);
-    steps->imm = region_cost(t->nest.loop->regions[0]) < 12 ? STEPS_UNROLLED : 1;
+    steps->imm = 1; // unrolled, LLVM schedules the next loads early and spills
     for (uint32_t i = 0; i < t->panels.count; i++) {
         const ir_node *load = t->nest.column_loads.at[i];
         ir_map(r, load, ir_load(b, load->type, t->panels.at[i], place, NULL, IR_ALIGNED));

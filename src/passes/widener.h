@@ -17,6 +17,8 @@ typedef struct {
     ir_node *scope;         // the block to leave once guards have ended every active lane
     ir_nodes scope_zeros;   // what to leave it with
     bool steps_are_aligned; // streaming stores may stay so
+    bool streams;           // the steps are short and many, so loads are prefetched
+    ir_nodes prefetched;    // pairs of a pointer and an index
     bool is_duplicated;     // in one of two copies of a branch
     ir_table staged;        // an access -> its staging buffer: see lanes_rows.c
     ir_node *staged_row;

@@ -191,6 +191,14 @@ static const char *intrinsic_for(ir_op op) {
     return names[op];
 }
 
+// LLVM's strength reduction will not hoist an address that depends on a division, and so recomputes it in the
+// innermost loop. An empty instruction hides the division.
+static LLVMValueRef kept_in_place(emitter *e, const ir_node *division, LLVMValueRef value) {
+    bool is_word = division->type == IR_I32 || division->type == IR_I64;
+    if (!is_word || ir_arg(division, 1)->op == IR_CONST || targets(e, LLVM_NVPTX)) return value;
+    return emit_assembly(e, "", "=r,0", division->type, VALUES(value));
+}
+
 LLVMValueRef emit_pure(emitter *e, const ir_node *node) {
     ir_type type = node->type;
     LLVMValueRef *x = arena_new(e->memory, LLVMValueRef, node->args.count);
@@ -215,7 +223,7 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node) {
     case IR_REM:
     case IR_UDIV:
     case IR_UREM:
-        if (!ir_is_float(type)) return divide_integers(e, node, x[0], x[1]);
+        if (!ir_is_float(type)) return kept_in_place(e, node, divide_integers(e, node, x[0], x[1]));
         if (node->op == IR_REM) emit_refuse(e, node); // the `elementary` pass spells it, exactly on every device
         return loosened(e, node, LLVMBuildFDiv(e->b, x[0], x[1], ""));
     case IR_MUL_HIGH: return multiply_high(e, type, x[0], x[1]);
