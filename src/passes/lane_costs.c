@@ -78,7 +78,7 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     // Several registers for each value hide the latency of chains of arithmetic, until registers run out.
     unsigned lanes = c->target->vector_bytes / 4, cost = region_cost(body);
     if (!total.has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
-    if (!total.has_rows && !total.has_divergent_loop && cost < 20 &&
+    if (!total.has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
         (has_loop(body) || region_contains(body, IR_REDUCE)))
         lanes *= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;
