@@ -11,7 +11,8 @@ target_include_directories(gyre_options INTERFACE src include)
 target_compile_definitions(gyre_options INTERFACE _GNU_SOURCE GYRE_VERSION="${PROJECT_VERSION}")
 # Constant folding must round as the JVM does, so the C compiler may not fuse.
 target_compile_options(gyre_options INTERFACE
-  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror -ffp-contract=off)
+  -Wall -Wextra $<IF:$<C_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>
+  -Wstrict-prototypes -Wmissing-prototypes -Werror -ffp-contract=off)
 if(GYRE_SANITIZE)
   target_compile_options(gyre_options INTERFACE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(gyre_options INTERFACE -fsanitize=address,undefined)

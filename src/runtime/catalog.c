@@ -133,7 +133,7 @@ static backend_state *numbered(catalog *self, int64_t backend) {
         next->is_numbered = true;
         self->numbered[self->numbered_count++] = next;
     }
-    return backend < 0 ? NULL : self->numbered[backend];
+    return backend < 0 || backend >= KIND_COUNT ? NULL : self->numbered[backend];
 }
 
 // Appends the devices that there are to a failure's message.
