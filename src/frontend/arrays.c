@@ -22,7 +22,11 @@ java_class *element_class(evaluator *e, java_class *array_type) {
 
 static value length_of(evaluator *e, object *array, const void *letter) {
     if (array->kind == OBJECT_ROW) return heap_fields(e, e->heap, array)[1];
-    return primitive(array->host ? host_count(e, array, *(const char *)letter) : ir_i32(&e->b, array->length));
+    char element = *(const char *)letter;
+    if (array->host) return primitive(host_count(e, array, element));
+    if (!element) return primitive(ir_i32(&e->b, array->length));
+    uint64_t count = (uint64_t)array->length * array->element_bytes / ir_scalar_bytes(stored_type(element));
+    return primitive(ir_i32(&e->b, count > INT32_MAX ? INT32_MAX : (int64_t)count));
 }
 
 ir_node *array_length(evaluator *e, value array) {
@@ -128,6 +132,7 @@ static value access_packed(evaluator *e, object *array, const element_request *r
 }
 
 static bool is_in_memory(const object *array) {
+    if (array->type->name[0] != '[') return true; // a Storage
     return array->kind != OBJECT_PLAIN && element_letter(array->type) != 'L' &&
            !(array->host && array->host->is_constant_table);
 }
@@ -180,5 +185,5 @@ value access_element(evaluator *e, element_access access, value array, ir_node *
 
 value access_storage(evaluator *e, element_access access, value storage, char letter, ir_node *index, value item) {
     require_index(e, index, pick(e, storage, length_of, &letter).node, false);
-    return access_memory(e, storage, &(element_request){access, letter, index, item});
+    return dispatch(e, storage, (dispatcher){kind_of_array, access_alike, &(element_request){access, letter, index, item}});
 }

@@ -16,6 +16,8 @@ enum {
     DEEPEST_CALL = 64,
 };
 
+#define STORAGE_CLASS "gyre/internal/Storage"
+
 typedef struct evaluator evaluator;
 typedef struct object object;
 typedef struct input input;
@@ -47,7 +49,8 @@ struct object {
     const void *variant;
     uint32_t length; // its elements, or a virtual object's fields
     struct host_state *host;
-    ir_node *memory;
+    ir_node *memory; // NULL until a Storage has been constructed
+    uint32_t element_bytes; // of a Storage
     const instruction *origin; // the allocation
     uint32_t parallel_depth;   // the parallel loops around that
     // Scratch for merges: `image` holds if `round` is the current one.
@@ -124,6 +127,8 @@ void check_that(evaluator *e, ir_node *condition, const char *exception, ir_node
 // values.c: primitives and references.
 ir_type type_of_letter(char letter);
 ir_type stored_type(char letter);
+// The integer type of this size.
+char integer_letter(uint32_t bytes);
 ir_node *from_stored(evaluator *e, char letter, ir_node *stored);
 ir_node *to_stored(evaluator *e, char letter, ir_node *x);
 value default_value(evaluator *e, char letter);
@@ -200,6 +205,7 @@ value load_constant(evaluator *e, java_class *from, const pool_constant *constan
 value new_instance(evaluator *e, java_class *type);
 value get_field(evaluator *e, value holder, java_field *field);
 void set_field(evaluator *e, value holder, java_field *field, value item);
+_Noreturn void refuse_storage(evaluator *e);
 // Where a primitive field is in memory, for an atomic access.
 typedef struct {
     ir_node *pointer, *index;
@@ -230,6 +236,8 @@ value new_array(evaluator *e, java_class *type, ir_node *const *lengths, uint32_
 value new_shared_array(evaluator *e, java_class *type, ir_node *length);
 bool must_be_in_memory(const evaluator *e);
 value memory_create(evaluator *e, java_class *type, uint32_t length, char letter);
+// Gives its elements to a gyre.internal.Storage that the kernel has just made.
+void initialise_storage(evaluator *e, object *storage, ir_node *length, ir_node *element_bytes);
 _Noreturn void move_to_memory(evaluator *e, const object *o);
 
 // calls.c

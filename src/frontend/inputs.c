@@ -256,8 +256,7 @@ input *host_buffer(evaluator *e, object *array) {
         whole.address = (void *)(uintptr_t)storage_field(e, array, "address", "J"); // NOLINT(performance-no-int-to-ptr)
         whole.bytes = storage_field(e, array, "byteSize", "J");
         whole.length = (uint32_t)storage_field(e, array, "length", "I");
-        state->element_bytes = (uint32_t)storage_field(e, array, "elementBytes", "I");
-        whole.element = "BSIJ"[__builtin_ctz(state->element_bytes | 8)];
+        whole.element = integer_letter((uint32_t)storage_field(e, array, "elementBytes", "I"));
     }
     return state->pointer = input_create(e, IR_PTR, whole, array);
 }

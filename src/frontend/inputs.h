@@ -36,7 +36,6 @@ typedef struct host_state {
     const char *name;
     VEC(field_use *) fields;
     input *pointer, *counts[4]; // of an array or a Storage; a count for each element size
-    uint32_t element_bytes;     // of a Storage
     object **elements;
     host_object *element_handles;
     struct row_set *rows;

@@ -64,8 +64,13 @@ static value storage_element(evaluator *e, const intrinsic_call *c) {
 }
 
 static value allocate_storage(evaluator *e, const intrinsic_call *c) {
+    initialise_storage(e, c->arguments[0].candidates.at[0], c->arguments[1].node, c->arguments[2].node);
+    return (value){0};
+}
+
+static value on_whole_storage(evaluator *e, const intrinsic_call *c) {
     (void)c;
-    refuse(e, "Allocate it on the host and pass it in, or use an array of primitives", "allocates a native array");
+    refuse_storage(e);
 }
 
 static value atomic_add(evaluator *e, const intrinsic_call *c) {
@@ -261,7 +266,7 @@ static const intrinsic NUMBERS[] = {
 static const intrinsic STORAGE[] = {
     {"get*", storage_element, ELEMENT_LOAD, "(I)"}, {"set*", storage_element, ELEMENT_STORE, "(I"},
     {"add*", storage_element, ELEMENT_ADD, "(I"},   {"length", storage_length, 0, NULL},
-    {"<init>", allocate_storage, 0, NULL},          END,
+    {"<init>", allocate_storage, 0, "(II)"}, {"<init>", on_whole_storage, 0, NULL}, {"copy*", on_whole_storage, 0, NULL}, {"to*", on_whole_storage, 0, NULL}, {"segment*", on_whole_storage, 0, NULL},          END,
 };
 
 static const intrinsic UNSAFE[] = {
@@ -277,7 +282,7 @@ static const struct {
     const char *class_name;
     const intrinsic *methods;
 } CLASSES[] = {
-    {"gyre/internal/Storage", STORAGE},
+    {STORAGE_CLASS, STORAGE},
     {"gyre/internal/Intrinsics", MATH},
     {"java/lang/Math", MATH},
     {"java/lang/StrictMath", MATH},

@@ -78,7 +78,7 @@ static member *free_member(shape *s, const slot *holder, object *o) {
 
 // The shape's object for one of the edge's.
 static object *image_of(shape *s, const slot *holder, object *o) {
-    if (o->kind == OBJECT_MEMORY && (o->id >= s->first_inner_id || !is_visible(s, o->memory)))
+    if (o->memory && (o->id >= s->first_inner_id || !is_visible(s, o->memory)))
         refuse_escape(s->e, "keeps a large array beyond the iteration that made it");
     if (!is_virtual(o)) return o;
     if (o->round == s->e->round) return o->image;

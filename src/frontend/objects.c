@@ -24,6 +24,7 @@ static uint32_t position_of(evaluator *e, const java_field *field) {
 
 value new_instance(evaluator *e, java_class *type) {
     if (is_text_class(type->name)) return opaque_string(e, type);
+    if (!strcmp(type->name, STORAGE_CLASS)) return reference_to(e, object_create(e, OBJECT_MEMORY, type));
     uint32_t count = field_count(e, type), below = count;
     if (must_be_in_memory(e)) return memory_create(e, type, count, 'J');
     value *fields = arena_new(e->memory, value, count);
@@ -37,11 +38,16 @@ value new_instance(evaluator *e, java_class *type) {
     return virtual_create(e, &(object){OBJECT_PLAIN, .type = type, .length = count}, fields);
 }
 
+void refuse_storage(evaluator *e) {
+    refuse(e, "Use its get and set methods in a loop", "converts, slices or copies a native array as a whole");
+}
+
 address field_address(evaluator *e, object *holder, java_field *field) {
     char letter = *field->descriptor;
     if (letter == 'L' || letter == '[')
         refuse_escape(e, arena_format(e->memory, "stores an object in the field `%s`, which outlives it", field->name));
     if (holder->host) return (address){host_field_cell(e, holder, host_field_use(e, holder, field)), ir_i32(&e->b, 0)};
+    if (!strcmp(holder->type->name, STORAGE_CLASS)) refuse_storage(e);
     if (holder->kind != OBJECT_MEMORY) move_to_memory(e, holder);
     if (position_of(e, field) >= holder->length) refuse_bytecode(e, "an object lacks a field");
     return (address){holder->memory, ir_i32(&e->b, 8 * position_of(e, field) / ir_scalar_bytes(stored_type(letter)))};

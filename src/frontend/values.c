@@ -50,6 +50,10 @@ ir_type stored_type(char letter) {
     return letter == 'Z' || letter == 'B' ? IR_I8 : letter == 'C' || letter == 'S' ? IR_I16 : type_of_letter(letter);
 }
 
+char integer_letter(uint32_t bytes) {
+    return "BSIJ"[__builtin_ctz(bytes | 8)];
+}
+
 ir_node *from_stored(evaluator *e, char letter, ir_node *stored) {
     return ir_cast(&e->b, letter == 'C' ? IR_ZEXT : IR_CONVERT, type_of_letter(letter), stored);
 }

@@ -17,6 +17,7 @@ import java.util.function.ToLongFunction;
 import org.junit.jupiter.api.Test;
 
 import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** The corners of the front end: aliases round loops, identity, generated methods, and unusual @Parallel loops. */
 class EvaluatorTest {
@@ -105,6 +106,16 @@ class EvaluatorTest {
             int[] longer = Arrays.copyOf(second, 40);
             longer[y & 31] += 3;
             return first[0] + longer[0] + 5 * longer[x & 31] + Thread.State.values()[x & 3].ordinal();
+        });
+    }
+
+    @Test
+    void aNativeArrayOfEachIterationsOwn() {
+        IntArray table = IntArray.fromElements(5, 6, 7, 8);
+        onSmallInts((x, y) -> {
+            IntArray own = new IntArray(4);
+            own.set(x & 3, y);
+            return (x < y ? own : table).get(y & 3) + own.getSize();
         });
     }
 
