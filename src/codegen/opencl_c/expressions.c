@@ -50,6 +50,7 @@ const char *operand_text(writer *w, const ir_node *value) {
 }
 
 static const char *unsigned_text(writer *w, const ir_node *value) {
+    if (facts_of(w, value)->unsigned_form) return facts_of(w, value)->unsigned_form;
     if (value->op == IR_CONST && value->type == IR_I32) return format(w, "%" PRIu32 "U", (uint32_t)value->imm);
     return format(w, "(u%s)%s", type_name(w, value->type), operand_text(w, value));
 }
@@ -74,11 +75,13 @@ static const char *integer_text(writer *w, const ir_node *node, bool *is_compoun
     bool wraps = node->op == IR_SHL || (node->op <= IR_MUL && !(node->flags & IR_NO_WRAP));
     if (is_unsigned) left = unsigned_text(w, x);
     if (is_unsigned && !is_shift) right = unsigned_text(w, y);
-    if (wraps) left = format(w, "(%s)%s", bytes == 8 ? "ulong" : "uint", left);
+    if (wraps) left = bytes < 4 ? format(w, "(uint)%s", left) : unsigned_text(w, x);
     if (is_shift && bytes < 4) right = format(w, "(%s & %u)", right, bytes * 8 - 1);
     *is_compound = node->type == IR_BOOL || !(is_unsigned || wraps || bytes < 4);
     if (*is_compound) return format(w, "%s %s %s", left, sign, right);
-    return format(w, "(%s)(%s %s %s)", type_name(w, node->type), left, sign, right);
+    const char *widened = format(w, "(%s %s %s)", left, sign, right);
+    if (bytes >= 4) facts_of(w, node)->unsigned_form = widened;
+    return format(w, "(%s)%s", type_name(w, node->type), widened);
 }
 
 static const char *operator_text(writer *w, const ir_node *node, bool *is_compound) {
@@ -86,7 +89,7 @@ static const char *operator_text(writer *w, const ir_node *node, bool *is_compou
     if (ir_is_integer(x->type)) return integer_text(w, node, is_compound);
     if (node->op == IR_REM) return call_text(w, "fmod", node);
     if (portable_is_native(node)) return call_text(w, "native_divide", node);
-    if (node->op == IR_XOR && ir_is_int(y, 1)) return format(w, "(!%s)", operand_text(w, x));
+    if (node->op == IR_XOR && ir_is_int(y, 1)) return format(w, "!%s", operand_text(w, x));
     *is_compound = true;
     const char *cast = x->type == IR_PTR ? "(__global const void *)" : "";
     return format(w, "%s%s %s %s%s", cast, operand_text(w, x), operators[node->op], cast, operand_text(w, y));
@@ -108,11 +111,9 @@ static const char *place_text(writer *w, const ir_node *access, ir_type type) {
 }
 
 static const char *atomic_text(writer *w, const ir_node *node) {
-    const ir_node *buffer = ir_arg(node, 0);
-    return format(w, "%s_%s((volatile %s %s *)%s + %s, %s)", node->type == IR_I64 ? "atom" : "atomic",
-                  node->op == IR_COMPARE_SWAP ? "cmpxchg" : ir_ops[node->imm].spelling, space_name(buffer),
-                  type_name(w, node->type), value_text(w, buffer), operand_text(w, ir_arg(node, 1)),
-                  list_text(w, ir_list_from(node->args, 2)));
+    const char *function = node->op == IR_COMPARE_SWAP ? "cmpxchg" : ir_ops[node->imm].spelling;
+    return format(w, "%s_%s(&%s, %s)", node->type == IR_I64 ? "atom" : "atomic", function,
+                  place_text(w, node, node->type), list_text(w, ir_list_from(node->args, 2)));
 }
 
 static const char *print_text(writer *w, const ir_node *node) {

@@ -45,6 +45,7 @@ static void write_operation(writer *w, const ir_node *node) {
         facts->spelling = expression;
         facts->is_compound = is_compound;
     } else if (facts->uses || node->op == IR_LOAD) {
+        facts->unsigned_form = NULL;
         define(w, node, expression);
     } else {
         line(w, "%s;", expression);
@@ -165,12 +166,10 @@ static void note_access(writer *w, const ir_node *access, types_used *types) {
     ir_type type = ir_scalar(access->op == IR_STORE ? ir_arg(access, 2)->type : access->type);
     bool changes = access->op != IR_LOAD || !(access->flags & IR_READ_ONLY);
     buffer->may_change |= changes;
-    if (access->op != IR_LOAD && access->op != IR_STORE) {
-        types->atomic |= 1U << type;
-        return;
-    }
+    bool is_plain = access->op == IR_LOAD || access->op == IR_STORE;
     types->accessed |= 1U << type;
-    if (changes && ir_arg(access, 0)->op == IR_PARAM) types->changing |= 1U << type;
+    if (!is_plain) types->atomic |= 1U << type;
+    if (is_plain && changes && ir_arg(access, 0)->op == IR_PARAM) types->changing |= 1U << type;
     buffer->is_mixed |= buffer->element && buffer->element != type;
     if (!buffer->element) buffer->element = type;
 }

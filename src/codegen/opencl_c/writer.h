@@ -6,8 +6,9 @@
 
 // What is known of one value or label.
 typedef struct {
-    const char *spelling; // a name, or the expression that is written where the value is used
-    bool is_compound;     // the expression needs brackets inside another
+    const char *spelling;      // a name, or the expression that is written where the value is used
+    bool is_compound;          // the expression needs brackets inside another
+    const char *unsigned_form; // of a wrapping operation that is written in place: before its cast back, or NULL
     uint32_t uses;
     const ir_node *user; // the last one
     // Of a buffer:

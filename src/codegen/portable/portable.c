@@ -131,7 +131,8 @@ static void add_parameters(lowering *l, const ir_node *launch) {
     ir_builder *b = l->rewriter.b;
     ir_nodes captures = ir_captures(b->memory, launch->regions[0]);
     ir_each_node (capture, captures) {
-        ir_node *argument = ir_add_param(b->function, capture->type, capture->text);
+        ir_node *argument =
+            ir_add_param(b->function, capture->type, capture->op == IR_STATUS ? "failure" : capture->text);
         vec_push(b->memory, &l->kernel.arguments, argument);
         if (capture->type == IR_PTR)
             add_origin(l, capture, argument);
