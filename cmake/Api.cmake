@@ -6,7 +6,7 @@ add_library(Gyre::gyre ALIAS gyre)
 add_dependencies(gyre gyre_jar)
 target_include_directories(gyre INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(gyre PRIVATE gyre_core -l:libminizip.a -l:libz.a)
-target_link_options(gyre PRIVATE -fuse-ld=lld
+target_link_options(gyre PRIVATE ${GYRE_LLD}
   LINKER:--version-script=${api_exports},--gc-sections,--as-needed,--no-undefined
   $<$<NOT:$<BOOL:${GYRE_SHARED_LLVM}>>:LINKER:--strip-all>)
 set_target_properties(gyre PROPERTIES

@@ -21,3 +21,9 @@ else()
   target_link_options(gyre_core INTERFACE -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
     LINKER:--wrap=__cxa_atexit LINKER:--undefined=__wrap___cxa_atexit)
 endif()
+
+# gcc finds only an unversioned ld.lld, which Debian keeps in LLVM's own folder.
+find_program(GYRE_LLD_PROGRAM ld.lld-19 REQUIRED)
+file(REAL_PATH ${GYRE_LLD_PROGRAM} lld_path)
+cmake_path(GET lld_path PARENT_PATH lld_folder)
+set(GYRE_LLD -fuse-ld=lld -B${lld_folder})
