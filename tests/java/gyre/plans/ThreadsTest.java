@@ -3,8 +3,10 @@ package gyre.plans;
 import static gyre.plans.Plans.assertAll;
 import static gyre.plans.Plans.assertFails;
 import static gyre.plans.Plans.filled;
+import static gyre.plans.Plans.hasOwnMemory;
 import static gyre.plans.Plans.plan;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.util.Arrays;
@@ -13,7 +15,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
@@ -75,8 +76,8 @@ class ThreadsTest {
     }
 
     @Test
-    @Tag("host")
     void aLongTaskOnTheCpuCanBeInterrupted() {
+        assumeTrue(!hasOwnMemory());
         TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", ThreadsTest::spin, new int[1 << 22], 1 << 20));
         plan.withPreCompilation();
         Thread.currentThread().interrupt();
