@@ -25,7 +25,8 @@ static void allocate_in(evaluator *e, object *o, ir_region *home, ir_op op, uint
     ir_region *current = b->region;
     b->region = home;
     if (!bytes) bytes = 1;
-    o->memory = op == IR_SCRATCH ? ir_make(b, op, IR_PTR, IR_LIST(ir_i64(b, (int64_t)bytes))) : ir_allocate(b, op, bytes);
+    o->memory =
+        op == IR_SCRATCH ? ir_make(b, op, IR_PTR, IR_LIST(ir_i64(b, (int64_t)bytes))) : ir_allocate(b, op, bytes);
     b->region = current;
 }
 
@@ -36,11 +37,13 @@ static void allocate_zeros(evaluator *e, object *o, uint32_t length, char letter
     uint64_t bytes = (uint64_t)length * o->element_bytes;
     if (e->parallel_depth && bytes > MOST_PRIVATE_BYTES)
         refuse(e, "Allocate one array on the host, and give each iteration its own part of it",
-               "allocates %llu bytes in each iteration; the limit is %d", (unsigned long long)bytes, MOST_PRIVATE_BYTES);
+               "allocates %llu bytes in each iteration; the limit is %d", (unsigned long long)bytes,
+               MOST_PRIVATE_BYTES);
     allocate_in(e, o, e->home, e->parallel_depth ? IR_PRIVATE : IR_SCRATCH, bytes);
     ir_node *count = ir_i32(b, length);
-    ir_node *fill = !e->parallel_depth && length > LONGEST_SERIAL_FILL ? ir_open(b, IR_PARALLEL, IR_LIST(count))
-                                                                      : ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), count));
+    ir_node *fill = !e->parallel_depth && length > LONGEST_SERIAL_FILL
+                        ? ir_open(b, IR_PARALLEL, IR_LIST(count))
+                        : ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), count));
     ir_store(b, o->memory, ir_region_param(fill, 0), ir_int(b, stored_type(letter), 0), NULL, 0);
     ir_close(b, fill);
 }
@@ -54,7 +57,8 @@ value memory_create(evaluator *e, java_class *type, uint32_t length, char letter
 void initialise_storage(evaluator *e, object *storage, ir_node *length, ir_node *element_bytes) {
     check_that(e, ir_binary(&e->b, IR_LE, ir_i32(&e->b, 0), length),
                "java.lang.IllegalArgumentException: An array holds 0 to 2147483647 elements, not {a}", length, NULL);
-    allocate_zeros(e, storage, (uint32_t)constant_size(e, length), integer_letter((uint32_t)constant_size(e, element_bytes)));
+    allocate_zeros(e, storage, (uint32_t)constant_size(e, length),
+                   integer_letter((uint32_t)constant_size(e, element_bytes)));
 }
 
 static uint32_t checked_length(evaluator *e, ir_node *length) {

@@ -185,5 +185,6 @@ value access_element(evaluator *e, element_access access, value array, ir_node *
 
 value access_storage(evaluator *e, element_access access, value storage, char letter, ir_node *index, value item) {
     require_index(e, index, pick(e, storage, length_of, &letter).node, false);
-    return dispatch(e, storage, (dispatcher){kind_of_array, access_alike, &(element_request){access, letter, index, item}});
+    return dispatch(e, storage,
+                    (dispatcher){kind_of_array, access_alike, &(element_request){access, letter, index, item}});
 }

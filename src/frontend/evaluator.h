@@ -49,8 +49,8 @@ struct object {
     const void *variant;
     uint32_t length; // its elements, or a virtual object's fields
     struct host_state *host;
-    ir_node *memory; // NULL until a Storage has been constructed
-    uint32_t element_bytes; // of a Storage
+    ir_node *memory;           // NULL until a Storage has been constructed
+    uint32_t element_bytes;    // of a Storage
     const instruction *origin; // the allocation
     uint32_t parallel_depth;   // the parallel loops around that
     // Scratch for merges: `image` holds if `round` is the current one.

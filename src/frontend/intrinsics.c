@@ -266,7 +266,9 @@ static const intrinsic NUMBERS[] = {
 static const intrinsic STORAGE[] = {
     {"get*", storage_element, ELEMENT_LOAD, "(I)"}, {"set*", storage_element, ELEMENT_STORE, "(I"},
     {"add*", storage_element, ELEMENT_ADD, "(I"},   {"length", storage_length, 0, NULL},
-    {"<init>", allocate_storage, 0, "(II)"}, {"<init>", on_whole_storage, 0, NULL}, {"copy*", on_whole_storage, 0, NULL}, {"to*", on_whole_storage, 0, NULL}, {"segment*", on_whole_storage, 0, NULL},          END,
+    {"<init>", allocate_storage, 0, "(II)"},        {"<init>", on_whole_storage, 0, NULL},
+    {"copy*", on_whole_storage, 0, NULL},           {"to*", on_whole_storage, 0, NULL},
+    {"segment*", on_whole_storage, 0, NULL},        END,
 };
 
 static const intrinsic UNSAFE[] = {

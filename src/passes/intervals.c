@@ -4,7 +4,7 @@
 
 #include "passes/code.h"
 
-enum { DEEPEST_CONDITION = 6 };
+enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
 
 typedef struct {
     const ir_node *value;
@@ -243,7 +243,14 @@ static interval of_carried(interval_finder *f, ir_node *param, interval start) {
 static interval of_region_param(interval_finder *f, interval_context *context, ir_node *param) {
     const ir_node *owner = param->region->owner;
     uint32_t position = (uint32_t)param->imm;
-    if (owner->op == IR_LOOP) return of_carried(f, param, interval_of(f, context, ir_arg(owner, position)));
+    if (owner->op == IR_LOOP) {
+        // Two values may each follow from the other, as the ends of a binary search do.
+        if (ir_table_get(&f->guessed, param)) return unknown;
+        ir_table_set(f->b->memory, &f->guessed, param, param);
+        interval bounds = of_carried(f, param, interval_of(f, context, ir_arg(owner, position)));
+        ir_table_set(f->b->memory, &f->guessed, param, NULL);
+        return bounds;
+    }
     if (owner->op == IR_FOR && position)
         return of_stepped(f, param, interval_of(f, context, ir_arg(owner, position + 1)));
     interval from =
@@ -305,8 +312,9 @@ static interval interval_of(interval_finder *f, interval_context *context, ir_no
     }
     vec_each (known, &context->found)
         if (known->value == value) return known->bounds;
-    if (!f->steps_left) return unknown;
+    if (!f->steps_left || f->depth == DEEPEST_VALUE) return unknown;
     f->steps_left--;
+    f->depth++;
     const interval_context *supposition = context;
     while (supposition && !(supposition->op == IR_ARG && supposition->x == value)) supposition = supposition->outer;
     // While it is being worked out, a value that depends on itself is unknown.
@@ -314,6 +322,7 @@ static interval interval_of(interval_finder *f, interval_context *context, ir_no
     vec_push(f->b->memory, &context->found, (finding){value, unknown});
     interval bounds =
         refined_by_all(f, context, value, supposition ? supposition->assumed : of_definition(f, context, value));
+    f->depth--;
     context->found.at[entry].bounds = bounds;
     return bounds;
 }

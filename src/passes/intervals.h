@@ -17,7 +17,8 @@ typedef struct {
     ir_node *(*outer_value)(void *data, ir_node *value);
     void *data;
     ir_table contexts; // a structured node -> the contexts of its two regions
-    uint32_t steps_left;
+    ir_table guessed;  // the carried values whose bounds are being guessed
+    uint32_t steps_left, depth;
 } interval_finder;
 
 // The bounds of `value` wherever `region` runs.

@@ -113,7 +113,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     if (p->root) return copy_proven(p, node);
     if (!is_root(node)) return false;
     p->root = node;
-    p->finder = (interval_finder){r->b, node->regions[0], outer_value, r, p->finder.contexts, MOST_STEPS};
+    p->finder = (interval_finder){r->b, node->regions[0], outer_value, r, p->finder.contexts, .steps_left = MOST_STEPS};
     p->conditions[LIKELY] = p->conditions[HOPEFUL] = NULL;
     prove_all(p);
     copy_from_tier(p, HOPEFUL);

@@ -120,6 +120,12 @@ class EvaluatorTest {
     }
 
     @Test
+    void aBinarySearch() {
+        int[] sorted = {-9, -2, 0, 3, 4, 11, 17};
+        onSmallInts((x, y) -> Arrays.binarySearch(sorted, x));
+    }
+
+    @Test
     void aSearchThatThrowsWhenItFindsNothing() {
         sameException(IllegalStateException.class, d -> Elementwise.smallInts(d, 99, (x, y) -> {
             for (int k = 0; k < 4; k++) {
