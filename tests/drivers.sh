@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the OpenCL, SPIR-V and Level Zero devices on the drivers of `make drivers`. An absent driver is a failure.
+# Tests the OpenCL, SPIR-V, Level Zero and simulated devices on the drivers of `make drivers`. An absent driver is a failure.
 #   tests/drivers.sh [PART]...
 # shellcheck disable=SC2317  # the parts are called by name
 set -euo pipefail
@@ -98,6 +98,19 @@ part_fpga() {
     says 'is not a binary' sample groups "-Dgyre.opencl.load=$work/fpga"
 }
 
+part_simulators() {
+    for device in aarch64 riscv64; do
+        junit $device gyre.kernels
+        junit $device -Dgyre.simulator.vectorBits=512 ReductionsTest
+        says '"7%" and 0.5' sample prints -Dgyre.device=$device
+        says "[$device] launch" sample squares -Dgyre.device=$device -Dgyre.simulator.trace=true
+        says Simulated gyre -Dgyre.device=$device --devices
+    done
+    says vse32.v sample squares -Dgyre.device=riscv64 -Dgyre.printAssembly=true
+    says 'use 128, 256 or 512' sample squares -Dgyre.device=riscv64 -Dgyre.simulator.vectorBits=100
+    if gyre --devices | grep Simulated; then return 1; fi
+}
+
 part_hosting() {
     for device in opencl spirv level-zero; do
         says "$squares" sample squares -Dgyre.device=$device
@@ -123,7 +136,7 @@ part_doctor() {
 
 cmake --build "$GYRE_BUILD" --target all java_tests native_tests portable_devices_test empty_icd fpga_compiler
 javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$work/classes" "$root/tests/drivers/Sample.java"
-if (($# == 0)); then set -- lowering hosting doctor pocl spirv level_zero limits oclgrind fpga; fi
+if (($# == 0)); then set -- lowering hosting doctor pocl spirv level_zero limits oclgrind fpga simulators; fi
 
 failed=()
 set +e
