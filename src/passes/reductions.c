@@ -94,9 +94,9 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     finder *f = (finder *)r;
     if (node->op == IR_STORE && f->loop && ir_table_get(&f->load_of, node)) {
         ir_op op = combiner_of(ir_arg(node, 2));
-        ir_nodes args = IR_LIST(ir_mapped(r, ir_arg(node, 0)), ir_mapped(r, ir_arg(node, 1)),
-                                contribution(r, ir_arg(node, 2), node, op));
-        ir_emit(r->b, &(ir_node){.op = IR_REDUCE, .imm = op, .args = args});
+        ir_node *added = contribution(r, ir_arg(node, 2), node, op); // none where `x + 0` has been folded
+        ir_nodes args = IR_LIST(ir_mapped(r, ir_arg(node, 0)), ir_mapped(r, ir_arg(node, 1)), added);
+        if (added) ir_emit(r->b, &(ir_node){.op = IR_REDUCE, .imm = op, .args = args});
         return true;
     }
     if (node->op != IR_PARALLEL || f->loop) return false;

@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.StringWriter;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -23,7 +22,7 @@ import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
 import javax.tools.ToolProvider;
 
-/** Compiles programs into a jar that also holds their sources. Only this class needs a JDK. */
+/** Compiles programs into a jar. Only this class needs a JDK. */
 final class Batch {
     private final JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
     private final StandardJavaFileManager files = compiler.getStandardFileManager(null, null, null);
@@ -33,8 +32,6 @@ final class Batch {
         Map<String, ByteArrayOutputStream> entries = new LinkedHashMap<>();
         List<JavaFileObject> inputs = new ArrayList<>();
         sources.forEach((name, source) -> {
-            entries.computeIfAbsent(name + ".java", key -> new ByteArrayOutputStream())
-                    .writeBytes(source.getBytes(StandardCharsets.UTF_8));
             inputs.add(new SimpleJavaFileObject(URI.create(name + ".java"), JavaFileObject.Kind.SOURCE) {
                 @Override
                 public CharSequence getCharContent(boolean ignoresErrors) {
@@ -48,6 +45,8 @@ final class Batch {
             return complaints.toString();
         }
         try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(jar))) {
+            // A corpus is many times smaller when it is compressed as a whole.
+            zip.setLevel(0);
             for (Map.Entry<String, ByteArrayOutputStream> entry : entries.entrySet()) {
                 zip.putNextEntry(new ZipEntry(entry.getKey()));
                 entry.getValue().writeTo(zip);

@@ -21,6 +21,8 @@ final class Expressions {
               2x h.natives.get(`index`)
               2x Host.TABLE[`int` & 7]
               5x `$array`[`slot`]
+              2x `a=$array`%a[Math.floorMod(`int`, %a.length)]
+              20x h.`one outRows[24 * id +, wideRows[24 * id +, wideRows[id + h.n *, ints[` `$column`]
               9x `$tile`[Math.floorMod(`int`, size)]
               22x (`int` `one +, +, -, *, &, |, ^, <<, >>, >>>` `int`)
               3x (`int` `one /, %` (`int` | 1))

@@ -31,7 +31,7 @@ public final class Fuzz {
               --count N      how many programs (default: 2000, or the whole corpus)
               --jobs N       how many JVMs run them (default: one for every two processors)
               --shrink N     shrink and print the first program of up to N symptoms (default: 3)
-              --refusals N   likewise for refusals (default: 0)
+              --refusals N   likewise for refusals, and for loops that ran sequentially (default: 0)
               --write DIR    only compile the programs, into a corpus
               --replay DIR   run a corpus; this needs no javac, and shrinks nothing
               --show N       print the source of one program
@@ -168,7 +168,7 @@ public final class Fuzz {
     /** Counts the verdict, prints the first of each symptom, and says whether to shrink the program. */
     private synchronized boolean note(long seed, Verdict verdict) {
         counts.merge(verdict.kind(), 1, Integer::sum);
-        if (verdict.kind() != Verdict.Kind.REFUSED && !verdict.kind().isFailure()) {
+        if (verdict.kind() == Verdict.Kind.SAME || verdict.kind() == Verdict.Kind.THREW) {
             return false;
         }
         List<Long> seeds = seedsBySymptom.computeIfAbsent(verdict.symptom(), symptom -> new ArrayList<>());

@@ -22,7 +22,7 @@ class FuzzTest {
         new Fuzz("--seed", "0", "--count", Integer.toString(PROGRAMS), "--write", corpus.toString()).run();
         Fuzz replay = new Fuzz("--replay", corpus.toString(), "--jobs", "1");
         assertTrue(replay.run(), "the programs that failed are listed above");
-        assertTrue(replay.count(Verdict.Kind.SAME) + replay.count(Verdict.Kind.THREW) >= PROGRAMS - 1);
+        assertTrue(replay.count(Verdict.Kind.REFUSED) + replay.count(Verdict.Kind.SEQUENTIAL) <= 1);
         assertTrue(replay.count(Verdict.Kind.THREW) > 0);
     }
 

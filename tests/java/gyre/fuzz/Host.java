@@ -48,6 +48,10 @@ public final class Host {
     public final int[] each;
     public final FloatArray reals;
 
+    /** These two have a row of 24 for each id. */
+    public final int[] wideRows;
+    public final int[] outRows;
+
     /** Four slots for each id, and one for code outside the loops. */
     public final int[] outInts;
     /** Two slots for each id. */
@@ -82,6 +86,8 @@ public final class Host {
 
         each = data.edgyInts(n);
         reals = FloatArray.fromArray(data.edgyFloats(n));
+        wideRows = data.ints(24 * n, -9, 99);
+        outRows = data.ints(24 * n);
         outInts = data.ints(4 * n + 1);
         outFloats = data.floatArray(2 * n);
         outDoubles = data.doubles(n);

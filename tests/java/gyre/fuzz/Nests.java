@@ -2,16 +2,22 @@ package gyre.fuzz;
 
 /** The {@link Grammar} of programs aimed at particular passes: tiling, fusion, and the proofs that drop checks. */
 final class Nests {
-    /** An m by n result from k steps each, in every order and layout. %A, %B and %C are the elements of one step. */
+    /**
+     * An m by n result from k steps each, in every order and layout. %A, %B and %C are the elements of one step.
+     * Outside `exact` mode the data are small whole numbers, so that nothing is rounded and no bit may differ.
+     */
     static final String TILED = """
             nest:
-              `T=one float, float, double, int` `E=0..2` public Call apply(Data d) {`sides*9`
+              `T=one float, float, double, int` `E=0..2` `arithmetic` public Call apply(Data d) {`sides*9`
                   int length = (Math.max(m, n) + 3) * (Math.max(k, Math.min(m, n)) + 3) + 3 * Math.max(m, n) + 9;
                   %T[] a = `%T-data`; %T[] b = `second-operand*9`; %T[] c = `%T-data`;
                   `A=one a[i * k + p], a[i * (k + %E) + p + 1], a[p * m + i], a[i * k + k - 1 - p], a[i + p]`
                   `B=one b[p * n + j], b[p * n + j], b[p * (n + %E) + j], b[j * k + p], b[p]`
                   `C=one c[i * n + j], c[i * n + j], c[i * (n + %E) + j + 1], c[j * m + i]`
                   `nest-kernel`
+            arithmetic:
+              `M=one exact` `val rounding`
+              `M=one fused, fused, fast`
             sides:
               int m = 3, n = 5, k = 2;
               4x int m = `1..40`, n = `1..70`, k = `0..40`;
@@ -23,17 +29,23 @@ final class Nests {
               a
               4x `%T-data*1`
             float-data:
-              d.floats(length, -2, 2)
+              0x d.wholeFloats(length)
+              `?rounding`d.floats(length, -2, 2)
             double-data:
-              d.doubles(length, -2, 2)
+              0x Arrays.stream(d.ints(length, -50, 50)).asDoubleStream().toArray()
+              `?rounding`d.doubles(length, -2, 2)
             int-data:
               d.ints(length)
             nest-kernel:
-              6x return call(Self::kernel, a, b, c, m, n, k)`again`;}
+              6x return call(Self::kernel, a, b, c, m, n, k).math("%M")`nest-again`;}
                   static void kernel(%T[] a, %T[] b, %T[] c, int m, int n, int k) {`nest-loops`}
-              return call(Self::kernel, new KernelContext(), a, b, c, m, n, k).on(new WorkerGrid2D(`grid-order`));}
+              return call(Self::kernel, new KernelContext(), a, b, c, m, n, k).on(new WorkerGrid2D(`grid-order`))
+                  .math("%M");}
                   static void kernel(KernelContext context, %T[] a, %T[] b, %T[] c, int m, int n, int k) {
                   int i = context.globalId%I; int j = context.globalId%J; if (i < m && j < n) {`nest-body`}}
+            nest-again:
+              3x -
+              `?rounding`.times(3)
             grid-order:
               m + %E, n`I=one x``J=one y`
               n, m + %E`I=one y``J=one x`
@@ -60,7 +72,7 @@ final class Nests {
               s = Math.`one min, max`(s, x + y);
               s = x > y ? s + x : s - y;
               if (x * y > s) {s = x * y; t = p;}
-              s = s / 2 + x * y + `one p, i, j`;
+              `?rounding`s = s / 2 + x * y + `one p, i, j`;
               s += b[(int) x & 7] * y;
             nest-extra:
               5x -
@@ -76,6 +88,47 @@ final class Nests {
               %C = Math.max(s + b[j], 0) * t;
               %C += s * 3 - t;
               if (s > t) {%C = s;}
+            """;
+
+    /** Short loops over long arrays of each type, at every stride and offset: wide, interleaved and masked accesses. */
+    static final String STREAMS = """
+            streams:
+              `T=one byte, short, char, int, int, long, float, float, double` `W=one 1, 1, 1, 2, 3, 4, 4, 8`
+                  public Call apply(Data d) {int n = `stream-length`; int length = n * %W + 8;
+                  return call(Self::kernel, new KernelContext(), d.%Ts(length), d.%Ts(length),
+                  d.ints(16), n, `0..4`);}
+                  static void kernel(KernelContext c, %T[] a, %T[] out, int[] bins, int n, int s) {
+                  `stream-loops`}
+            stream-length:
+              9
+              6x `0..300`
+              3x `one 1024, 4096, 4099`
+              2x `65000..140000`
+            stream-loops:
+              `stream-loop`
+              `stream-loop` {%T[] spare = a; a = out; out = spare;} `stream-loop`
+            stream-loop:
+              3x for (@Parallel int i = `one 0, 0, 1, s`; i < n; i++) {`stream-stores`}
+              for (@Parallel int i = n - 1; i >= 0; i--) {`stream-stores`}
+              `w=one 5, 16, 37` for (@Parallel int y = 0; y < n / %w; y++) {for (@Parallel int x = 0; x < %w; x++) {
+                  int i = `one y * %w + x, x * (n / %w) + y`; `stream-stores`}}
+            stream-stores:
+              `stream-store`
+              `stream-store` `stream-store` `stream-store`
+              for (int k = 0; k < %W; k++) {out[i * %W + k] = (%T) (a[i * %W + k] + `stream-value*2`);}
+            stream-store:
+              0x -
+              6x out[i * %W + `0..7` % %W] `one =, =, +=` (%T) `stream-value*5`;
+              2x if (`one i % 3 != 0, i + s < n, i > s, (int) a[i] % 2 == 0`) {`stream-store`}
+              c.atomicAdd(bins, (int) `stream-value*1` & 15, `one 1, i`);
+            stream-value:
+              i
+              4x a[i * %W + `one 0, 1, 2, 3, s`]
+              2x a[i]
+              2x a[`one n - 1 - i, i / 2, i * 7 % n, s, (i + 2) % n, i & -4`]
+              out[i * %W]
+              8x (`stream-value` `one +, -, *` `stream-value`)
+              Math.max(`stream-value`, `stream-value`)
             """;
 
     /** Chains of tasks over three arrays. A task never writes the array `y`, which it may read away from its index. */

@@ -19,7 +19,7 @@ final class Programs {
     /** In `loop`, each id below h.n comes up at most once. `from` is read anywhere, and `to` is written at the id. */
     static final String LOOPS = """
             program:
-              48x `apply` call(Self::kernel, h, from, to)`again`;}
+              40x `apply` call(Self::kernel, h, from, to)`again`;}
                   static void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loops`}
               4x `apply` call(new Self()::kernel, h, from, to).then(call(Self::second, h, to, from));}
                   void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loop`}
@@ -29,6 +29,7 @@ final class Programs {
                   for (@Parallel int i = 0; i < h.n; i++) {final int id = i; if (`boolean*4`) {`elementary`}}}
               14x `groups`
               7x `nest`
+              8x `streams`
               5x `graph`
               10x `ranges`
             apply:
@@ -42,12 +43,20 @@ final class Programs {
               `val risk`
             loops:
               12x `loop`
+              3x if (h.n > 0) {`sequential` `sequential` `loop` `sequential`}
               `loop` {int[] spare = from; from = to; to = spare;} %m(h, from, to);
                   `member` static void %m(Host h, int[] from, int[] to) {`loop`}
               for (int step = 0; step < `one 2, 3, h.eight / 2`; step++) {h.outInts[4 * h.n] += step;
                   %m(h, from, to, step); int[] spare = from; from = to; to = spare;}
                   `member` static void %m(Host h, int[] from, int[] to, int step) {`val int step` `loop`}
               final int %a = from[3]++; `val int %a` if (%a % 4 != 0) {`loop`} to[h.n] = to[0] + %a;
+            sequential:
+              -
+              final int[] %a = %m(h, h.n - 1); `val ints %a` `member` static int[] %m(Host h, int id) {
+                  `counter result ints` `block*9` return `ints*4`;}
+              5x `t=one int, int, long, float, boolean, Pair, Shape, Gear, IntUnaryOperator`
+                  final %t %a = %m(h, h.n / `2..9`); `val %t %a` `member` static %t %m(Host h, int id) {
+                  `counter result %t` `block*9` return `%t*4`;}
             loop:
               8x for (@Parallel int i = 0; i < h.n; i++) {final int id = i; `body`}
               2x for (@Parallel int i = `0..5`; i <= h.n - 1; i += `one 1, 2, 3, h.eight`) {final int id = i; `body`}
@@ -66,7 +75,7 @@ final class Programs {
             body:
               final int[] %f = from; `val ints %f` `counter return continue` long sum = 0; `counter sum`
                   int %a = `int*2`; `var int %a` float %b = `float*1`; `var float %b`
-                  `block*22` `block*22` `observe` to[id] = Long.hashCode(sum);
+                  `n=one 8, 22, 22, 22, 50, 120` `block*%n` `block*%n` `observe` to[id] = Long.hashCode(sum);
             reduction:
               `T=one int, long, float, double` `O=%T-operator` `P=int-operator`
                   call(Self::kernel, h, from, to, new %T[] {`-3..9`}, d.ints(1));}
@@ -126,7 +135,7 @@ final class Programs {
                   final int[] tile = c.allocateIntLocalArray(`one size, 128`); tile[me] = id; c.localBarrier();
                   `val int me` `val tile tile` `maybe-risk` `maybe-return` `counter sink` `S=one atomic`
                   long sum = 0; `counter sum` int %a = `int*2`; `var int %a`
-                  `phases*50` `observe` to[id] = Long.hashCode(sum);}
+                  `n=one 20, 50, 50, 150` `phases*%n` `observe` to[id] = Long.hashCode(sum);}
             grid-sides:
               1, 2
               6x `1..3`, `one 1, 3, 7, 16, 21, 32, 33, 40`

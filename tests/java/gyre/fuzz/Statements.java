@@ -24,6 +24,13 @@ final class Statements {
               `t=one byte, short, char` %t %a = (%t) `int`; %a `one +=, *=, >>>=` `int`; `counter int (+%a)`
               int[] %a = `ints`; `var ints %a`
               2x final int[] %a = new int[`one 8, 9, h.eight`]; `val array %a`
+              2x final int[] %a = new int[`one 24, 40, 5 * h.eight`]; `val array %a`
+              %l: for (int %i = `0..2`; %i < `one 19, 24, 3 * h.eight - 1`; %i++) {`counter int %i` `counter loop %l`
+                  `counter column %i` `block` `observe`}
+              for (@Parallel int %i = 0; %i < `one 19, 24, 3 * h.eight - 1`; %i++) {
+                  h.outRows[24 * id + %i] `one =, +=` `$int` * %i + `ints*0`[%i];}
+              12x `k=$column` `a=$array` %a[%k % %a.length] `one =, +=` `int`;
+              12x h.outRows[24 * id + `$column`] `one =, +=` `int`;
               int[] %a = {`int`, id, 3, `int`, 5, 6, 7, 8}; `var array %a`
               20x `t=one int, int, long, float, double, boolean, ints, Pair, Span, Cell, Shape, Gear, Object, Float4`
                   `=%t` = `%t`;
@@ -51,6 +58,11 @@ final class Statements {
               6x if (`boolean`) {`block` `observe`} else {`block` `observe`}
               5x %l: for (int %i = `0..1`; %i < `trips`; %i++) {`counter int %i` `counter loop %l` `block` `observe`}
               %l: for (int %i = `trips`; %i >= 0; %i -= `1..2`) {`counter int %i` `counter loop %l` `block` `observe`}
+              `c=one 0, Integer.MAX_VALUE - 10, Integer.MIN_VALUE + 2, -3`
+                  %l: for (int %i = %c + `0..2`; %i `one <, <=` %c + `trips`; %i += `one 1, 2, h.eight / 8`) {
+                  `counter int %i` `counter loop %l` `block` `observe`}
+              %l: for (long %i = h.wide >> 1; %i != (h.wide >> 1) + `0..3`; %i++) {`counter long %i` `counter loop %l`
+                  `block` `observe`}
               %l: for (int %v : `$array`) {`val int %v` `counter loop %l` `block` `observe`}
               2x int %n = 0; %l: while (%n++ < 5 && `boolean`) {`counter loop %l` `block` `observe`} `counter int %n`
               2x int %n = 0; %l: do {`counter loop %l` `block` `observe`} while (`boolean` && ++%n < 4);
@@ -86,7 +98,7 @@ final class Statements {
             see-ints:
               sum = sum * 31 + %V[id & 63];
             see-array:
-              sum = sum * 31 + %V[id & 7];
+              sum = sum * 31 + %V[id % %V.length];
             see-Pair:
               sum = sum * 31 + %V.count() + Float.floatToIntBits(%V.weight());
             see-Span:

@@ -81,7 +81,9 @@ final class Worker implements AutoCloseable {
                 for (String line = output.readLine(); line != null; line = output.readLine()) {
                     if (line.startsWith(MARK)) {
                         String[] fields = line.split("\t", 3);
-                        verdicts.add(new Verdict(Verdict.Kind.valueOf(fields[1]), fields[2]));
+                        Verdict verdict = new Verdict(Verdict.Kind.valueOf(fields[1]), fields[2]);
+                        boolean wasWarned = verdict.detail().isEmpty() && other.indexOf("sequentially") >= 0;
+                        verdicts.add(wasWarned ? new Verdict(Verdict.Kind.SEQUENTIAL, other.toString()) : verdict);
                         other.setLength(0);
                     } else if (other.length() < OUTPUT_KEPT && !line.matches("#\\s*|# (JRE|Java VM|A fatal).*")) {
                         other.append(line).append('\n');
