@@ -82,6 +82,16 @@ bool region_touches(const ir_function *function, const ir_region *region, const 
     return false;
 }
 
+bool keeps_to_its_element(const ir_function *function, ir_nodes all, const ir_node *store) {
+    ir_each_node (other, all) {
+        if (!is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
+        if (ir_arg(other, 0) != ir_arg(store, 0) || accessed_type(other) != accessed_type(store) ||
+            !is_same_value(ir_arg(other, 1), ir_arg(store, 1)))
+            return false;
+    }
+    return true;
+}
+
 ir_node *without_offset(ir_node *index, int64_t *offset) {
     bool has_offset = index->op == IR_ADD && ir_arg(index, 1)->op == IR_CONST;
     *offset = index->op == IR_CONST ? (int64_t)index->imm : has_offset ? (int64_t)ir_arg(index, 1)->imm : 0;
@@ -200,6 +210,17 @@ ir_node *open_unlikely(ir_builder *b, ir_node *condition) {
     ir_node *branch = ir_open(b, IR_IF, IR_LIST(condition));
     branch->flags = IR_UNLIKELY;
     return branch;
+}
+
+ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values) {
+    ir_yield(b, values);
+    ir_else(b, branch);
+    ir_yield(b, zeros_like(b, values));
+    return ir_close(b, branch);
+}
+
+ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {
+    return ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
 }
 
 static bool is_same_within(const ir_node *x, const ir_node *y, int depth) {

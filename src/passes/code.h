@@ -20,6 +20,8 @@ unsigned node_cost(const ir_node *node);
 bool may_alias(const ir_function *function, const ir_node *pointer, const ir_node *other);
 // Whether anything under `region` has one of `traits` (IR_OP_READS, IR_OP_WRITES) on memory that `pointer` may reach.
 bool region_touches(const ir_function *function, const ir_region *region, const ir_node *pointer, unsigned traits);
+// Whether all of `all` that may touch the store's array touch that same element.
+bool keeps_to_its_element(const ir_function *function, ir_nodes all, const ir_node *store);
 // Splits an index into a value (NULL for none) and an added constant.
 ir_node *without_offset(ir_node *index, int64_t *offset);
 
@@ -50,6 +52,10 @@ ir_nodes zeros_like(ir_builder *b, ir_nodes values);
 ir_nodes joined(arena *memory, ir_nodes first, ir_nodes second);
 // Opens an `if` whose condition hardly ever holds.
 ir_node *open_unlikely(ir_builder *b, ir_node *condition);
+// Ends an `if` with `values`, and gives it an `else` with zeros for them.
+ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values);
+// How many trips a `for` makes.
+ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below);
 // Copies a region with `arguments` for its parameters, and returns what it yields.
 ir_nodes inline_with(ir_rewriter *r, const ir_region *region, ir_nodes arguments);
 // Copies a `parallel` as nested `for` loops.

@@ -9,6 +9,7 @@ typedef struct {
     variations along;
     uint32_t count;
     ir_rewriter *copies; // each with its own map
+    bool tests_agreement;
 } jammer;
 
 static uint32_t copies_of(const jammer *j, const ir_node *value) {
@@ -54,6 +55,20 @@ static void jam_structured(jammer *j, ir_node *node) {
     map_spread(j, node->results, ir_close(b, copy));
 }
 
+static void jam_if_agreed(jammer *j, ir_node *branch) {
+    ir_builder *b = j->b;
+    ir_nodes conditions = spread(j, branch->args, branch->args);
+    ir_node *agree = ir_bool(b, true);
+    ir_each_node (condition, conditions) agree = both(b, agree, ir_binary(b, IR_EQ, condition, conditions.at[0]));
+    ir_node *agreed = ir_open(b, IR_IF, IR_LIST(agree));
+    jam_structured(j, branch);
+    ir_yield(b, spread(j, branch->results, branch->results));
+    ir_else(b, agreed);
+    for (uint32_t copy = 0; copy < j->count; copy++) ir_copy_node(&j->copies[copy], branch);
+    ir_yield(b, spread(j, branch->results, branch->results));
+    map_spread(j, branch->results, ir_close(b, agreed));
+}
+
 static bool is_common(const jammer *j, const ir_node *node) {
     if (node->op != IR_BARRIER && node->op != IR_PREFETCH && node->op != IR_STORE)
         return node->type != IR_VOID && is_uniform(&j->along, node);
@@ -67,6 +82,10 @@ static void jam_region(jammer *j, const ir_region *region) {
         if (node->op == IR_YIELD) return;
         if ((node->op == IR_IF || node->op == IR_FOR || node->op == IR_LOOP) && !diverges(&j->along, node)) {
             jam_structured(j, node);
+            continue;
+        }
+        if (node->op == IR_IF && j->tests_agreement && (ir_traits_within(node) & (IR_OP_READS | IR_OP_WRITES))) {
+            jam_if_agreed(j, node);
             continue;
         }
         bool is_shared = is_common(j, node);
@@ -84,7 +103,7 @@ static bool expand_innermost(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_JAM || region_contains(node->regions[0], IR_JAM)) return false;
     arena *memory = r->b->memory;
     jammer j = {r->b, variations_along(memory, node->regions[0], ir_region_param(node, 0)),
-                (uint32_t)ir_arg(node, 0)->imm, NULL};
+                (uint32_t)ir_arg(node, 0)->imm, NULL, node->imm == JAM_AGREEING_BRANCHES};
     j.copies = arena_new(memory, ir_rewriter, j.count);
     ir_nodes captures = ir_captures(memory, node->regions[0]);
     for (uint32_t copy = 0; copy < j.count; copy++) {

@@ -25,7 +25,8 @@ static inline const compilation *pass_compilation(const ir_rewriter *r) {
     return ((const pass *)r)->c;
 }
 
-enum { ONE_AT_A_TIME = 1 }; // a parallel's imm: its iterations are not to be vectorised
+enum { ONE_AT_A_TIME = 1 };         // a parallel's imm: its iterations are not to be vectorised
+enum { JAM_AGREEING_BRANCHES = 1 }; // a jam's imm: copies that go the same way at run time stay interleaved
 
 void drop_guards(const compilation *c);
 void find_reductions(const compilation *c);
@@ -50,3 +51,4 @@ void expand_jams(const compilation *c);
 void expand_lanes(const compilation *c);
 void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);
+void merge_accesses(const compilation *c);

@@ -49,6 +49,7 @@ static const struct {
     {"arrivals", keep_arriving},
     {"guards", lower_guards},
     {"prune", prune},
+    {"merge", merge_accesses},
     {"elementary", expand_elementary}, // last: no analysis need see the formulas
 };
 

@@ -19,17 +19,6 @@ static bool has_only_plain_accesses(const ir_region *region) {
            !region_contains(region, IR_COMPARE_SWAP);
 }
 
-// Whether all that may touch the store's array touches that same element.
-static bool keeps_to_its_element(const ir_function *function, ir_nodes all, const ir_node *store) {
-    ir_each_node (other, all) {
-        if (!is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
-        if (ir_arg(other, 0) != ir_arg(store, 0) || accessed_type(other) != accessed_type(store) ||
-            !is_same_value(ir_arg(other, 1), ir_arg(store, 1)))
-            return false;
-    }
-    return true;
-}
-
 static bool has_independent_trips(const ir_function *function, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
     const ir_node *below = ir_arg(loop, 1);
@@ -50,9 +39,7 @@ static bool has_independent_trips(const ir_function *function, const ir_node *lo
 static void copy_as_parallel(ir_rewriter *r, const ir_node *loop) {
     ir_builder *b = r->b;
     ir_node *from = ir_mapped(r, ir_arg(loop, 0)), *below = ir_mapped(r, ir_arg(loop, 1));
-    ir_node *parallel =
-        ir_open(b, IR_PARALLEL,
-                IR_LIST(ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from)));
+    ir_node *parallel = ir_open(b, IR_PARALLEL, IR_LIST(trip_count(b, from, below)));
     inline_with(r, loop->regions[0], IR_LIST(index_sum(b, ir_region_param(parallel, 0), from)));
     ir_close(b, parallel);
 }
