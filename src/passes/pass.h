@@ -30,6 +30,7 @@ enum { JAM_AGREEING_BRANCHES = 1 }; // a jam's imm: copies that go the same way 
 
 void drop_guards(const compilation *c);
 void find_reductions(const compilation *c);
+void warn_of_races(const compilation *c);
 void apply_math_mode(const compilation *c);
 void forward_memory(const compilation *c);
 void simplify_groups(const compilation *c);

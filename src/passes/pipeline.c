@@ -21,7 +21,8 @@ static const struct {
     {"unchecked", drop_guards},
     {"prune", prune},
     {"reductions", find_reductions}, // before forwarding and fusing hide the pattern
-    {"narrow", narrow_elementary},   // before the lane count is chosen
+    {"races", warn_of_races},
+    {"narrow", narrow_elementary}, // before the lane count is chosen
     {"forward", forward_memory},
     {"math", apply_math_mode},
     {"prune", prune},

@@ -6,6 +6,8 @@
 //
 // A failed proof never throws; it only picks the variant that checks. The proofs also show which index arithmetic
 // cannot wrap and which divisions are of small positive numbers.
+#include <string.h>
+
 #include "passes/code.h"
 #include "passes/intervals.h"
 #include "passes/pass.h"
@@ -60,7 +62,8 @@ static void prove_all(prover *p) {
             node->op == IR_GUARD ? sufficient_for(&p->finder, node->region, ir_arg(node, 0), &is_from_data) : NULL;
         if (sufficient) record(p, node, sufficient, is_from_data);
         if (node->op == IR_GUARD && !sufficient)
-            ir_add_remark(p->base.c->function, node->site, false, "keeps a check in each iteration: %s", node->text);
+            ir_add_remark(p->base.c->function, node->site, false, "keeps a check in each iteration, for %.*s",
+                          (int)strcspn(node->text, ":"), node->text);
         if (is_access(node)) prove_no_wrap(p, ir_arg(node, 1));
         if ((node->op == IR_DIV || node->op == IR_REM) && node->type == IR_I32) prove_division(p, node);
     }

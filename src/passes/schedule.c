@@ -89,17 +89,27 @@ static bool schedule_inside(scheduler *s, ir_node *node) {
     return true;
 }
 
+static void schedule_kernel(scheduler *s, const ir_node *kernel) {
+    if (kernel->op == IR_GROUPS)
+        schedule_groups_on_grid(s, kernel);
+    else if (s->base.c->target->runs_grids)
+        schedule_on_grid(s, kernel);
+    else
+        schedule_on_ranges(s, kernel);
+}
+
 static bool schedule(ir_rewriter *r, ir_node *node) {
     scheduler *s = (scheduler *)r;
     if (s->is_in_kernel) return schedule_inside(s, node);
-    if (node->op == IR_GROUPS)
-        schedule_groups_on_grid(s, node);
-    else if (node->op != IR_PARALLEL)
-        return false;
-    else if (s->base.c->target->runs_grids)
-        schedule_on_grid(s, node);
-    else
-        schedule_on_ranges(s, node);
+    if (!is_kernel(node)) return false;
+    ir_function *function = r->b->function;
+    if (node->op == IR_PARALLEL && node->imm != ONE_AT_A_TIME && !ir_is_int(ir_arg(node, 0), 1))
+        remark_on_accesses(s->base.c, node, contiguous_dimension(s->base.c, node));
+    uint32_t first_remark = function->remarks.count;
+    schedule_kernel(s, node);
+    for (uint32_t i = first_remark; ir_contains(node, IR_GUARD) && i < function->remarks.count; i++)
+        function->remarks.at[i].message =
+            arena_format(function->memory, "where checks remain, %s", function->remarks.at[i].message);
     return true;
 }
 

@@ -198,6 +198,10 @@ void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
             l.units = ir_binary(b, IR_MUL, l.units, to_i64(b, ir_with_int(b, IR_MAX, l.counts.at[d], 0)));
     if (l.lanes > 1)
         ir_add_remark(b->function, parallel->site, false, "runs %u iterations at a time as vectors", l.lanes);
+    else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_is_int(ir_arg(parallel, 0), 1))
+        ir_add_remark(
+            b->function, parallel->site, false,
+            "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");
     ir_nodes stores = streamable_stores(s->base.c, &l);
     if (ir_contains(parallel, IR_REDUCE))
         launch_reduction(s, &l);

@@ -31,6 +31,8 @@ uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel);
 // How many iterations along `dimension` to run as one vector; 1 if scalar code is likely quicker.
 unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension);
 
+void remark_on_accesses(const compilation *c, const ir_node *parallel, uint32_t dimension);
+
 // Fills s->accumulators, with scratch for `parts` (an i32) partial results each.
 void find_accumulators(scheduler *s, const ir_node *parallel, ir_node *parts);
 void reset_accumulators(scheduler *s, unsigned lanes);

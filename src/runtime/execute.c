@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "devices/platform.h"
-#include "runtime/plan_state.h"
+#include "runtime/inspect.h"
 
 // Adds to a counter the time since the last lap, less what other counters took in meanwhile.
 typedef struct {
@@ -119,7 +119,8 @@ static bool run_task(task *self, error *failure) {
     if (self->runs_on_host) return run_on_host(self, &watch, failure);
     if (!task_acquire(self, failure)) return false;
     lap(&watch, TIME_TRANSFER_DISPATCH);
-    if (!task_interpret(self, false, failure)) return false;
+    if (!(owner->settings.verifies ? task_run_verified(self, failure) : task_interpret(self, false, failure)))
+        return false;
     lap(&watch, TIME_KERNEL_DISPATCH);
     if (self->compiled.touches_host && !write_back(self, failure)) return false;
     return !owner->settings.prints_threads || report_threads(self, failure);

@@ -140,8 +140,9 @@ struct task {
     prebuilt *prebuilt;
     fusion *fusion; // of this task and some that follow it
     bool was_fusion_tried;
-    uint64_t launches;    // in the present run
-    device_launch widest; // of those, for --threadInfo
+    bool was_searched, has_finding; // by --verify, for conflicts; it reports once
+    uint64_t launches;              // in the present run
+    device_launch widest;           // of those, for --threadInfo
     counters counters;
 };
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "devices/platform.h"
-#include "runtime/plan_state.h"
+#include "runtime/inspect.h"
 #include "runtime/slice.h"
 
 bool task_choose_device(task *self, error *failure) {
@@ -98,6 +98,7 @@ bool task_find_program(task *self, error *failure) {
     program_request request = {.task = self};
     if (!with_arena(find_program, &request, failure) || !allocate_state(&self->compiled, failure)) return false;
     if (self->compiled.is_sliced) task_set_piece(self, 0, INT32_MAX);
+    if (self->graph->plan->settings.explains && !self->prebuilt && !task_explain(self, failure)) return false;
     return !request.is_new ||
            (report_warnings(self, failure) && (!self->graph->plan->settings.ptx_folder || report_ptx(self, failure)));
 }

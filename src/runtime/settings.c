@@ -26,6 +26,8 @@ static const option options[] = {
     OPTION("gyre.checks", SWITCH, compiler.checks),
     OPTION("gyre.optimise", SWITCH, compiler.optimises),
     OPTION("gyre.validate", SWITCH, compiler.validates),
+    OPTION("gyre.explain", SWITCH, explains),
+    OPTION("gyre.verify", SWITCH, verifies),
     OPTION("gyre.dumpIr", SWITCH, compiler.dumps),
     OPTION("gyre.dumpPtx", PATH, ptx_folder),
     OPTION("gyre.cache", SWITCH, uses_disk),
@@ -152,6 +154,8 @@ bool settings_read(settings *self, const runtime_host *host, error *failure) {
         const char *value = read_property(host, options[i].key, "", room);
         if (value && !set_option(self, &options[i], value, failure)) return false;
     }
+    // The JVM fuses nothing, and a chaotic loop would magnify the difference.
+    if (self->verifies) self->compiler.math = IR_MATH_EXACT;
     return true;
 }
 

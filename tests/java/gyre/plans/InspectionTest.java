@@ -1,0 +1,140 @@
+package gyre.plans;
+
+import static gyre.plans.Plans.assertAll;
+import static gyre.plans.Plans.filled;
+import static gyre.plans.Plans.hasOwnMemory;
+import static gyre.plans.Plans.plan;
+import static gyre.plans.Plans.printed;
+import static gyre.plans.Plans.withProperty;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.FIRST_EXECUTION;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import uk.ac.manchester.tornado.api.GridScheduler;
+import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.WorkerGrid1D;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.common.TornadoFunctions.Task1;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** What gyre.explain and gyre.verify print. */
+class InspectionTest {
+    private final IntArray a = filled(1);
+    private final IntArray b = filled(2);
+    private final IntArray c = filled(3);
+
+    static void mirror(IntArray data) {
+        for (@Parallel int i = 0; i < data.getSize(); i++) {
+            data.set(i, data.get(data.getSize() - 1 - i) + i + 1);
+        }
+    }
+
+    static void runningSum(IntArray data) {
+        for (@Parallel int i = 1; i < data.getSize(); i++) {
+            data.set(i, data.get(i) + data.get(i - 1));
+        }
+    }
+
+    static void reverseGroups(KernelContext context, IntArray data) {
+        int[] tile = context.allocateIntLocalArray(context.localGroupSizeX);
+        tile[context.localIdx] = data.get(context.globalIdx) + context.localIdx;
+        context.localBarrier();
+        data.set(context.globalIdx, tile[tile.length - 1 - context.localIdx]);
+    }
+
+    static void product(float[] left, float[] right, float[] result, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                float sum = 0;
+                for (int k = 0; k < n; k++) {
+                    sum += left[i * n + k] * right[k * n + j];
+                }
+                result[i * n + j] = sum;
+            }
+        }
+    }
+
+    private static String output(TaskGraph graph, String option) {
+        return printed(() -> withProperty(option, "true", () -> plan(graph).execute()));
+    }
+
+    private TaskGraph inPlace(Task1<IntArray> kernel) {
+        return new TaskGraph("g").transferToDevice(FIRST_EXECUTION, a).task("t", kernel, a)
+                .transferToHost(EVERY_EXECUTION, a);
+    }
+
+    @Test
+    void explainsGathersAndTheChecksThatTheyKeep() {
+        String text = output(new TaskGraph("g").task("t", Plans::gather, a, b, c), "gyre.explain");
+        assertTrue(text.startsWith("Task g.t on ") && text.contains("Plans.java:"), text);
+        assertTrue(text.contains("is a parallel loop") && text.contains("(a gather)"), text);
+        assertTrue(text.contains("keeps a check in each iteration"), text);
+        String plain = output(new TaskGraph("g").task("t", Plans::add, a, b, c), "gyre.explain");
+        assertFalse(plain.contains("gather") || plain.contains("keeps a check"), plain);
+    }
+
+    @Test
+    void theExplainedTileIsTheOneInTheCode() {
+        float[] matrix = new float[256 * 256];
+        TaskGraph graph = new TaskGraph("g").task("t", InspectionTest::product, matrix, matrix, matrix.clone(), 256);
+        String[] text = new String[1];
+        withProperty("tornado.printKernel", "true", () -> text[0] = output(graph, "gyre.explain"));
+        Matcher tile = Pattern.compile("(\\d+) x (\\d+) iterations").matcher(text[0]);
+        assertTrue(tile.find(), text[0]);
+        if (!hasOwnMemory()) {
+            Pattern step = Pattern.compile("= (tail )?call .*fma\\.v" + tile.group(2) + "f32");
+            assertEquals(0, step.matcher(text[0]).results().count() % Integer.parseInt(tile.group(1)), text[0]);
+            assertTrue(step.matcher(text[0]).find(), text[0]);
+        }
+    }
+
+    @Test
+    void explainsFusion() {
+        TaskGraph graph = new TaskGraph("g").task("first", Plans::add, a, b, c).task("second", Plans::increment, c);
+        String text = output(graph, "gyre.explain");
+        assertTrue(text.contains("Task g.first+g.second") && text.contains("is fused with the loop before it"), text);
+    }
+
+    @Test
+    void verifyingIsSilentOnSoundTasksAndRepeatsNoEffect() {
+        TaskGraph graph = inPlace(Plans::increment).task("again", Plans::increment, a);
+        assertEquals("", printed(() -> withProperty("gyre.verify", "true", () -> {
+            TornadoExecutionPlan plan = plan(graph);
+            plan.execute();
+            plan.execute();
+        })));
+        assertAll(5, a);
+    }
+
+    @Test
+    void verifiesAContextTaskAgainstTheCpuDevice() {
+        TaskGraph graph = new TaskGraph("g").task("t", InspectionTest::reverseGroups, new KernelContext(), a)
+                .transferToHost(EVERY_EXECUTION, a);
+        WorkerGrid1D grid = new WorkerGrid1D(Plans.SIZE);
+        grid.setLocalWork(10, 1, 1);
+        assertEquals("", printed(() -> withProperty("gyre.verify", "true",
+                () -> plan(graph).withGridScheduler(new GridScheduler("g.t", grid)).execute())));
+        assertEquals(10, a.get(0));
+    }
+
+    @Test
+    void namesBothIterationsOfARace() {
+        String text = output(inPlace(InspectionTest::mirror), "gyre.verify");
+        assertTrue(Pattern.compile("element 499 of \\S+: iteration 499 writes it at InspectionTest.java:\\d+, "
+                + "and iteration 500 reads it at InspectionTest.java:\\d+").matcher(text).find(), text);
+    }
+
+    @Test
+    void aProvenRaceWarnsUnaskedAndVerifyingShowsItsEffect() {
+        String text = output(inPlace(InspectionTest::runningSum), "gyre.verify");
+        assertTrue(text.contains("the iteration 1 away reads"), text);
+        assertTrue(hasOwnMemory() || text.contains("element 2 of") && text.contains("but 3 on the JVM"), text);
+    }
+}
