@@ -74,7 +74,7 @@ final class Programs {
                   final int id = i * 8 + j; `body`}}
             body:
               final int[] %f = from; `val ints %f` `counter return continue` long sum = 0; `counter sum`
-                  int %a = `int*2`; `var int %a` float %b = `float*1`; `var float %b`
+                  `val nesting` int %a = `int*2`; `var int %a` float %b = `float*1`; `var float %b`
                   `n=one 8, 22, 22, 22, 50, 120` `block*%n` `block*%n` `observe` to[id] = Long.hashCode(sum);
             reduction:
               `T=one int, long, float, double` `O=%T-operator` `P=int-operator`

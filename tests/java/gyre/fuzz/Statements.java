@@ -27,7 +27,7 @@ final class Statements {
               2x final int[] %a = new int[`one 24, 40, 5 * h.eight`]; `val array %a`
               %l: for (int %i = `0..2`; %i < `one 19, 24, 3 * h.eight - 1`; %i++) {`counter int %i` `counter loop %l`
                   `counter column %i` `block` `observe`}
-              for (@Parallel int %i = 0; %i < `one 19, 24, 3 * h.eight - 1`; %i++) {
+              2x `?nesting` for (@Parallel int %i = 0; %i < `one 19, 24, 3 * h.eight - 1`; %i++) {
                   h.outRows[24 * id + %i] `one =, +=` `$int` * %i + `ints*0`[%i];}
               12x `k=$column` `a=$array` %a[%k % %a.length] `one =, +=` `int`;
               12x h.outRows[24 * id + `$column`] `one =, +=` `int`;

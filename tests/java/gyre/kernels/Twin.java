@@ -21,8 +21,9 @@ public final class Twin {
     public static RuntimeException compare(long seed, Function<Data, Call> build) {
         Call expected = build.apply(new Data(seed));
         Call actual = build.apply(new Data(seed));
-        RuntimeException wanted = thrownBy(expected::runOnJvm);
+        // The device goes first, so that it meets classes that nothing has initialised yet.
         RuntimeException found = thrownBy(actual::runOnDevice);
+        RuntimeException wanted = thrownBy(expected::runOnJvm);
         if (wanted != null || found != null) {
             compareExceptions(wanted, found);
             return wanted;
