@@ -163,7 +163,7 @@ static void require_storable(evaluator *e, value array, value item) {
     vec_each (one, &array.candidates) {
         const java_class *type = element_class(e, (*one)->type);
         vec_each (o, &item.candidates) {
-            if (*o == e->null || is_subclass(e, (*o)->type, type)) continue;
+            if (*o == e->null || has_type(e, *o, type)) continue;
             ir_node *is_this = is_object(e, array, *one);
             check_that(e, ir_not(&e->b, ir_binary(&e->b, IR_AND, is_this, is_object(e, item, *o))),
                        arena_format(e->memory, "java.lang.ArrayStoreException: %s", (*o)->type->binary_name), NULL,

@@ -2,7 +2,7 @@
 #include "frontend/inputs.h"
 
 enum { HANDLE_VIRTUAL = 5, HANDLE_STATIC, HANDLE_SPECIAL, HANDLE_NEW, HANDLE_INTERFACE };
-enum { LAMBDA_ERASED, LAMBDA_TARGET, LAMBDA_INSTANTIATED };
+enum { LAMBDA_ERASED, LAMBDA_TARGET, LAMBDA_INSTANTIATED, LAMBDA_FLAGS };
 
 static const bootstrap_method *bootstrap_of(const java_class *maker, const instruction *at) {
     return &maker->file->bootstraps.at[at->constant->first];
@@ -31,6 +31,17 @@ bool lambda_implements(const object *lambda, const java_method *declared) {
     vec_each (argument, &bootstrap->arguments)
         if ((*argument)->tag == CONSTANT_METHOD_TYPE && !strcmp((*argument)->text, declared->descriptor)) return true;
     return false;
+}
+
+bool lambda_is_marked(evaluator *e, const object *lambda, const java_class *type) {
+    enum { SERIALIZABLE = 1 };
+    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, lambda->variant);
+    if (bootstrap->arguments.count <= LAMBDA_FLAGS) return false;
+    vec_each (argument, &bootstrap->arguments)
+        if ((*argument)->tag == CONSTANT_CLASS && is_subclass(e, find_class(e, lambda->maker, (*argument)->text), type))
+            return true;
+    return (static_argument(e, bootstrap, LAMBDA_FLAGS, CONSTANT_INTEGER)->bits & SERIALIZABLE) &&
+           !strcmp(type->binary_name, "java.io.Serializable");
 }
 
 // The captures, then the call's own arguments converted to what the target takes.

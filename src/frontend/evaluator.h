@@ -168,6 +168,7 @@ java_class *described_class(evaluator *e, java_class *from, const char *descript
 const class_file *file_of(evaluator *e, java_class *type);
 java_class *super_of(evaluator *e, java_class *type);
 bool is_subclass(evaluator *e, const java_class *type, const java_class *of);
+bool has_type(evaluator *e, const object *o, const java_class *type);
 bool is_instance(evaluator *e, const object *o, const char *class_name);
 java_field *find_field(evaluator *e, java_class *type, const char *name, const char *descriptor);
 java_method *find_method(evaluator *e, java_class *type, const char *name, const char *descriptor);
@@ -251,6 +252,8 @@ void invoke(evaluator *e, const instruction *at);
 // dynamic.c
 void invoke_dynamic(evaluator *e, const instruction *at);
 bool lambda_implements(const object *lambda, const java_method *declared);
+// Whether the lambda has this type through a cast such as `(Comparator<T> & Serializable)`.
+bool lambda_is_marked(evaluator *e, const object *lambda, const java_class *type);
 value call_lambda(evaluator *e, values arguments);
 
 // strings.c

@@ -38,6 +38,10 @@ java_class *super_of(evaluator *e, java_class *type) {
     return name ? find_ancestor(e, type, name) : NULL;
 }
 
+bool has_type(evaluator *e, const object *o, const java_class *type) {
+    return is_subclass(e, o->type, type) || (o->kind == OBJECT_LAMBDA && lambda_is_marked(e, o, type));
+}
+
 bool is_instance(evaluator *e, const object *o, const char *class_name) {
     return o->type && is_subclass(e, o->type, find_class(e, NULL, class_name));
 }

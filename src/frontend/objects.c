@@ -112,14 +112,14 @@ void set_field(evaluator *e, value holder, java_field *field, value item) {
 objects instances_among(evaluator *e, value x, const java_class *type) {
     objects instances = {0};
     vec_each (o, &x.candidates)
-        if (*o != e->null && is_subclass(e, (*o)->type, type)) vec_push(e->memory, &instances, *o);
+        if (*o != e->null && has_type(e, *o, type)) vec_push(e->memory, &instances, *o);
     return instances;
 }
 
 value checked_cast(evaluator *e, value x, const java_class *type) {
     objects passing = {0};
     vec_each (o, &x.candidates) {
-        if (*o == e->null || is_subclass(e, (*o)->type, type)) {
+        if (*o == e->null || has_type(e, *o, type)) {
             vec_push(e->memory, &passing, *o);
             continue;
         }

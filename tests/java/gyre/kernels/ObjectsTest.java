@@ -4,6 +4,7 @@ import static gyre.kernels.Elementwise.onInts;
 import static gyre.kernels.Elementwise.onSmallInts;
 
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
@@ -185,6 +186,17 @@ class ObjectsTest {
                 add.accept(k);
             }
             return cell.value;
+        });
+    }
+
+    /** The JDK's comparators are lambdas that are also cast to Serializable. */
+    @Test
+    void lambdasWithASecondInterface() {
+        onSmallInts((x, y) -> Comparator.comparingInt(Pair::count).thenComparing(Pair::weight).reversed()
+                .compare(new Pair(x & 3, y), new Pair(y & 3, x)));
+        onSmallInts((x, y) -> {
+            IntSupplier chosen = x > 0 ? (IntSupplier & Cloneable) () -> x : () -> y;
+            return chosen instanceof Cloneable ? chosen.getAsInt() : -1;
         });
     }
 
