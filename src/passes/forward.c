@@ -8,6 +8,7 @@ typedef struct {
     pass base;
     ir_nodes accesses;   // copied loads and stores whose value is still in memory
     ir_table guarded_in; // a condition -> the region of a guard on it
+    bool forwards_stores;
 } forwarder;
 
 static bool are_apart(const ir_node *access, const ir_node *other) {
@@ -64,7 +65,7 @@ static bool forward(ir_rewriter *r, ir_node *node) {
     if (!is_access(node) && node->op != IR_BARRIER) return true;
     ir_node *copy = ir_mapped(r, node);
     if (ir_has_trait(copy, IR_OP_WRITES)) forget_overwritten(f, copy);
-    if ((copy->op == IR_LOAD || copy->op == IR_STORE) && !ir_mask(copy)) {
+    if ((copy->op == IR_LOAD || (copy->op == IR_STORE && f->forwards_stores)) && !ir_mask(copy)) {
         if (f->accesses.count == MOST_REMEMBERED)
             f->accesses = joined(r->b->memory, ir_list_from(f->accesses, MOST_REMEMBERED / 2), IR_NONE);
         vec_push(r->b->memory, &f->accesses, copy);
@@ -72,7 +73,12 @@ static bool forward(ir_rewriter *r, ir_node *node) {
     return true;
 }
 
-void forward_memory(const compilation *c) {
+void reuse_loads(const compilation *c) {
     forwarder f = {.base = {.r.hook = forward, .c = c}};
+    ir_rewrite(c->function, &f.base.r);
+}
+
+void forward_memory(const compilation *c) {
+    forwarder f = {.base = {.r.hook = forward, .c = c}, .forwards_stores = true};
     ir_rewrite(c->function, &f.base.r);
 }

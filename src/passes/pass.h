@@ -29,9 +29,11 @@ enum { ONE_AT_A_TIME = 1 };         // a parallel's imm: its iterations are not 
 enum { JAM_AGREEING_BRANCHES = 1 }; // a jam's imm: copies that go the same way at run time stay interleaved
 
 void drop_guards(const compilation *c);
+void spell_extremes(const compilation *c);
 void find_reductions(const compilation *c);
 void warn_of_races(const compilation *c);
 void apply_math_mode(const compilation *c);
+void reuse_loads(const compilation *c);
 void forward_memory(const compilation *c);
 void simplify_groups(const compilation *c);
 void hoist_from_kernels(const compilation *c);

@@ -20,6 +20,7 @@ static const struct {
 } passes[] = {
     {"unchecked", drop_guards},
     {"prune", prune},
+    {"extremes", spell_extremes},
     {"reductions", find_reductions}, // before forwarding and fusing hide the pattern
     {"races", warn_of_races},
     {"narrow", narrow_elementary}, // before the lane count is chosen

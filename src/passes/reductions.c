@@ -68,7 +68,7 @@ static const ir_node *find_in_loop(finder *f, const ir_region *body) {
     ir_each_node (node, all) {
         if (node->op != IR_STORE || ir_table_get(&f->load_of, node) || ir_is_inside(ir_arg(node, 0), body)) continue;
         if (!is_computable(ir_arg(node, 1), body, IR_NONE) || !is_also_loaded(all, node)) continue;
-        if (is_reduced(f, all, node)) continue;
+        if (!f->loop && is_reduced(f, all, node)) continue; // only a whole nest has an accumulator
         ir_each_node (other, all)
             if (other->op == IR_STORE && is_same_element(other, node))
                 ir_table_set(f->base.r.b->memory, &f->load_of, other, NULL);
@@ -99,8 +99,8 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
         if (added) ir_emit(r->b, &(ir_node){.op = IR_REDUCE, .imm = op, .args = args});
         return true;
     }
-    if (node->op != IR_PARALLEL || f->loop) return false;
-    f->load_of = (ir_table){0};
+    if (node->op != IR_PARALLEL) return false;
+    if (!f->loop) f->load_of = (ir_table){0};
     const ir_node *conflict = find_in_loop(f, node->regions[0]);
     if (conflict) {
         ir_add_remark(r->b->function, conflict->site, true,
@@ -110,6 +110,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
         copy_as_sequential(r, node);
         return true;
     }
+    if (f->loop) return false;
     f->loop = node->regions[0];
     ir_copy_node(r, node);
     f->loop = NULL;

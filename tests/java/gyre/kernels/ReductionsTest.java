@@ -3,6 +3,7 @@ package gyre.kernels;
 import static gyre.kernels.Call.call;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameAt;
+import static gyre.kernels.Twin.sameAtEachSize;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.stream.IntStream;
@@ -89,6 +90,34 @@ class ReductionsTest {
         for (@Parallel int i = 0; i < values.length; i++) {
             values[i] -= sum[0] / values.length;
         }
+    }
+
+    static void byComparison(float[] in, int[] keys, @Reduce float[] most, @Reduce IntArray least) {
+        for (@Parallel int i = 0; i < in.length; i++) {
+            if (in[i] > most[0]) {
+                most[0] = in[i];
+            }
+            least.set(0, least.get(0) <= keys[i] ? least.get(0) : keys[i]);
+        }
+    }
+
+    static void intoEachRow(int[] in, int width, @Reduce int[] sums) {
+        for (@Parallel int row = 0; row < sums.length; row++) {
+            for (@Parallel int column = 0; column < width; column++) {
+                sums[row] += in[row * width + column];
+            }
+        }
+    }
+
+    @Test
+    void extremesByComparisonPassOverNan() {
+        sameAt(SIZES, (d, n) -> call(ReductionsTest::byComparison, d.edgyFloats(n), d.ints(n), d.floats(1),
+                d.intArray(1)));
+    }
+
+    @Test
+    void anInnerLoopThatSumsIntoItsRowsElement() {
+        sameAtEachSize((d, n) -> call(ReductionsTest::intoEachRow, d.ints(37 * n), 37, d.ints(n)));
     }
 
     @Test
