@@ -41,8 +41,12 @@ final class Batch {
         });
         StringWriter complaints = new StringWriter();
         List<String> options = List.of("-g", "-proc:none", "-nowarn", "-cp", Worker.classPath());
-        if (!compiler.getTask(complaints, writingTo(entries), null, options, null, inputs).call()) {
-            return complaints.toString();
+        try {
+            if (!compiler.getTask(complaints, writingTo(entries), null, options, null, inputs).call()) {
+                return complaints.toString();
+            }
+        } catch (RuntimeException crash) {
+            return crash.toString();
         }
         try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(jar))) {
             // A corpus is many times smaller when it is compressed as a whole.

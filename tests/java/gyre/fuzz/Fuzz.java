@@ -2,6 +2,7 @@ package gyre.fuzz;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ public final class Fuzz {
             usage: gyre [-Dgyre.device=NAME] -cp CLASSES gyre.fuzz.Fuzz [OPTION VALUE]...
               --seed N       the first program (default: from the clock)
               --count N      how many programs (default: 2000, or the whole corpus)
+              --only RULE    only those of them that use this rule of the grammar, such as nest or groups
               --jobs N       how many JVMs run them (default: one for every two processors)
               --shrink N     shrink and print the first program of up to N symptoms (default: 3)
               --refusals N   likewise for refusals, and for loops that ran sequentially (default: 0)
@@ -51,6 +53,9 @@ public final class Fuzz {
                 throw new IllegalArgumentException(args[i] + " is not an option with a value\n" + USAGE);
             }
             options.put(args[i], args[i + 1]);
+        }
+        if (!Grammar.has(options.getOrDefault("--only", "program"))) {
+            throw new IllegalArgumentException("The grammar has no rule " + options.get("--only"));
         }
         failuresToShow = (int) number("--shrink", 3);
         refusalsToShow = (int) number("--refusals", 0);
@@ -142,10 +147,11 @@ public final class Fuzz {
         try (Worker worker = new Worker(scratch)) {
             for (Range range = ranges.poll(); range != null; range = ranges.poll()) {
                 Path jar = Files.createDirectories(folder).resolve(range.fileName());
-                if (javac != null) {
-                    compile(javac, range, jar);
+                List<Long> seeds = LongStream.range(range.first, range.below).filter(this::isWanted).boxed().toList();
+                if (javac != null && !seeds.isEmpty()) {
+                    compile(javac, seeds, jar);
                 }
-                for (long seed = range.first; seed < range.below && !options.containsKey("--write"); seed++) {
+                for (long seed : options.containsKey("--write") ? List.<Long>of() : seeds) {
                     Verdict verdict = worker.run(jar, "K" + seed);
                     if (note(seed, verdict) && javac != null) {
                         shrink(javac, worker, seed, verdict);
@@ -156,12 +162,31 @@ public final class Fuzz {
         return null;
     }
 
-    private static void compile(Batch javac, Range range, Path jar) throws IOException {
+    private boolean isWanted(long seed) {
+        String rule = options.get("--only");
+        return rule == null || Generator.program(seed).all().anyMatch(piece -> piece.rule.equals(rule));
+    }
+
+    private static void compile(Batch javac, List<Long> seeds, Path jar) throws IOException {
         Map<String, String> sources = new LinkedHashMap<>();
-        LongStream.range(range.first, range.below).forEach(seed -> sources.put("K" + seed, source(seed)));
-        String complaints = javac.write(sources, jar);
-        if (!complaints.isEmpty()) {
-            throw new IllegalStateException("The grammar gave Java that does not compile:\n" + complaints);
+        seeds.forEach(seed -> sources.put("K" + seed, source(seed)));
+        if (javac.write(sources, jar).isEmpty()) {
+            return;
+        }
+        sources.entrySet().removeIf(source -> breaksJavac(javac, source, jar));
+        javac.write(sources, jar);
+    }
+
+    /** Some versions of javac crash on a few of these programs. Any other complaint is a fault of the grammar. */
+    private static boolean breaksJavac(Batch javac, Map.Entry<String, String> source, Path jar) {
+        try {
+            String complaints = javac.write(Map.ofEntries(source), jar);
+            if (complaints.contains(".java:") && complaints.contains(": error: ")) {
+                throw new IllegalStateException("The grammar gave Java that does not compile:\n" + complaints);
+            }
+            return !complaints.isEmpty();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

@@ -102,7 +102,9 @@ final class Programs {
               %R *= `%U*2` | 1;
             combine-min:
               %R = Math.min(%R, `%U*2`);
+              {%U %x = `int*2` | 1; if (%x < %R) {%R = %x;}}
             combine-max:
+              {%U %x = `int*2` | 1; %R = %x > %R ? %x : %R;}
               %R = Math.max(`%U*2`, %R);
             combine-and:
               %R &= ~(1 << `int*2`);

@@ -7,6 +7,8 @@ record Verdict(Kind kind, String detail) {
         SAME,
         /** Both sides threw the same exception. */
         THREW,
+        /** javac itself crashed on the program, or miscompiled it. */
+        UNCOMPILABLE,
         /** The outcomes agree, but the compiler warned that it ran a @Parallel loop sequentially. */
         SEQUENTIAL,
         /** The compiler said, before running anything, that it does not take this Java. */

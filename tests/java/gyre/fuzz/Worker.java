@@ -111,12 +111,15 @@ final class Worker implements AutoCloseable {
         BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = requests.readLine(); line != null; line = requests.readLine()) {
             String[] fields = line.split("\t");
+            Verdict verdict;
             try (URLClassLoader loader = new URLClassLoader(new URL[] {URI.create(fields[1]).toURL()})) {
                 @SuppressWarnings("unchecked")
                 var program = (Function<Data, Call>) loader.loadClass(fields[0]).getConstructor().newInstance();
-                Verdict verdict = judge(program, fields[0].hashCode());
-                System.out.println("\n" + MARK + verdict.kind() + "\t" + verdict.detail().replaceAll("\\s+", " "));
+                verdict = judge(program, fields[0].hashCode());
+            } catch (ClassNotFoundException | VerifyError e) {
+                verdict = new Verdict(Verdict.Kind.UNCOMPILABLE, e.getClass().getSimpleName());
             }
+            System.out.println("\n" + MARK + verdict.kind() + "\t" + verdict.detail().replaceAll("\\s+", " "));
         }
     }
 
