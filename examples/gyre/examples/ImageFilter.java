@@ -19,20 +19,24 @@ public final class ImageFilter {
 
     private ImageFilter() { }
 
+    static int filtered(int[] from, int row, int column, int width, int height, float[] weights, int radius) {
+        Vector sum = new Vector(0, 0, 0);
+        for (int dy = -radius; dy <= radius; dy++) {
+            for (int dx = -radius; dx <= radius; dx++) {
+                int pixel = from[TornadoMath.clamp(row + dy, 0, height - 1) * width
+                        + TornadoMath.clamp(column + dx, 0, width - 1)];
+                float weight = weights[(dy + radius) * (2 * radius + 1) + dx + radius];
+                sum = sum.plus(new Vector(pixel >> 16 & 255, pixel >> 8 & 255, pixel & 255).times(weight));
+            }
+        }
+        int opacity = from[row * width + column] | 0xFFFFFF;
+        return opacity & Picture.rgb(sum.x() / 255, sum.y() / 255, sum.z() / 255);
+    }
+
     static void filter(int[] from, int[] to, int width, int height, float[] weights, int radius) {
         for (@Parallel int row = 0; row < height; row++) {
             for (@Parallel int column = 0; column < width; column++) {
-                Vector sum = new Vector(0, 0, 0);
-                for (int dy = -radius; dy <= radius; dy++) {
-                    for (int dx = -radius; dx <= radius; dx++) {
-                        int pixel = from[TornadoMath.clamp(row + dy, 0, height - 1) * width
-                                + TornadoMath.clamp(column + dx, 0, width - 1)];
-                        float weight = weights[(dy + radius) * (2 * radius + 1) + dx + radius];
-                        sum = sum.plus(new Vector(pixel >> 16 & 255, pixel >> 8 & 255, pixel & 255).times(weight));
-                    }
-                }
-                int opacity = from[row * width + column] | 0xFFFFFF;
-                to[row * width + column] = opacity & Picture.rgb(sum.x() / 255, sum.y() / 255, sum.z() / 255);
+                to[row * width + column] = filtered(from, row, column, width, height, weights, radius);
             }
         }
     }
@@ -72,9 +76,12 @@ public final class ImageFilter {
         try (TornadoExecutionPlan plan = new TornadoExecutionPlan(graph.snapshot())) {
             double seconds = Stopwatch.best(plan::execute);
             result.write(arguments.length > 2 ? arguments[2] : "filtered.png");
-            System.out.println("Checking it on one Java thread");
-            Example.compare(plan, seconds, Stopwatch.once(
-                    () -> filter(source.pixels(), expected.pixels(), width, height, weights, radius)));
+            Example.compare(plan, seconds, Stopwatch.rows(height, false, row -> {
+                for (int column = 0; column < width; column++) {
+                    expected.pixels()[row * width + column] =
+                            filtered(source.pixels(), row, column, width, height, weights, radius);
+                }
+            }));
         }
         Example.verify(result.shareUnlike(expected) == 0);
     }

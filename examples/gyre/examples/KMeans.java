@@ -87,8 +87,8 @@ public final class KMeans {
                 progress.step();
                 rounds++;
             } while (recentre(points, centres, labels) > 0.01 && rounds < MAX_ROUNDS);
-            System.out.printf(Locale.ROOT, "%,d points in %d clusters after %d rounds. One assignment on%n", count,
-                    clusters, rounds);
+            System.out.printf(Locale.ROOT, "%,d points in %d clusters after %d rounds. One round of assigning takes:%n",
+                    count, clusters, rounds);
             Example.compare(plan, Stopwatch.best(plan::execute),
                     Stopwatch.best(() -> assign(points, centres, expected)));
         }

@@ -34,7 +34,7 @@ public final class Stopwatch {
         return best;
     }
 
-    public static double once(Runnable work) {
+    private static double once(Runnable work) {
         long start = System.nanoTime();
         work.run();
         return (System.nanoTime() - start) / 1e9;
