@@ -19,6 +19,7 @@ add_custom_command(OUTPUT ${staging}/gyre.1
     --output ${staging}/gyre.1 $<TARGET_FILE:launcher>
   DEPENDS launcher ${packaging}/gyre.1.in COMMENT "Writing the man page" VERBATIM)
 add_custom_target(man_page ALL DEPENDS ${staging}/gyre.1)
+add_dependencies(bundle man_page)
 install(FILES ${staging}/gyre.1 DESTINATION share/man/man1)
 install(FILES ${staging}/gyre.1 DESTINATION share/man/man1 RENAME tornado.1)
 
