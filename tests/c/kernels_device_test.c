@@ -176,6 +176,7 @@ static void kernels_print(void **state) {
     test_kernel k = compile_body("", "%last: bool = eq %i, i32 31\nif %last {\n"
                                      "print \"%3d%% %lld %.2f %d\\0a\" %i, i64 -5000000000, f64 0.5, i32 -1\n}");
     int capture = memfd_create("printed", 0), original = dup(STDOUT_FILENO);
+    if (capture < 0 || original < 0) abort();
     assert_true(fflush(stdout) == 0 && dup2(capture, STDOUT_FILENO) >= 0);
     bool has_run = run_kernel(&k, GROUP_SIZE, (test_value[]){{0}});
     char printed[64] = "";
