@@ -18,7 +18,7 @@ for linter in "$@"; do
     echo "lint: $linter"
     case $linter in
     format) each_file '.*\.(c|h|cu|cl)' clang-format-19 --dry-run --Werror ;;
-    tidy) each_file '.*\.c' -n 4 -P "$(nproc)" clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics -p "$build" ;;
+    tidy) each_file '.*\.c' -n 4 -P "$(nproc)" clang-tidy-19 --quiet -p "$build" ;;
     java) each_file '.*\.java' checkstyle -c checkstyle.xml ;;
     shell) each_file '.*\.sh|\./\.ci/run' shellcheck --external-sources ;;
     *) echo "Unknown linter '$linter': choose among format, tidy, java and shell" && false ;;
