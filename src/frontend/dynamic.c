@@ -1,4 +1,5 @@
-// invokedynamic, for the bootstrap methods that compilers use: lambdas, concatenation, records and pattern switches.
+// invokedynamic, for the bootstrap methods that compilers use: lambdas, concatenation, records, pattern switches,
+// and the array accesses and casts of statically compiled Groovy.
 #include "frontend/inputs.h"
 
 enum { HANDLE_VIRTUAL = 5, HANDLE_STATIC, HANDLE_SPECIAL, HANDLE_NEW, HANDLE_INTERFACE };
@@ -185,10 +186,36 @@ static value pattern_switch(evaluator *e, const bootstrap_method *bootstrap, val
     return primitive(ir_select(b, is_object(e, subject, e->null), ir_i32(b, -1), position));
 }
 
+// A negative index counts from the end.
+static void groovy_element(evaluator *e, values arguments) {
+    ir_builder *b = &e->b;
+    ir_node *index = arguments.at[1].node;
+    ir_node *from_end = ir_binary(b, IR_ADD, index, array_length(e, arguments.at[0]));
+    index = ir_select(b, ir_with_int(b, IR_LT, index, 0), from_end, index);
+    if (arguments.count == 2)
+        push(e, access_element(e, ELEMENT_LOAD, arguments.at[0], index, (value){0}));
+    else
+        access_element(e, ELEMENT_STORE, arguments.at[0], index, arguments.at[2]);
+}
+
+// Any other cast converts by rules that only Groovy's runtime knows.
+static bool is_idle_groovy_cast(evaluator *e, const instruction *at, values arguments) {
+    const char *descriptor = at->constant->descriptor;
+    if (strcmp(at->constant->text, "cast") != 0 || arguments.count != 1 || descriptor_result(descriptor) != 'L')
+        return false;
+    const java_class *type = described_class(e, e->frame->method->owner, strrchr(descriptor, ')') + 1);
+    vec_each (o, &arguments.at[0].candidates)
+        if (*o != e->null && !has_type(e, *o, type)) return false;
+    return arguments.at[0].candidates.count;
+}
+
 void invoke_dynamic(evaluator *e, const instruction *at) {
     const bootstrap_method *bootstrap = bootstrap_of(e->frame->method->owner, at);
     const char *factory = bootstrap->handle->owner;
     values arguments = pop_arguments(e, at->constant->descriptor, false);
+    bool is_groovy = is_in_package(factory, "org/codehaus/groovy/vmplugin/");
+    bool names_element = (arguments.count == 2 || arguments.count == 3) && arguments.at[0].candidates.count &&
+                         arguments.at[1].node->type == IR_I32;
     if (!strcmp(factory, "java/lang/invoke/LambdaMetafactory"))
         push(e, make_lambda(e, at, arguments));
     else if (!strcmp(factory, "java/lang/invoke/StringConcatFactory"))
@@ -197,6 +224,10 @@ void invoke_dynamic(evaluator *e, const instruction *at) {
         push(e, record_method(e, at, bootstrap, arguments));
     else if (!strcmp(factory, "java/lang/runtime/SwitchBootstraps") && arguments.count == 2)
         push(e, pattern_switch(e, bootstrap, arguments));
+    else if (is_groovy && names_element && !strcmp(bootstrap->handle->text, "staticArrayAccess"))
+        groovy_element(e, arguments);
+    else if (is_groovy && is_idle_groovy_cast(e, at, arguments))
+        push(e, arguments.at[0]);
     else
         refuse(e, "Use static types (in Groovy, @CompileStatic)", "makes a dynamic call to `%s` through %s",
                at->constant->text, factory);

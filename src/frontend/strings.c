@@ -96,8 +96,9 @@ value call_on_text(evaluator *e, const char *name, const char *descriptor, value
     if (!strcmp(name, "<init>")) return (value){0};
     if (strstr(descriptor, ")Ljava/lang/StringBuilder;") && arguments.count) return arguments.at[0];
     if (!strstr(descriptor, ")Ljava/lang/String;")) refuse_string(e);
-    // Newer compilers pass each object that is concatenated through String.valueOf.
-    if (!strcmp(name, "valueOf") && arguments.count == 1 && constant_text(e, arguments.at[0])) return arguments.at[0];
+    // Newer javacs pass each object that is concatenated through String.valueOf; Kotlin calls toString on a message.
+    bool converts = !strcmp(name, "valueOf") || !strcmp(name, "toString");
+    if (converts && arguments.count == 1 && constant_text(e, arguments.at[0])) return arguments.at[0];
     return opaque_string(e, NULL);
 }
 

@@ -43,7 +43,7 @@ class GroovyKernels {
     static int arrays(int x, int y) {
         int[] counts = new int[8]
         counts[x & 7] += PRIMES[y & 7]
-        counts[y & 7] + counts[3]
+        counts[y & 7] + counts[-1 - (x & 3)]
     }
 
     static void reverseInGroups(KernelContext context, FloatArray input, FloatArray output) {
