@@ -94,6 +94,10 @@ value call(evaluator *e, opcode op, java_class *owner, const char *name, const c
     return dispatch(e, arguments.at[0], (dispatcher){target_of, call_target, &(virtual_call){declared, arguments}});
 }
 
+value call_substitute(evaluator *e, const char *name, const char *descriptor, values arguments) {
+    return call(e, OP_INVOKESTATIC, find_class(e, NULL, SUBSTITUTES_CLASS), name, descriptor, arguments);
+}
+
 values pop_arguments(evaluator *e, const char *descriptor, bool has_receiver) {
     VEC(char) letters = {0};
     if (has_receiver) vec_push(e->memory, &letters, 'L');

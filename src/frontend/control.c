@@ -208,7 +208,7 @@ static const flow_block *leave_block(evaluator *e, const flow_block *block) {
 static bool is_hidden(const java_method *method) {
     enum { ACCESS_BRIDGE = 0x40 };
     return method->owner->is_lambda || (method->access & ACCESS_BRIDGE) ||
-           !strcmp(method->owner->name, "gyre/internal/Substitutes");
+           !strcmp(method->owner->name, SUBSTITUTES_CLASS);
 }
 
 static void move_to(evaluator *e, const instruction *at) {

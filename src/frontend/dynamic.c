@@ -117,7 +117,7 @@ static ir_node *on_component(evaluator *e, const char *name, const pool_constant
     vec_each (record, &records) vec_push(e->memory, &components, get_field(e, *record, field));
     const char *descriptor =
         records.count == 2 ? arena_format(e->memory, "(%s%s)Z", type, type) : arena_format(e->memory, "(%s)I", type);
-    return call(e, OP_INVOKESTATIC, find_class(e, NULL, "gyre/internal/Substitutes"), name, descriptor, components)
+    return call_substitute(e, name, descriptor, components)
         .node;
 }
 

@@ -16,6 +16,7 @@ enum {
     DEEPEST_CALL = 64,
 };
 
+#define SUBSTITUTES_CLASS "gyre/internal/Substitutes"
 #define STORAGE_CLASS "gyre/internal/Storage"
 
 typedef struct evaluator evaluator;
@@ -245,6 +246,7 @@ _Noreturn void move_to_memory(evaluator *e, const object *o);
 _Noreturn void refuse_monitor(evaluator *e, const char *construct);
 // `op` is one of the invoke instructions; the receiver is the first argument.
 value call(evaluator *e, opcode op, java_class *owner, const char *name, const char *descriptor, values arguments);
+value call_substitute(evaluator *e, const char *name, const char *descriptor, values arguments);
 values pop_arguments(evaluator *e, const char *descriptor, bool has_receiver);
 void invoke(evaluator *e, const instruction *at);
 #define VALUES(...) ((values){.at = (value[]){__VA_ARGS__}, .count = COUNT_OF(((value[]){__VA_ARGS__}))})

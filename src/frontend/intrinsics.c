@@ -52,6 +52,16 @@ static value check_index(evaluator *e, const intrinsic_call *c) {
     return c->arguments[0];
 }
 
+// The JDK's other range checks word their messages with a formatter.
+static value range_exception(evaluator *e, const intrinsic_call *c) {
+    (void)c;
+    return new_instance(e, find_class(e, NULL, "java/lang/IndexOutOfBoundsException"));
+}
+
+static value ieee_remainder(evaluator *e, const intrinsic_call *c) {
+    return call_substitute(e, "remainder", "(DD)D", VALUES(c->arguments[0], c->arguments[1]));
+}
+
 static value storage_length(evaluator *e, const intrinsic_call *c) {
     return primitive(array_length(e, c->arguments[0]));
 }
@@ -127,7 +137,7 @@ static value substitute(evaluator *e, const char *name, const char *descriptor, 
     const java_class *type = arguments.at[0].candidates.at[0]->type;
     const char *array = element_letter(type) == 'L' ? "[Ljava/lang/Object;" : type->name;
     descriptor = arena_format(e->memory, descriptor, array); // NOLINT(clang-diagnostic-format-nonliteral)
-    return call(e, OP_INVOKESTATIC, find_class(e, NULL, "gyre/internal/Substitutes"), name, descriptor, arguments);
+    return call_substitute(e, name, descriptor, arguments);
 }
 
 static value copy_alike(evaluator *e, value source, const void *data) {
@@ -239,7 +249,7 @@ static const intrinsic MATH[] = {
     OPERATION("dp4a", IR_DP4A),
     {"halfToFloat", from_half, 0, NULL},
     {"floatToHalf", to_half, 0, NULL},
-    {"atomicAdd", atomic_add, 0, NULL},
+    {"atomicAdd", atomic_add, 0, NULL}, {"IEEEremainder", ieee_remainder, 0, NULL},
     END,
 };
 
@@ -293,6 +303,7 @@ static const struct {
      (const intrinsic[]){{"getSuperclass", get_superclass, 0, NULL}, {"isInstance", test_instance, 0, NULL}, END}},
     {"java/lang/System", (const intrinsic[]){{"arraycopy", array_copy, 0, NULL}, END}},
     {"java/util/Objects", (const intrinsic[]){{"checkIndex", check_index, 0, "(II)"}, END}},
+    {"jdk/internal/util/Preconditions", (const intrinsic[]){{"outOfBounds*", range_exception, 0, NULL}, END}},
     {"jdk/internal/misc/Unsafe", UNSAFE},
     {"uk/ac/manchester/tornado/api/exceptions/Debug", (const intrinsic[]){{"printf", print, 0, NULL}, END}},
     {CONTEXT_CLASS, context_intrinsics},

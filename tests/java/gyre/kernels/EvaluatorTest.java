@@ -126,6 +126,12 @@ class EvaluatorTest {
     }
 
     @Test
+    void theIeeeRemainder() {
+        Elementwise.onDoubles(Math::IEEEremainder);
+        onSmallInts((x, y) -> (int) Math.IEEEremainder(x, y));
+    }
+
+    @Test
     void aSearchThatThrowsWhenItFindsNothing() {
         sameException(IllegalStateException.class, d -> Elementwise.smallInts(d, 99, (x, y) -> {
             for (int k = 0; k < 4; k++) {
