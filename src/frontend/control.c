@@ -339,7 +339,7 @@ static void enter_method(evaluator *e, frame *f, values arguments) {
     vec_each (argument, &arguments) {
         if (local >= method->max_locals) refuse_bytecode(e, "a method has too few local variables");
         f->slots.at[local] = *argument;
-        if (!is_hidden(method)) name_value(*argument, local_name(method, local, 0));
+        if (!f->call_site && !is_hidden(method)) name_value(*argument, local_name(method, local, 0));
         local += ir_scalar_bytes(argument->node->type) / 4;
     }
     if (is_hidden(method)) return;

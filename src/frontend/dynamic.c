@@ -1,5 +1,5 @@
 // invokedynamic, for the bootstrap methods that compilers use: lambdas, concatenation, records, pattern switches,
-// and the array accesses and casts of statically compiled Groovy.
+// and Groovy's casts and array accesses.
 #include "frontend/inputs.h"
 
 enum { HANDLE_VIRTUAL = 5, HANDLE_STATIC, HANDLE_SPECIAL, HANDLE_NEW, HANDLE_INTERFACE };
@@ -117,8 +117,7 @@ static ir_node *on_component(evaluator *e, const char *name, const pool_constant
     vec_each (record, &records) vec_push(e->memory, &components, get_field(e, *record, field));
     const char *descriptor =
         records.count == 2 ? arena_format(e->memory, "(%s%s)Z", type, type) : arena_format(e->memory, "(%s)I", type);
-    return call_substitute(e, name, descriptor, components)
-        .node;
+    return call_substitute(e, name, descriptor, components).node;
 }
 
 typedef struct {
@@ -186,49 +185,49 @@ static value pattern_switch(evaluator *e, const bootstrap_method *bootstrap, val
     return primitive(ir_select(b, is_object(e, subject, e->null), ir_i32(b, -1), position));
 }
 
-// A negative index counts from the end.
-static void groovy_element(evaluator *e, values arguments) {
+// Groovy counts a negative index from the end.
+static value groovy_element(evaluator *e, values arguments) {
     ir_builder *b = &e->b;
-    ir_node *index = arguments.at[1].node;
-    ir_node *from_end = ir_binary(b, IR_ADD, index, array_length(e, arguments.at[0]));
+    value array = non_null(e, arguments.at[0]);
+    ir_node *index = arguments.at[1].node, *from_end = ir_binary(b, IR_ADD, index, array_length(e, array));
     index = ir_select(b, ir_with_int(b, IR_LT, index, 0), from_end, index);
-    if (arguments.count == 2)
-        push(e, access_element(e, ELEMENT_LOAD, arguments.at[0], index, (value){0}));
-    else
-        access_element(e, ELEMENT_STORE, arguments.at[0], index, arguments.at[2]);
+    if (arguments.count == 2) return access_element(e, ELEMENT_LOAD, array, index, (value){0});
+    return access_element(e, ELEMENT_STORE, array, index, arguments.at[2]);
 }
 
-// Any other cast converts by rules that only Groovy's runtime knows.
-static bool is_idle_groovy_cast(evaluator *e, const instruction *at, values arguments) {
-    const char *descriptor = at->constant->descriptor;
-    if (strcmp(at->constant->text, "cast") != 0 || arguments.count != 1 || descriptor_result(descriptor) != 'L')
-        return false;
-    const java_class *type = described_class(e, e->frame->method->owner, strrchr(descriptor, ')') + 1);
-    vec_each (o, &arguments.at[0].candidates)
-        if (*o != e->null && !has_type(e, *o, type)) return false;
-    return arguments.at[0].candidates.count;
+// The casts that mean what Java's do, and those between numbers. Has no value for any other.
+static value groovy_cast(evaluator *e, const char *descriptor, value x) {
+    const char *result = strrchr(descriptor, ')') + 1;
+    if (!x.candidates.count || *result == 'V') return (value){0};
+    const java_class *type = strchr("L[", *result) ? described_class(e, e->frame->method->owner, result) : NULL;
+    if (type && instances_among(e, x, type).count + objects_have(x.candidates, e->null) == x.candidates.count) return x;
+    char letter = (char)(type ? boxed_letter(type) : *result);
+    vec_each (o, &x.candidates)
+        if (!letter || !boxed_letter((*o)->type) || (letter == 'Z') != (boxed_letter((*o)->type) == 'Z'))
+            return (value){0};
+    return adapt(e, adapt(e, x, 'L', letter), letter, descriptor_result(descriptor));
+}
+
+static value dynamic_result(evaluator *e, const instruction *at, values arguments) {
+    const bootstrap_method *bootstrap = bootstrap_of(e->frame->method->owner, at);
+    const char *factory = bootstrap->handle->owner, *name = at->constant->text;
+    if (!strcmp(factory, "java/lang/invoke/LambdaMetafactory")) return make_lambda(e, at, arguments);
+    if (!strcmp(factory, "java/lang/invoke/StringConcatFactory")) return concatenation(e, at, bootstrap, arguments);
+    if (!strcmp(factory, "java/lang/runtime/ObjectMethods") && arguments.count)
+        return record_method(e, at, bootstrap, arguments);
+    if (!strcmp(factory, "java/lang/runtime/SwitchBootstraps") && arguments.count == 2)
+        return pattern_switch(e, bootstrap, arguments);
+    if (is_in_package(factory, "org/codehaus/groovy/")) {
+        if (!strcmp(bootstrap->handle->text, "staticArrayAccess") && arguments.count >= 2)
+            return groovy_element(e, arguments);
+        value cast = !strcmp(name, "cast") && arguments.count == 1
+                         ? groovy_cast(e, at->constant->descriptor, arguments.at[0])
+                         : (value){0};
+        if (cast.node) return cast;
+    }
+    refuse(e, "Use static types (in Groovy, @CompileStatic)", "makes the dynamic call `%s`, through %s", name, factory);
 }
 
 void invoke_dynamic(evaluator *e, const instruction *at) {
-    const bootstrap_method *bootstrap = bootstrap_of(e->frame->method->owner, at);
-    const char *factory = bootstrap->handle->owner;
-    values arguments = pop_arguments(e, at->constant->descriptor, false);
-    bool is_groovy = is_in_package(factory, "org/codehaus/groovy/vmplugin/");
-    bool names_element = (arguments.count == 2 || arguments.count == 3) && arguments.at[0].candidates.count &&
-                         arguments.at[1].node->type == IR_I32;
-    if (!strcmp(factory, "java/lang/invoke/LambdaMetafactory"))
-        push(e, make_lambda(e, at, arguments));
-    else if (!strcmp(factory, "java/lang/invoke/StringConcatFactory"))
-        push(e, concatenation(e, at, bootstrap, arguments));
-    else if (!strcmp(factory, "java/lang/runtime/ObjectMethods") && arguments.count)
-        push(e, record_method(e, at, bootstrap, arguments));
-    else if (!strcmp(factory, "java/lang/runtime/SwitchBootstraps") && arguments.count == 2)
-        push(e, pattern_switch(e, bootstrap, arguments));
-    else if (is_groovy && names_element && !strcmp(bootstrap->handle->text, "staticArrayAccess"))
-        groovy_element(e, arguments);
-    else if (is_groovy && is_idle_groovy_cast(e, at, arguments))
-        push(e, arguments.at[0]);
-    else
-        refuse(e, "Use static types (in Groovy, @CompileStatic)", "makes a dynamic call to `%s` through %s",
-               at->constant->text, factory);
+    push(e, dynamic_result(e, at, pop_arguments(e, at->constant->descriptor, false)));
 }

@@ -102,7 +102,10 @@ ir_node *input_node(evaluator *e, input *in) {
 void name_value(value x, const char *name) {
     if (x.node->op == IR_PARAM && !x.node->text) x.node->text = name;
     host_state *state = x.candidates.count == 1 ? x.candidates.at[0]->host : NULL;
-    if (state && !state->name) state->name = name;
+    if (!state || state->name) return;
+    state->name = name;
+    vec_each (use, &state->fields)
+        if ((*use)->target && (*use)->target->host && !(*use)->target->host->name) (*use)->target->host->name = name;
 }
 
 ir_node *grid_node(evaluator *e, uint32_t word, bool is_pinned) {

@@ -249,7 +249,8 @@ static const intrinsic MATH[] = {
     OPERATION("dp4a", IR_DP4A),
     {"halfToFloat", from_half, 0, NULL},
     {"floatToHalf", to_half, 0, NULL},
-    {"atomicAdd", atomic_add, 0, NULL}, {"IEEEremainder", ieee_remainder, 0, NULL},
+    {"atomicAdd", atomic_add, 0, NULL},
+    {"IEEEremainder", ieee_remainder, 0, NULL},
     END,
 };
 

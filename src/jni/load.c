@@ -14,13 +14,11 @@ static jobject JNICALL read_field(JNIEnv *env, jclass natives, jobject object, j
 // AssertionError's public constructor takes an Object.
 static jobject JNICALL construct(JNIEnv *env, jclass natives, jclass type, jstring message) {
     (void)natives;
-    static const char *const signatures[] = {"()V", "(" JAVA_STRING ")V", "(" JAVA_OBJECT ")V", "()V"};
-    for (size_t i = message ? 1 : 0; i < COUNT_OF(signatures); i++) {
-        (*env)->ExceptionClear(env);
-        jmethodID make = (*env)->GetMethodID(env, type, "<init>", signatures[i]);
-        if (make) return (*env)->NewObject(env, type, make, message);
-    }
-    return NULL;
+    jclass throwable = (*env)->FindClass(env, "java/lang/Throwable");
+    jmethodID make = throwable ? (*env)->GetMethodID(env, throwable, "<init>", "(" JAVA_STRING ")V") : NULL;
+    jobject thrown = make ? (*env)->AllocObject(env, type) : NULL;
+    if (thrown) (*env)->CallNonvirtualVoidMethod(env, thrown, throwable, make, message);
+    return thrown;
 }
 
 static bool register_natives(JNIEnv *env) {

@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 
+#include "frontend/structure.h"
 #include "ir/text.h"
 #include "ir/validate.h"
 #include "passes/pipeline.h"
@@ -61,10 +62,15 @@ static void transform(void *data) {
     const ir_target *target = strstr(t->source, "// grid\n") ? &gpu : &narrow_cpu;
     ir_options options = {.math = IR_MATH_FUSED, .checks = true, .optimises = true, .validates = true};
     ir_function *function = ir_parse(t->memory, t->source);
-    ir_validate(function, "parsing");
+    // Until the breaks are gone, a region that has thrown yields nothing.
+    if (!strstr(names, "unbreak")) ir_validate(function, "parsing");
     for (char *name; (name = strtok_r(names, ", ", &names));) {
         if (!strcmp(name, "all"))
             passes_run(function, target, &options);
+        else if (!strcmp(name, "unbreak"))
+            remove_breaks(function);
+        else if (!strcmp(name, "counted"))
+            find_counted_loops(function);
         else
             assert_true(passes_run_one(name, function, target, &options));
     }

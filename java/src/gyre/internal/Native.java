@@ -69,6 +69,6 @@ final class Native {
     /** Reads a reference field, whatever module it is in. */
     static native Object readField(Object object, Field field);
 
-    /** Calls a class's constructor of one String, or else of nothing, whatever module it is in. */
+    /** Makes an exception with exactly this message. Its own constructor has already run, in the kernel. */
     static native Throwable construct(Class<?> type, String message);
 }

@@ -88,7 +88,7 @@ final class Upcalls {
         Throwable thrown;
         try {
             thrown = Native.construct(Class.forName(className, true, owner.getClassLoader()), message);
-        } catch (ClassNotFoundException | NoSuchMethodError e) {
+        } catch (ClassNotFoundException e) {
             thrown = new TornadoRuntimeException("A kernel threw " + className + (message == null ? "" : ": " + message));
         }
         List<StackTraceElement> trace = new ArrayList<>(Arrays.asList(frames));

@@ -143,6 +143,24 @@ class EvaluatorTest {
         }));
     }
 
+    static final class Rejected extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        Rejected(int value) {
+            super("rejected " + value);
+        }
+    }
+
+    @Test
+    void anExceptionThatWordsItsOwnMessage() {
+        sameException(Rejected.class, d -> Elementwise.smallInts(d, 99, (x, y) -> {
+            if (x > y) {
+                throw new Rejected(x);
+            }
+            return x;
+        }));
+    }
+
     @Test
     void countersOfEveryForm() {
         same(d -> call((int[] a, Integer step, Long end) -> {
