@@ -4,7 +4,7 @@
 #include "frontend/classfile.h"
 
 // A family (ILOAD, IADD, ...) runs through int, long, float, double, then reference and the narrow types.
-typedef enum {
+typedef enum { // NOLINT(cert-int09-c): the numbers are the JVM's
     OP_NOP,
     OP_ACONST_NULL,
     OP_ICONST_M1,

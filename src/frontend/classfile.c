@@ -62,7 +62,8 @@ static const char *checked_descriptor(const parser *p, const char *descriptor, b
     if (is_method) {
         at = *at == '(' ? at + 1 : NULL;
         while (at && *at != ')') at = past_type(at);
-        if (at && !strcmp(++at, "V")) return descriptor;
+        if (at) at++;
+        if (at && !strcmp(at, "V")) return descriptor;
     }
     if (at) at = past_type(at);
     if (!at || *at) class_file_reject(p->memory, "a descriptor is not valid");

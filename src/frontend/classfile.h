@@ -20,7 +20,7 @@ enum {
     ACCESS_ENUM = 0x4000,
 };
 
-typedef enum {
+typedef enum { // NOLINT(cert-int09-c): the numbers are the JVM's
     CONSTANT_UTF8 = 1,
     CONSTANT_INTEGER = 3,
     CONSTANT_FLOAT,

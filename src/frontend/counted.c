@@ -286,7 +286,8 @@ static bool rewrite_loop(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_LOOP) return false;
     counted_loop c = {node, .region = node->regions[0], .is_parallel = node->imm && !f->is_in_groups};
     const char *obstacle = recognise(f, &c);
-    if (node->imm && (obstacle || f->is_in_groups))
+    bool repeats = !ir_is_int(ir_arg(ir_terminator(c.region), 0), 0);
+    if (node->imm && repeats && (obstacle || f->is_in_groups))
         ir_add_remark(f->function, node->site, true, "This @Parallel loop runs sequentially, because %s",
                       f->is_in_groups ? "the task's parallelism comes from its KernelContext" : obstacle);
     node->imm = 0;

@@ -47,7 +47,7 @@ static void split_into_blocks(analysis *a, instructions code) {
         vec_each (one, &at->cases) start_block(a, one->target);
         if (at != &vec_last(&code) && (has_target(at) || !falls_through(at))) start_block(a, at[1].pc);
     }
-    if (falls_through(&vec_last(&code))) class_file_reject(a->memory, "a method does not end");
+    if (!code.at || falls_through(&vec_last(&code))) class_file_reject(a->memory, "a method does not end");
     vec_each (at, &code) {
         flow_block *block = a->flow->block_at[at->pc];
         if (block) {
@@ -162,11 +162,13 @@ static bool loop_holds(const flow_block *header, const flow_block *block) {
 }
 
 // Code that only throws stays in the loop that it leaves, where it becomes a guard; not so the end of the loop itself.
+// It is repeated for each test that leads to it, so that each of those becomes a guard too.
 static void keep_in_loop(flow_block *block) {
     flow_block *loop = block->dominator->loop;
     vec_each (from, &block->previous) {
         if (loop && *from == loop) loop = loop->outer;
         while (loop && !loop_holds(loop, *from)) loop = loop->outer;
+        if (!(*from)->only_throws) block->is_labelled = false;
     }
     block->loop = loop;
 }
@@ -177,9 +179,9 @@ static void place_blocks(analysis *a) {
         block->only_throws = block->last->op != OP_IRETURN && !block->loop;
         vec_each (next, &block->next) block->only_throws &= (*next)->only_throws;
     }
-    for (uint32_t i = 1; i < a->ordered.count; i++)
-        if (a->ordered.at[i]->only_throws) keep_in_loop(a->ordered.at[i]);
-    for (uint32_t i = a->ordered.count; --i;) {
+    vec_each (block, &a->ordered)
+        if ((*block)->only_throws && (*block)->dominator) keep_in_loop(*block);
+    for (uint32_t i = a->ordered.count; i-- > 1;) {
         flow_block *block = a->ordered.at[i], *left = NULL;
         for (flow_block *loop = block->dominator->loop; loop && !loop_holds(loop, block); loop = loop->outer)
             left = loop;
@@ -256,7 +258,7 @@ const method_flow *flow_analyse(arena *memory, const class_file *file, const jav
     split_into_blocks(&a, bytecode_decode(memory, file, method));
     if (a.all.count * a.words + method->handlers.count * method->code_size > MOST_LIVENESS_WORDS)
         arena_fail(memory, ERROR_REFUSED, "it has too many branches, variables and handlers");
-    a.flow->entry = a.all.at[0];
+    a.flow->entry = block_at(&a, 0);
     a.ordered = reached_from(&a, a.flow->entry);
     for (uint32_t i = 0; i < a.ordered.count; i++) a.ordered.at[i]->order = i + 1;
     mark_caught_blocks(&a);

@@ -1,7 +1,8 @@
 // A method's control flow, arranged so that it can be walked as nested blocks and loops.
 //
 // After Ramsey, "Beyond Relooper" (2022): a block that several branches reach is "labelled", and is placed after its
-// dominator's code. So is every block that follows a loop, after that loop. Any other stands where it is branched to.
+// dominator's code. So is every block that follows a loop, after that loop. Any other stands where it is branched to,
+// as does code that only throws.
 #pragma once
 
 #include "frontend/bytecode.h"

@@ -256,7 +256,7 @@ input *host_buffer(evaluator *e, object *array) {
         whole.bytes = (uint64_t)array->length * ir_scalar_bytes(stored_type(whole.element));
     } else {
         whole.kind = BINDING_STORAGE;
-        whole.address = (void *)(uintptr_t)storage_field(e, array, "address", "J"); // NOLINT(performance-no-int-to-ptr)
+        whole.address = (void *)(uintptr_t)storage_field(e, array, "address", "J");
         whole.bytes = storage_field(e, array, "byteSize", "J");
         whole.length = (uint32_t)storage_field(e, array, "length", "I");
         whole.element = integer_letter((uint32_t)storage_field(e, array, "elementBytes", "I"));
@@ -269,7 +269,7 @@ ir_node *host_count(evaluator *e, object *array, char letter) {
     unsigned shift = 0;
     if (array->type->name[0] != '[') {
         const binding *whole = &host_buffer(e, array)->binding;
-        shift = (unsigned)__builtin_ctz(ir_scalar_bytes(stored_type(letter ? letter : whole->element)));
+        shift = (unsigned)__builtin_ctz(ir_scalar_bytes(stored_type((char)(letter ? letter : whole->element))));
         count = whole->bytes >> shift > INT32_MAX ? INT32_MAX : whole->bytes >> shift;
     }
     input **in = &array->host->counts[shift];

@@ -16,6 +16,7 @@ java_class *described_class(evaluator *e, java_class *from, const char *descript
 }
 
 const class_file *file_of(evaluator *e, java_class *type) {
+    if (!type) refuse_bytecode(e, "null is used as an object");
     if (type->name[0] == '[') type = find_class(e, NULL, "java/lang/Object");
     const class_file *file = class_contents(e->classes, type, &e->problem);
     if (!file) fail_with_problem(e, type->binary_name);

@@ -206,7 +206,7 @@ static value *enter_slots(const shape *s, const slot *slots, uint32_t count, ir_
     for (uint32_t i = 0; i < count; i++) {
         if (slots[i].is_dead) continue;
         items[i] = narrowed(s->e, slots[i].seen, slots[i].seen.candidates);
-        if (!is_passed(&slots[i])) continue;
+        if (!is_passed(&slots[i]) || !varying->count) continue;
         items[i].node = varying->at[0];
         items[i].node->text = slots[i].name;
         *varying = ir_list_from(*varying, 1);

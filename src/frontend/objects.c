@@ -47,7 +47,7 @@ address field_address(evaluator *e, object *holder, java_field *field) {
     if (letter == 'L' || letter == '[')
         refuse_escape(e, arena_format(e->memory, "stores an object in the field `%s`, which outlives it", field->name));
     if (holder->host) return (address){host_field_cell(e, holder, host_field_use(e, holder, field)), ir_i32(&e->b, 0)};
-    if (!strcmp(holder->type->name, STORAGE_CLASS)) refuse_storage(e);
+    if (!strcmp(field->owner->name, STORAGE_CLASS)) refuse_storage(e);
     if (holder->kind != OBJECT_MEMORY) move_to_memory(e, holder);
     if (position_of(e, field) >= holder->length) refuse_bytecode(e, "an object lacks a field");
     return (address){holder->memory, ir_i32(&e->b, 8 * position_of(e, field) / ir_scalar_bytes(stored_type(letter)))};
@@ -191,7 +191,7 @@ value adapt(evaluator *e, value x, char from, char to) {
     if (to == 'L') return from == 'L' ? x : box(e, from, x.node);
     if (from == 'L') {
         x = non_null(e, x);
-        from = boxed_letter(x.candidates.at[0]->type) == 'C' ? 'C' : to;
+        from = (char)(boxed_letter(x.candidates.at[0]->type) == 'C' ? 'C' : to);
         java_class *type =
             find_class(e, NULL, from == 'C' || from == 'Z' ? BOXES[box_row(from)].class_name : "java/lang/Number");
         x = call(e, OP_INVOKEVIRTUAL, type, BOXES[box_row(from)].unboxer, (char[]){'(', ')', from, 0},

@@ -43,14 +43,14 @@ static objects common(evaluator *e, objects x, objects y, bool are_in_y) {
     return found;
 }
 
-static value stand_in_for(regrouper *g, value x, objects group) {
+static value stand_in_for(regrouper *g, value x, objects group, const object *model) {
     evaluator *e = g->e;
     vec_each (earlier, &g->stand_ins)
         if (earlier->tag == x.node && !common(e, group, earlier->group, false).count) return earlier->replacement;
     if (g->stand_ins.count == MOST_STAND_INS) refuse_escape(e, "holds on to more and more objects");
-    value *fields = arena_new(e->memory, value, group.at[0]->length);
-    for (uint32_t i = 0; i < group.at[0]->length; i++) fields[i] = virtual_get(e, narrowed(e, x, group), i);
-    value replacement = virtual_create(e, group.at[0], fields);
+    value *fields = arena_new(e->memory, value, model->length);
+    for (uint32_t i = 0; i < model->length; i++) fields[i] = virtual_get(e, narrowed(e, x, group), i);
+    value replacement = virtual_create(e, model, fields);
     let_stay(g, replacement.candidates.at[0]);
     vec_each (earlier, &g->stand_ins) {
         objects shared = common(e, group, earlier->group, true);
@@ -81,7 +81,7 @@ static void visit(regrouper *g, value *item) {
             continue;
         }
         vec_each (o, &group) vec_push(e->memory, &done, *o);
-        value replacement = stand_in_for(g, x, group);
+        value replacement = stand_in_for(g, x, group, *first);
         value others = {item->node, common(e, item->candidates, group, false)};
         *item = choose(e, is_among(e, x, group), replacement, others);
     }

@@ -4,6 +4,8 @@
 #include "frontend/structure.h"
 #include "ir/rewrite.h"
 
+enum { DEEPEST_REMADE = 3 };
+
 typedef struct {
     const ir_node *target;
     ir_node *is_taken;
@@ -51,10 +53,26 @@ static ir_node *result_of(lowerer *l, ir_node *branch, ir_node *then, ir_node *o
     return ir_add_result(l->r.b, branch, then->type);
 }
 
+// The value made anew after the branch, if a few pure operations can do that; otherwise NULL.
+static ir_node *remade(lowerer *l, const ir_node *branch, ir_node *value, int depth) {
+    if (!is_made_in(value, branch)) return value;
+    if (!depth || !ir_has_trait(value, IR_OP_PURE) || !ir_is_integer(value->type)) return NULL;
+    ir_node model = *value;
+    model.args = IR_NONE;
+    ir_each_node (argument, value->args) {
+        vec_push(l->r.b->memory, &model.args, remade(l, branch, argument, depth - 1));
+        if (!vec_last(&model.args)) return NULL;
+    }
+    return ir_emit(l->r.b, &model);
+}
+
 // A value that only the arm `side` has. The other leaves a loop's variable as it is.
 static ir_node *one_sided(lowerer *l, ir_node *branch, int side, const jump_exit *from, uint32_t position) {
     ir_node *value = from->values.at[position];
-    if (!is_made_in(value, branch)) return value;
+    // A counter's step must stay in sight when the other arm turns out only to throw.
+    bool may_count = from->target == l->cycle && branch->region->owner->op != IR_LOOP;
+    ir_node *outside = remade(l, branch, value, may_count ? DEEPEST_REMADE : 0);
+    if (outside) return outside;
     ir_node *unused = from->target == l->cycle ? ir_mapped(&l->r, ir_region_param(l->cycle, position))
                                                : ir_int(l->r.b, value->type, 0);
     return side ? result_of(l, branch, unused, value) : result_of(l, branch, value, unused);

@@ -4,6 +4,8 @@ import static gyre.kernels.Call.call;
 import static gyre.kernels.Elementwise.onSmallInts;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameException;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.Objects;
@@ -159,6 +161,31 @@ class EvaluatorTest {
             }
             return x;
         }));
+    }
+
+    /** A carried value is only refused in a loop that was recognised as parallel. */
+    @Test
+    void throwingDoesNotMakeALoopSequential() {
+        Call call = call((int[] a, int[] b) -> {
+            int total = 0;
+            for (@Parallel int i = 0; i < a.length; i++) {
+                if (a[i] < 0 || b[i] < 0) {
+                    throw new IllegalArgumentException("negative");
+                }
+                search: {
+                    for (int k = 0; k < b.length; k++) {
+                        if (b[k] == a[i]) {
+                            break search;
+                        }
+                    }
+                    throw new IllegalStateException("missing");
+                }
+                total += a[i];
+                a[i] = total;
+            }
+        }, new int[9], new int[9]);
+        String message = assertThrows(RuntimeException.class, call::runOnDevice).getMessage();
+        assertTrue(message.contains("carries"), message);
     }
 
     @Test
