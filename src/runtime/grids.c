@@ -5,6 +5,8 @@
 
 enum { PREFERRED_GROUP = 256, PREFERRED_ROW = 32 };
 
+static const char too_large[] = "is too large for the device";
+
 static uint32_t largest_divisor(uint32_t number, uint32_t most) {
     uint32_t divisor = most < number ? most : number;
     while (divisor > 1 && number % divisor) divisor--;
@@ -41,9 +43,9 @@ static const char *fault_in_local(const user_grid *grid, const ir_target *target
     for (int axis = 0; axis < 3; axis++) {
         int64_t local = side(grid, grid->local, axis);
         if (local < 1) return "is not positive";
-        if (local > target->max_group_sides[axis]) return "is too large for the device";
+        if (local > target->max_group_sides[axis]) return too_large;
         items *= local;
-        if (items > target->max_group_size) return "is too large for the device";
+        if (items > target->max_group_size) return too_large;
         if (side(grid, grid->global, axis) % local) return "does not divide the global size";
     }
     return NULL;
@@ -84,6 +86,13 @@ bool task_fit_grid(task *self, error *failure) {
     return true;
 }
 
+// Such a task would give other results in smaller groups.
+static bool works_together(const ir_function *function) {
+    ir_each_node (node, function->body->nodes)
+        if (ir_traits_within(node) & IR_OP_GROUPED) return true;
+    return false;
+}
+
 bool task_check_grid(task *self, error *failure) {
     const user_grid *given = &self->grid;
     if (given->dimensions && self->compiled.translation->takes_context) {
@@ -92,6 +101,14 @@ bool task_check_grid(task *self, error *failure) {
                              "The grid of %s has a global offset: pass the offset as an argument instead", self->name);
         const char *fault = has_local(given) ? fault_in_local(given, &self->device->target) : NULL;
         const uint32_t *chosen = self->request.grid.local;
+        const ir_target *limits = &self->device->target;
+        if (fault == too_large && works_together(self->compiled.translation->function))
+            return error_set(failure, ERROR_ARGUMENT,
+                             "The local size [%" PRId64 ", %" PRId64 ", %" PRId64 "] of %s is past the limit of %s: a "
+                             "work-group has at most %u work-items, and sides of at most [%u, %u, %u]",
+                             given->local[0], given->local[1], given->local[2], self->name, self->device->name,
+                             limits->max_group_size, limits->max_group_sides[0], limits->max_group_sides[1],
+                             limits->max_group_sides[2]);
         if (fault)
             plan_warn(self->graph->plan,
                       "the local size [%" PRId64 ", %" PRId64 ", %" PRId64 "] of %s %s, so [%u, %u, %u] is used",
