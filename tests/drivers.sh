@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests the OpenCL, SPIR-V, Level Zero and simulated devices on the drivers of `make drivers`. An absent driver is a failure.
 #   tests/drivers.sh [PART]...
-# shellcheck disable=SC2317  # the parts are called by name
+# shellcheck disable=SC2317,SC2030,SC2031  # the parts are called by name, each in a subshell
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 export GYRE_BUILD=${GYRE_BUILD:-$root/build}
@@ -77,10 +77,11 @@ part_limits() {
     says 'no double precision' sample doubles -Dgyre.opencl.disable=cl_khr_fp64
 }
 
-# Oclgrind reports to its log, and leaves the exit status alone.
+# Oclgrind reports to its log, and leaves the exit status alone. It cannot run all that its own optimiser makes.
 part_oclgrind() {
-    OCL_ICD_VENDORS=$drivers/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/oclgrind.log \
-        junit opencl ReductionsTest WorkGroupsTest
+    export OCL_ICD_VENDORS=$drivers/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable
+    says 'data race' sample races
+    OCLGRIND_LOG=$work/oclgrind.log junit opencl ReductionsTest WorkGroupsTest
     head -n 60 "$work/oclgrind.log"
     [[ ! -s $work/oclgrind.log ]]
 }

@@ -34,6 +34,12 @@ public final class Sample {
         out[context.globalIdx] = tile[GROUP - 1 - context.localIdx];
     }
 
+    static void races(float[] out) {
+        for (@Parallel int i = 0; i < out.length; i++) {
+            out[i / 2] = i;
+        }
+    }
+
     static void prints(float[] out) {
         for (@Parallel int i = 0; i < 1; i++) {
             Debug.printf("\"%d%%\" and %.1f\n", 7 + i, out[i] + 0.5f);
@@ -47,6 +53,7 @@ public final class Sample {
         switch (arguments[0]) {
             case "doubles" -> graph.task("t", Sample::doubles, out);
             case "groups" -> graph.task("t", Sample::groups, new KernelContext(), out);
+            case "races" -> graph.task("t", Sample::races, out);
             case "prints" -> graph.task("t", Sample::prints, out);
             default -> graph.task("t", Sample::squares, out);
         }
