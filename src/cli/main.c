@@ -78,6 +78,7 @@ static void launch(void *data) {
     case ACTION_COMMAND:
         vec_push(memory, &command, "gyre.internal.Commands");
         vec_push(memory, &command, wanted.command);
+        vec_each (argument, &wanted.arguments) vec_push(memory, &command, *argument);
         break;
     default: java_command_add_program(memory, &command, &wanted);
     }

@@ -95,6 +95,9 @@ static const flag flags[] = {
     {{"--help", "-h"}, NULL, "print this", .kind = FLAG_ACTION, .action = ACTION_HELP},
 };
 
+// It takes a method, and options of its own, which the jar reads.
+static const char compile_command[] = "compile";
+
 // The JVM's own options, which pass through: by how they start, and those whose value is the next word.
 static const char *const jvm_prefixes[] = {"-D",         "-X", "-ea:",   "-da",       "-verbose", "-agent",
                                            "-javaagent", "@",  "--add-", "--enable-", "--source", "--sun-misc-"};
@@ -152,6 +155,11 @@ static void name_program(parser *self, program_form form, const char *name) {
     self->result.program = name;
 }
 
+static void name_command(parser *self, const char *command) {
+    self->result.action = ACTION_COMMAND;
+    self->result.command = command;
+}
+
 static void enable_profiler(parser *self, const char *mode) {
     bool silent = strcasecmp(mode, "silent") == 0;
     if (!silent && strcasecmp(mode, "console") != 0)
@@ -169,10 +177,7 @@ static void apply_flag(parser *self, const flag *found, const char *word) {
 
     switch (found->kind) {
     case FLAG_ACTION: result->action = found->action; break;
-    case FLAG_COMMAND:
-        result->action = ACTION_COMMAND;
-        result->command = found->adds;
-        break;
+    case FLAG_COMMAND: name_command(self, found->adds); break;
     case FLAG_PROFILER_FILE: enable_profiler(self, "silent"); __attribute__((fallthrough));
     case FLAG_OPTION:
         vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
@@ -215,6 +220,10 @@ request request_parse(arena *memory, char *const *line, bool flags_follow) {
             vec_push(memory, &self.result.arguments, word);
         else if (pass_to_jvm(&self, word))
             continue;
+        else if (self.result.command == compile_command)
+            vec_push(memory, &self.result.arguments, word);
+        else if (strcmp(word, compile_command) == 0)
+            name_command(&self, compile_command);
         else if (word[0] == '-')
             arena_fail(memory, ERROR_ARGUMENT, "unknown option %s (--help lists them)", word);
         else
@@ -226,8 +235,10 @@ request request_parse(arena *memory, char *const *line, bool flags_follow) {
 void request_print_help(const char *name) {
     enum { HELP_COLUMN = 36 };
     printf("Runs a Java program with Gyre.\n\n"
-           "Usage: %s [OPTION]... (CLASS | FILE.java | -m MODULE/CLASS | -jar FILE) [ARGUMENT]...\n\n",
-           name);
+           "Usage: %s [OPTION]... (CLASS | FILE.java | -m MODULE/CLASS | -jar FILE) [ARGUMENT]...\n"
+           "       %s [OPTION]... compile CLASS::METHOD [--emit ir|llvm|asm|ptx|opencl|spirv] [--target NAME]\n"
+           "                        [--values A,B,...] [--local X,Y,Z] [--output FOLDER]\n\n",
+           name, name);
     for (const flag *each = flags; each < flags + COUNT_OF(flags); each++) {
         int width = printf("  %s", each->names[0]);
         if (each->names[1]) width += printf(", %s", each->names[1]);

@@ -6,5 +6,5 @@ typedef const char *device_settings(const char *name);
 
 // Call it before any back end's `discover`.
 void device_settings_use(device_settings *lookup);
-// NULL if the property is not set. Devices ask only during `discover`.
+// NULL if the property is not set. Devices ask only while they are being described.
 const char *device_setting(const char *name);

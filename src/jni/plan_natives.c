@@ -1,6 +1,7 @@
 // The methods of gyre.internal.Native that work on plans. A plan's handle is its address.
 #include "jni/java.h"
 #include "runtime/heap.h"
+#include "runtime/offline.h"
 #include "runtime/plan.h"
 
 // One call from Java: the texts that it was given, and how it failed.
@@ -192,6 +193,45 @@ static jstring JNICALL profile(JNIEnv *env, jclass natives, jlong handle, jlongA
     return string;
 }
 
+typedef struct {
+    JNIEnv *env;
+    offline_request request;
+    jobjectArray outputs;
+} offline_job;
+
+// Leaves the JVM's exception pending if it runs out of memory.
+static void compile_to_arrays(arena *memory, void *data) {
+    offline_job *job = data;
+    JNIEnv *env = job->env;
+    offline_outputs outputs = offline_compile(java_runtime, memory, &job->request);
+    jclass of_bytes = (*env)->FindClass(env, "[B");
+    job->outputs = of_bytes ? (*env)->NewObjectArray(env, (jsize)outputs.count, of_bytes, NULL) : NULL;
+    for (jsize i = 0; job->outputs && i < (jsize)outputs.count; i++) {
+        jbyteArray bytes = (*env)->NewByteArray(env, (jsize)outputs.at[i].size);
+        if (!bytes) return;
+        (*env)->SetByteArrayRegion(env, bytes, 0, (jsize)outputs.at[i].size, outputs.at[i].bytes);
+        (*env)->SetObjectArrayElement(env, job->outputs, i, bytes);
+        (*env)->DeleteLocalRef(env, bytes);
+    }
+}
+
+// `local` may be null, and a negative `form` asks for the IR.
+static jobjectArray JNICALL compile(JNIEnv *env, jclass natives, jobjectArray parts, jintArray local, jstring target,
+                                    jint form) {
+    (void)natives;
+    call c;
+    offline_job job = {.env = env, .request = {.wants_ir = form < 0, .form = (device_code_form)form}};
+    host_object *objects = begin(&c, env, target, NULL) ? unpack(&c, parts, &job.request.task) : NULL;
+    task_grid *grid = &job.request.task.grid;
+    grid->is_given = objects && local;
+    if (grid->is_given) (*env)->GetIntArrayRegion(env, local, 0, 3, (jint *)grid->local);
+    for (int axis = 0; axis < 3; axis++) grid->global[axis] = grid->local[axis];
+    job.request.target = c.texts[0];
+    end(&c, objects && with_arena(compile_to_arrays, &job, &c.failure));
+    memory_free(objects);
+    return job.outputs;
+}
+
 bool register_plan_natives(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
         NATIVE("createPlan", "()J", create_plan),
@@ -210,6 +250,7 @@ bool register_plan_natives(JNIEnv *env, jclass natives) {
         NATIVE("map", "(JI" JAVA_OBJECT "I" JAVA_OBJECT "J)V", map),
         NATIVE("memoryInUse", "(J)J", memory_in_use),
         NATIVE("freeMemory", "(J)V", free_memory),
+        NATIVE("compile", "([" JAVA_OBJECT "[I" JAVA_STRING "I)[[B", compile),
         NATIVE("profile", "(J[J)" JAVA_STRING, profile),
     };
     return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;

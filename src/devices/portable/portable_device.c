@@ -90,6 +90,28 @@ bool portable_choose_spirv(portable_device *self, uint32_t highest, error *failu
     return true;
 }
 
+device *portable_offline_device(arena *memory, bool takes_spirv) {
+    static const device_methods methods = {.generate = portable_generate};
+    portable_device *model = arena_new(memory, portable_device, 1);
+    model->base = (device){.methods = &methods, .type = DEVICE_GPU, .name = "the model GPU"};
+    model->base.target = (ir_target){.runs_grids = true,
+                                     .has_fma = true,
+                                     .has_f64 = true,
+                                     .compute_units = 32,
+                                     .last_cache_bytes = 4 << 20,
+                                     .max_group_size = 256,
+                                     .max_group_sides = {256, 256, 256},
+                                     .shared_bytes = 32 << 10,
+                                     .max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX}};
+    model->features = (portable_features){
+        .has_f64 = true, .rounds_f32_division = true, .has_i64_atomics = true, .has_i64_min_atomics = true};
+    model->argument_bytes = 1024;
+    error failure;
+    if (takes_spirv && !portable_choose_spirv(model, SPIRV_VERSION(1, 6), &failure))
+        arena_fail(memory, failure.kind, "%s", failure.message);
+    return &model->base;
+}
+
 void portable_finish_description(portable_device *self) {
     const portable_features *features = &self->features;
     device *base = &self->base;

@@ -19,6 +19,8 @@ typedef struct {
 
 // The `open` method, around one that makes the driver's context unless it is made.
 bool portable_open(portable_device *self, bool (*create_context)(device *, error *), error *failure);
+// A usual GPU, of which only `generate` works. Call it under arena_try.
+device *portable_offline_device(arena *memory, bool takes_spirv);
 // The `generate` method.
 device_code portable_generate(device *self, arena *memory, const ir_node *launch, device_code_form form);
 

@@ -215,7 +215,7 @@ static void model_riscv(simulator *self, uint32_t bits) {
     self->process.runner = (device_code){riscv64_runner, (uintptr_t)riscv64_runner_end - (uintptr_t)riscv64_runner};
 }
 
-static uint32_t discover(simulator *self, const char *name, device **found, uint32_t room, error *why_none) {
+static bool describe(simulator *self, const char *name, error *failure) {
     bool is_arm = name == aarch64_backend.name;
     uint32_t bits = is_arm ? 128 : 256;
     const char *tracing = device_setting("gyre.simulator.trace");
@@ -224,14 +224,26 @@ static uint32_t discover(simulator *self, const char *name, device **found, uint
         .process = {.lock = PTHREAD_MUTEX_INITIALIZER, .debugger = device_setting("gyre.simulator.gdb")},
         .traces = tracing && (!*tracing || strcasecmp(tracing, "true") == 0),
     };
+    if (!read_vector_bits(&bits, failure)) return false;
+    (is_arm ? model_arm : model_riscv)(self, bits);
+    processor_describe(&self->processor);
+    self->processor.base.target.compute_units = 1;
+    return true;
+}
+
+device *simulator_offline_device(arena *memory, const device_backend *backend) {
+    simulator *model = arena_new(memory, simulator, 1);
+    error failure;
+    if (!describe(model, backend->name, &failure)) arena_fail(memory, failure.kind, "%s", failure.message);
+    return &model->processor.base;
+}
+
+static uint32_t discover(simulator *self, const char *name, device **found, uint32_t room, error *why_none) {
+    if (room == 0 || !describe(self, name, why_none)) return 0;
     char program[32];
     (void)snprintf(program, sizeof program, "qemu-%s", name);
     if (!platform_find_program(program, self->process.qemu, sizeof self->process.qemu))
         return error_set(why_none, ERROR_DEVICE, "%s is not on the PATH: install qemu-user", program);
-    if (room == 0 || !read_vector_bits(&bits, why_none)) return 0;
-    (is_arm ? model_arm : model_riscv)(self, bits);
-    processor_describe(&self->processor);
-    self->processor.base.target.compute_units = 1;
     *found = &self->processor.base;
     return 1;
 }

@@ -1,5 +1,8 @@
 package gyre.internal;
 
+import java.io.IOException;
+import java.util.List;
+import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 
 /** The launcher's requests that need the native library. */
@@ -17,12 +20,23 @@ public final class Commands {
                     NativeLibrary.load();
                     System.out.print(Native.diagnose());
                 }
+                case "compile" -> new CompileCommand(List.of(arguments).subList(1, arguments.length)).run();
                 default -> throw new TornadoRuntimeException("Unknown command: " + String.join(" ", arguments));
             }
+        } catch (IllegalArgumentException e) {
+            exit(BAD_REQUEST, e.getMessage());
+        } catch (TornadoBailoutRuntimeException e) {
+            exit(1, e.getMessage());
+        } catch (IOException e) {
+            exit(1, "cannot write the output: " + e);
         } catch (TornadoRuntimeException e) {
-            System.err.println("gyre: " + e.getMessage());
             boolean isAbsent = e.getCause() == null;
-            System.exit(isAbsent ? BAD_REQUEST : 1);
+            exit(isAbsent ? BAD_REQUEST : 1, e.getMessage());
         }
+    }
+
+    private static void exit(int status, String message) {
+        System.err.println("gyre: " + message);
+        System.exit(status);
     }
 }

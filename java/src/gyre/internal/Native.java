@@ -66,6 +66,8 @@ final class Native {
 
     static native String profile(long plan, long[] counters);
 
+    static native byte[][] compile(Object[] call, int[] localSize, String target, int form);
+
     /** Reads a reference field, whatever module it is in. */
     static native Object readField(Object object, Field field);
 
