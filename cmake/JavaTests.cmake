@@ -16,7 +16,8 @@ add_custom_command(OUTPUT ${tests_dir}/junit/opentest4j.jar
 # tests/java22 needs a JDK 22 or later; an older JVM passes over its classes.
 if(GYRE_JAVAC_22)
   gyre_compile_java(tests22 SOURCES tests/java22 INTO ${tests_dir}/classes22 JAVAC ${GYRE_JAVAC_22} --release 22
-    FLAGS -Xlint:-path -cp ${java_dir}/classes/META-INF/versions/22:${java_dir}/classes:${junit_path})
+    FLAGS -Xlint:-path -cp ${java_dir}/classes/META-INF/versions/22:${java_dir}/classes:${tests_dir}/classes:${junit_path}
+    DEPENDS ${tests_STAMP})
 endif()
 add_custom_target(java_tests DEPENDS ${tests_STAMP} ${tests22_STAMP} ${tests_dir}/junit/opentest4j.jar)
 add_dependencies(java_tests examples bench)
@@ -32,7 +33,7 @@ foreach(device host cuda opencl spirv level-zero)
   add_script_test(java_${device} junit.sh ${device})
 endforeach()
 if(GYRE_JAVAC_22)
-  add_script_test(java_newest_jdk junit.sh cpu gyre.types LauncherTest)
+  add_script_test(java_newest_jdk junit.sh cpu gyre.types LauncherTest PatternsTest)
   set_property(TEST java_newest_jdk APPEND PROPERTY ENVIRONMENT JAVA_HOME=${newest_jdk})
 endif()
 

@@ -159,15 +159,43 @@ static value record_method(evaluator *e, const instruction *at, const bootstrap_
     return dispatch(e, arguments.at[1], (dispatcher){is_same_record_class, compare_records, &pending});
 }
 
+static value holds_number(evaluator *e, object *o, const void *label) {
+    char letter = o == e->null ? 0 : boxed_letter(o->type);
+    if (!letter || !strchr("BCSI", letter)) return primitive(ir_bool(&e->b, false));
+    ir_node *number = get_field(e, reference_to(e, o), find_field(e, o->type, "value", NULL)).node;
+    return primitive(ir_binary(&e->b, IR_EQ, number, load_constant(e, NULL, label).node));
+}
+
+// An argument of a dynamic constant that is made by calling a method handle, which comes before the arguments.
+static const pool_constant *description_part(evaluator *e, const pool_constant *dynamic, uint32_t position,
+                                             constant_tag tag) {
+    return static_argument(e, &e->frame->method->owner->file->bootstraps.at[dynamic->first], position + 1, tag);
+}
+
+static ir_node *is_enum_constant(evaluator *e, value subject, java_class *type, const char *name) {
+    return is_object(e, subject,
+                     host_field_use(e, host_borrow(e, type->handle), find_field(e, type, name, NULL))->target);
+}
+
+// The label is EnumDesc.of(ClassDesc.of("binary.Name"), "CONSTANT").
+static ir_node *is_described_constant(evaluator *e, value subject, const pool_constant *label) {
+    const pool_constant *type = description_part(e, label, 0, CONSTANT_DYNAMIC);
+    char *name = arena_format(e->memory, "%s", description_part(e, type, 0, CONSTANT_STRING)->text);
+    for (char *dot = strchr(name, '.'); dot; dot = strchr(dot, '.')) *dot = '/';
+    return is_enum_constant(e, subject, find_class(e, e->frame->method->owner, name),
+                            description_part(e, label, 1, CONSTANT_STRING)->text);
+}
+
 static ir_node *matches_label(evaluator *e, value subject, const pool_constant *label, bool is_enum) {
     java_class *from = e->frame->method->owner;
     if (label->tag == CONSTANT_CLASS)
         return is_among(e, subject, instances_among(e, subject, find_class(e, from, label->text)));
+    if (label->tag == CONSTANT_INTEGER) return pick(e, subject, holds_number, label).node;
+    if (label->tag == CONSTANT_DYNAMIC && !strcmp(label->descriptor, "Ljava/lang/Enum$EnumDesc;"))
+        return is_described_constant(e, subject, label);
     if (!is_enum || label->tag != CONSTANT_STRING)
-        refuse(e, "Switch on the number or the enum itself", "has a `switch` that mixes patterns with constants");
-    java_class *type = described_class(e, from, e->frame->at->constant->descriptor + 1);
-    object *constant = host_field_use(e, host_borrow(e, type->handle), find_field(e, type, label->text, NULL))->target;
-    return is_object(e, subject, constant);
+        refuse(e, "Switch on a number or an enum", "has a `switch` that mixes patterns with strings or wide constants");
+    return is_enum_constant(e, subject, described_class(e, from, e->frame->at->constant->descriptor + 1), label->text);
 }
 
 // The first label from `arguments[1]` on that matches; -1 for null.

@@ -27,6 +27,11 @@ static bool corresponds(const ir_node *x, const ir_node *y, const ir_region *fir
 static bool has_one_owner(arena *memory, const ir_node *access, const ir_region *body) {
     variations along = variations_along(memory, body, vec_last(&body->params));
     if (variation_of(&along, ir_arg(access, 1)).kind != STRIDED) return false;
+    // Iterations that all store one value to one place do no harm, so programs do that.
+    ir_each_node (index, body->params) {
+        variations across = variations_along(memory, body, index);
+        if (is_uniform(&across, ir_arg(access, 1))) return false;
+    }
     return body->params.count == 1 || (access->op == IR_STORE && access->region == body && !ir_mask(access));
 }
 

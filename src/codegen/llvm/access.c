@@ -12,10 +12,16 @@ typedef struct {
     bool is_scattered;
 } access;
 
+// The operands of a value that the host worked out are not the kernel's arguments.
+static bool is_at_hand(const emitter *e, const ir_node *value) {
+    return value->op == IR_CONST || ir_table_get(&e->values, value);
+}
+
 // An index that cannot wrap is worked out in 64 bits, so that loops step pointers and constants become offsets.
 static LLVMValueRef wide_index(emitter *e, const ir_node *index, int depth) {
     bool distributes = index->op == IR_ADD || index->op == IR_SUB || index->op == IR_MUL;
-    if (!distributes || !(index->flags & IR_NO_WRAP) || index->type == IR_I64 || depth == 0)
+    if (!distributes || !(index->flags & IR_NO_WRAP) || index->type == IR_I64 || depth == 0 ||
+        !is_at_hand(e, ir_arg(index, 0)) || !is_at_hand(e, ir_arg(index, 1)))
         return LLVMBuildSExtOrBitCast(e->b, emit_value(e, index), emit_type(e, IR_I64), "");
     LLVMValueRef x = wide_index(e, ir_arg(index, 0), depth - 1), y = wide_index(e, ir_arg(index, 1), depth - 1);
     return emit_combine(e, index->op, IR_I64, x, y);

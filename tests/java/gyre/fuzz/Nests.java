@@ -90,6 +90,56 @@ final class Nests {
               if (s > t) {%C = s;}
             """;
 
+    /**
+     * Updates in place, where the order along a line matters, and only different lines are independent. Line i has
+     * its element j at %L + j * %S. Nothing here may be reordered, staged or widened as if it did not.
+     */
+    static final String SWEEPS = """
+            sweeps:
+              `T=one int, int, float, double, long` public Call apply(Data d) {
+                  int m = `one 1, 5, 37, 64, 131`, n = `one 3, 18, 37, 64, 131`; int length = (m + 1) * (n + 4);
+                  return call(Self::kernel, d.%Ts(length), d.%Ts(length), m, n, `0..2`);}
+                  static void kernel(%T[] a, %T[] c, int m, int n, int s) {`sweep` `sweep-swap` `sweep`}
+            sweep-swap:
+              -
+              {%T[] t = a; a = c; c = t;}
+            sweep:
+              0x -
+              3x `lines` for (@Parallel int i = 0; i < m; i++) {`sweep-along` {`sweep-steps`}}
+              3x `lines` `sweep-along` {for (@Parallel int i = `0..1`; i < m; i++) {`sweep-steps`}}
+              `lines` for (int t = 0; t < s + 1; t++) {for (@Parallel int i = 0; i < m; i++) {
+                  `sweep-along` {`sweep-steps`}}}
+              `lines` for (@Parallel int i = 0; i < m; i++) {%T v = c[%L]; `sweep-along` {
+                  `sweep-steps` v += c[%L + j * %S];} c[%L + `one 0, 2, (n - 1)` * %S] = v;}
+              for (@Parallel int i = 0; i < m; i++) {for (@Parallel int j = 0; j < n; j++) {
+                  c[i * n + j] `one =, +=` a[`one i * n + j, j * m + i, i * n + j + 1, j, i`];}}
+            lines:
+              `L=one i * (n + 4)` `S=one 1`
+              `L=one i` `S=one m`
+            sweep-along:
+              4x for (int j = 2; j < n; j++)
+              for (int j = n - 1; j >= 2; j--)
+              for (int j = 2; j < n; j += 2)
+              for (int j = s + 2; j < `one 18, 34` && j < n; j++)
+            sweep-steps:
+              2x `sweep-step`
+              `sweep-step` `sweep-step`
+            sweep-step:
+              0x -
+              5x c[%L + `sweep-place` * %S] `one =, +=, -=` `sweep-value` `one +, -` `sweep-value`;
+              if (`sweep-value` > `sweep-value`) {c[%L + `sweep-place` * %S] = `sweep-value`;}
+            sweep-place:
+              j
+              5x j
+              3x (j `one - 1, + 1, - 2, - s, + s`)
+              `one 0, 2, s, (n - 1), (n - j), (j / 2)`
+            sweep-value:
+              j
+              4x c[%L + `sweep-place` * %S]
+              3x a[%L + `sweep-place` * %S]
+              a[`one j, i, j * m + i, i * n + j`]
+            """;
+
     /** Short loops over long arrays of each type, at every stride and offset: wide, interleaved and masked accesses. */
     static final String STREAMS = """
             streams:
@@ -169,6 +219,8 @@ final class Nests {
                   `range-body` out[i * m + j] = sum;}}
               for (@Parallel int i = `0..3`; i < n; i += `1..4`) {`range-body` out[i] = sum;}
               for (@Parallel int i = n - 1; i > `-1..2`; i -= `1..3`) {`range-body` out[i] = sum;}
+              2x for (int t = `-1..1`; t < `one 2, 3, s`; t++) {`counter step t`
+                  for (@Parallel int i = `one 0, 0, 1, t + 1`; i < n; i++) {`range-body` out[i] += sum;}}
             range-body:
               `counter step i` int sum = 0; `access*9` `access*3`
             access:

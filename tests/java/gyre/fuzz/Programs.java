@@ -19,7 +19,7 @@ final class Programs {
     /** In `loop`, each id below h.n comes up at most once. `from` is read anywhere, and `to` is written at the id. */
     static final String LOOPS = """
             program:
-              40x `apply` call(Self::kernel, h, from, to)`again`;}
+              34x `apply` call(Self::kernel, h, from, to)`again`;}
                   static void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loops`}
               4x `apply` call(new Self()::kernel, h, from, to).then(call(Self::second, h, to, from));}
                   void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loop`}
@@ -29,6 +29,7 @@ final class Programs {
                   for (@Parallel int i = 0; i < h.n; i++) {final int id = i; if (`boolean*4`) {`elementary`}}}
               14x `groups`
               7x `nest`
+              6x `sweeps`
               8x `streams`
               5x `graph`
               10x `ranges`

@@ -269,6 +269,33 @@ class NestsTest {
     }
 
     @Test
+    void runningSumsDownTheColumns() {
+        atEachShape((d, m, n, k) -> call((float[] a) -> {
+            for (int i = 1; i < m; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    a[i * n + j] += a[i * n + j - n];
+                }
+            }
+        }, d.floats(m * n)));
+    }
+
+    @Test
+    void aRowThatEveryRowClearsAfterAllHaveReadIt() {
+        atEachShape((d, m, n, k) -> call((int[] row, int[] out) -> {
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    out[i * n + j] = row[j];
+                }
+            }
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    row[j] = 0;
+                }
+            }
+        }, d.ints(n), d.ints(m * n)));
+    }
+
+    @Test
     void transpose() {
         atEachShape((d, m, n, k) -> call((int[] in, int[] out) -> {
             for (@Parallel int i = 0; i < m; i++) {
