@@ -37,20 +37,20 @@ char *java_to_text(JNIEnv *env, jstring string, error *failure) {
     jbyteArray bytes = (*env)->CallStaticObjectMethod(env, java.upcalls, java.encode, string);
     if (!succeeded(env, failure)) return NULL;
     jsize length = (*env)->GetArrayLength(env, bytes);
-    char *text = memory_allocate((size_t)length + 1, failure);
-    if (text) (*env)->GetByteArrayRegion(env, bytes, 0, length, (jbyte *)text);
+    char *utf8 = memory_allocate((size_t)length + 1, failure);
+    if (utf8) (*env)->GetByteArrayRegion(env, bytes, 0, length, (jbyte *)utf8);
     (*env)->DeleteLocalRef(env, bytes);
-    return text;
+    return utf8;
 }
 
-jstring java_from_text(JNIEnv *env, const char *text) {
+jstring java_from_text(JNIEnv *env, const char *utf8) {
     jsize length = 0;
     unsigned char bits = 0;
-    for (; text[length]; length++) bits |= (unsigned char)text[length];
-    if (bits < 0x80) return (*env)->NewStringUTF(env, text);
+    for (; utf8[length]; length++) bits |= (unsigned char)utf8[length];
+    if (bits < 0x80) return (*env)->NewStringUTF(env, utf8);
     jbyteArray bytes = (*env)->NewByteArray(env, length);
     if (!bytes) return NULL;
-    (*env)->SetByteArrayRegion(env, bytes, 0, length, (const jbyte *)text);
+    (*env)->SetByteArrayRegion(env, bytes, 0, length, (const jbyte *)utf8);
     jstring string = (*env)->CallStaticObjectMethod(env, java.upcalls, java.decode, bytes);
     (*env)->DeleteLocalRef(env, bytes);
     return (*env)->ExceptionCheck(env) ? NULL : string;
@@ -122,15 +122,12 @@ static bool each_array(host_object root, host_visitor *visit, void *data, error 
     return goes_on;
 }
 
-static uint32_t element_bytes(char letter) {
-    return strchr("ZB", letter) ? 1 : strchr("CS", letter) ? 2 : strchr("IF", letter) ? 4 : 8;
-}
-
 static bool describe(host_object array, host_array *out, error *failure) {
     JNIEnv *env = environment();
     jobject object = (jobject)array;
     if (!(*env)->IsInstanceOf(env, object, java.storage)) {
-        uint32_t size = element_bytes((char)(*env)->CallStaticCharMethod(env, java.upcalls, java.element_of, object));
+        uint32_t size =
+            bytes_of_element((char)(*env)->CallStaticCharMethod(env, java.upcalls, java.element_of, object));
         if (!succeeded(env, failure)) return false;
         *out = (host_array){.bytes = (uint64_t)(*env)->GetArrayLength(env, object) * size, .element_bytes = size};
         return true;
@@ -242,17 +239,17 @@ static bool property(const char *key, char value[PROPERTY_SIZE]) {
     error unused;
     jstring name = java_from_text(env, key);
     jstring found = name ? (*env)->CallStaticObjectMethod(env, java.system, java.get_property, name) : NULL;
-    char *text = forgive(env) ? java_to_text(env, found, &unused) : NULL;
-    if (text) snprintf(value, PROPERTY_SIZE, "%s", text);
-    memory_free(text);
+    char *utf8 = forgive(env) ? java_to_text(env, found, &unused) : NULL;
+    if (utf8) snprintf(value, PROPERTY_SIZE, "%s", utf8);
+    memory_free(utf8);
     (*env)->DeleteLocalRef(env, name);
     (*env)->DeleteLocalRef(env, found);
-    return forgive(env) && text;
+    return forgive(env) && utf8;
 }
 
-static void print(const char *text, bool is_warning) {
+static void print(const char *utf8, bool is_warning) {
     JNIEnv *env = environment();
-    jstring string = java_from_text(env, text);
+    jstring string = java_from_text(env, utf8);
     if (string) (*env)->CallStaticVoidMethod(env, java.upcalls, java.print, string, (jboolean)is_warning);
     forgive(env);
     (*env)->DeleteLocalRef(env, string);

@@ -12,7 +12,7 @@ extern const runtime_host java_host;
 // UTF-8 for memory_free. NULL for null, too: then `failure` is left alone.
 char *java_to_text(JNIEnv *env, jstring string, error *failure);
 // NULL, with an exception pending, if it fails.
-jstring java_from_text(JNIEnv *env, const char *text);
+jstring java_from_text(JNIEnv *env, const char *utf8);
 char *java_cache_folder(JNIEnv *env, error *failure);
 
 // Throws the exception that stands for a failure, unless one is pending.

@@ -2,6 +2,8 @@
 // ERROR_HOST; after that only `release` and `unpin` may be called.
 #pragma once
 
+#include <string.h>
+
 #include "frontend/frontend.h"
 
 typedef struct {
@@ -11,6 +13,11 @@ typedef struct {
     bool is_borrowed; // its owner may free it, so `check_alive` comes before each use
     bool is_read_only;
 } host_array;
+
+// By the JVM's letter for a primitive type.
+static inline uint32_t bytes_of_element(char letter) {
+    return strchr("ZB", letter) ? 1 : strchr("CS", letter) ? 2 : strchr("IF", letter) ? 4 : 8;
+}
 
 typedef bool host_visitor(void *data, host_object array, error *failure);
 

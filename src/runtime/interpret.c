@@ -175,7 +175,13 @@ bool task_interpret(task *self, bool only_compiles, error *failure) {
     graph_forget_replay(self->graph);
     compiled->tape.count = compiled->taped_launches = compiled->taped_records = 0;
     interpreter state = {self, self->graph->plan, compiled, only_compiles, .is_taping = !only_compiles};
-    if (!run_steps(&state, failure) || !lane_check(self->lane, failure)) return false;
+    if (!run_steps(&state, failure)) {
+        // A variant that the device refuses just loses its trial.
+        if (failure->kind != ERROR_REFUSED || !state.trial.is_trial || !state.trial.variant) return false;
+        tuner_report(&compiled->program->tuner, plan_disk(state.plan), state.trial, INT64_MAX);
+        return !self->launches && task_interpret(self, false, failure);
+    }
+    if (!lane_check(self->lane, failure)) return false;
     compiled->has_tape = state.is_taping;
     if (!state.trial.is_trial) return true;
     if (!lane_finish(self->lane, failure)) return false;

@@ -83,9 +83,9 @@ static void fill_in(const char *pattern, int32_t a, int32_t b, char *out, size_t
     out[used] = '\0';
 }
 
-bool task_throw(task *self, const char *text, const ir_site *site, int32_t a, int32_t b, error *failure) {
+bool task_throw(task *self, const char *pattern, const ir_site *site, int32_t a, int32_t b, error *failure) {
     char class_name[ERROR_MESSAGE_SIZE];
-    fill_in(text, a, b, class_name, sizeof class_name);
+    fill_in(pattern, a, b, class_name, sizeof class_name);
     char *separator = strstr(class_name, ": ");
     if (separator) *separator = '\0';
     return self->graph->plan->host->throw_from(self->request.code, class_name, separator ? separator + 2 : NULL, site,

@@ -242,7 +242,7 @@ bool lane_launch(lane *self, const device_launch *launch, error *failure);
 // Throws what has been raised so far, if the device has finished its launches already.
 bool lane_check(lane *self, error *failure);
 // Throws what a failed guard says.
-bool task_throw(task *self, const char *text, const ir_site *site, int32_t a, int32_t b, error *failure);
+bool task_throw(task *self, const char *pattern, const ir_site *site, int32_t a, int32_t b, error *failure);
 
 // prepare.c
 bool task_choose_device(task *self, error *failure);

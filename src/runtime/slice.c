@@ -1,21 +1,16 @@
 // A task is element-wise if it is one parallel loop, in which iteration i touches only element i of each array.
 #include "runtime/slice.h"
 
-#include <string.h>
-
 #include "ir/clone.h"
 #include "ir/rewrite.h"
-
-static unsigned element_bytes(const binding *array) {
-    return strchr("ZB", array->element) ? 1 : strchr("CS", array->element) ? 2 : strchr("IF", array->element) ? 4 : 8;
-}
+#include "runtime/host.h"
 
 static bool is_own_element(const translation *whole, const ir_node *access, const ir_node *loop) {
     if (!loop || (access->op != IR_LOAD && access->op != IR_STORE)) return false;
     const binding *array = &whole->bindings[ir_arg(access, 0)->imm];
     ir_type type = access->op == IR_LOAD ? access->type : ir_arg(access, 2)->type;
     return (array->kind == BINDING_HEAP_ARRAY || array->kind == BINDING_STORAGE) &&
-           ir_arg(access, 1) == ir_region_param(loop, 0) && ir_scalar_bytes(type) == element_bytes(array);
+           ir_arg(access, 1) == ir_region_param(loop, 0) && ir_scalar_bytes(type) == bytes_of_element(array->element);
 }
 
 static bool is_element_wise(arena *memory, const translation *whole) {

@@ -1,5 +1,6 @@
 package gyre.internal;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -11,12 +12,16 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Locale;
+import java.util.concurrent.TimeUnit;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 
 /** Unpacks the jar's native library into the user's cache folder, once, and loads it. */
 final class NativeLibrary {
     /** How many class loaders of one JVM may each load Gyre: the JVM gives a library file to only one. */
     private static final int MOST_COPIES = 64;
+
+    /** With this many in the folder, old libraries are deleted. That does not disturb a process that has one. */
+    private static final int LIBRARIES_KEPT = 8;
 
     private static volatile boolean isLoaded;
 
@@ -99,7 +104,21 @@ final class NativeLibrary {
         }
     }
 
+    private static void deleteOldest(File folder) throws IOException {
+        File[] libraries = folder.listFiles((parent, name) -> name.startsWith("libgyre-"));
+        if (libraries != null && libraries.length >= LIBRARIES_KEPT) {
+            long anHourAgo = System.currentTimeMillis() - TimeUnit.HOURS.toMillis(1);
+            for (File library : libraries) {
+                // A newer one may be about to be loaded by another process.
+                if (library.lastModified() < anHourAgo) {
+                    Files.deleteIfExists(library.toPath());
+                }
+            }
+        }
+    }
+
     private static void unpack(String resource, Path library) throws IOException {
+        deleteOldest(library.getParent().toFile());
         Path part = Files.createTempFile(library.getParent(), "libgyre-", ".part");
         try (InputStream contents = NativeLibrary.class.getResourceAsStream(resource)) {
             try (OutputStream file = Files.newOutputStream(part)) {

@@ -112,7 +112,8 @@ final class Plans {
     static TornadoDevice otherDevice() {
         List<TornadoDevice> others = new TornadoDeviceMap().getDevicesByType(TornadoDeviceType.ALL)
                 .filter(device -> !device.equals(TornadoExecutionPlan.DEFAULT_DEVICE))
-                .filter(device -> device.getTornadoVMBackend() == TornadoVMBackendType.JAVA || !hasOwnMemory()).toList();
+                .filter(device -> device.getTornadoVMBackend() == TornadoVMBackendType.JAVA || !hasOwnMemory())
+                .toList();
         assumeTrue(!others.isEmpty(), "This machine has one device");
         return others.get(0);
     }

@@ -63,6 +63,7 @@ class SegmentPlansTest {
     @Test
     void aBareSegmentIsNoArgument() {
         MemorySegment memory = Arena.ofAuto().allocate(16);
-        assertThrows(TornadoRuntimeException.class, () -> new TaskGraph("g").task("t", MemorySegment::byteSize, memory));
+        assertThrows(TornadoRuntimeException.class,
+                () -> new TaskGraph("g").task("t", MemorySegment::byteSize, memory));
     }
 }
