@@ -2,6 +2,7 @@
 #include "cli/request.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -15,6 +16,7 @@ typedef enum {
     FLAG_JVM,
     FLAG_PROFILER,
     FLAG_PROFILER_FILE,
+    FLAG_TRACE,
     FLAG_CLASS_PATH,
     FLAG_MODULE_PATH,
     FLAG_MODULE,
@@ -70,6 +72,7 @@ static const flag flags[] = {
      "write the profiler's JSON to a file",
      .kind = FLAG_PROFILER_FILE,
      "-Dtornado.profiler.dump.dir="},
+    {{"--trace"}, "FILE", "write a timeline, for Perfetto", .kind = FLAG_TRACE, "-Dgyre.trace="},
     {{"--enableConcurrentDevices"},
      NULL,
      "let tasks on different devices overlap",
@@ -168,6 +171,12 @@ static void enable_profiler(parser *self, const char *mode) {
     if (silent) vec_push(self->memory, &self->result.jvm_options, "-Dtornado.log.profiler=true");
 }
 
+static void check_writable(parser *self, const char *path) {
+    FILE *file = fopen(path, "ae");
+    if (!file) arena_fail(self->memory, ERROR_ARGUMENT, "cannot write %s: %s", path, strerror(errno));
+    fclose(file);
+}
+
 static void apply_flag(parser *self, const flag *found, const char *word) {
     request *result = &self->result;
     const char *equals = strchr(word, '=');
@@ -180,6 +189,10 @@ static void apply_flag(parser *self, const flag *found, const char *word) {
     case FLAG_COMMAND: name_command(self, found->adds); break;
     case FLAG_PROFILER_FILE: enable_profiler(self, "silent"); __attribute__((fallthrough));
     case FLAG_OPTION:
+        vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
+        break;
+    case FLAG_TRACE:
+        check_writable(self, value);
         vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
         break;
     case FLAG_JVM: add_words(self->memory, &result->jvm_options, value); break;

@@ -103,6 +103,9 @@ typedef struct {
     device_replay *(*end_capture)(device_queue *queue, error *failure);
     bool (*replay)(device_queue *queue, device_replay *replay, error *failure);
     void (*destroy_replay)(device *self, device_replay *replay);
+
+    // The energy used since some fixed time. May be NULL; false means that this device does not say. Needs no `open`.
+    bool (*energy)(device *self, uint64_t *millijoules);
 } device_methods;
 
 typedef enum { DEVICE_CPU, DEVICE_GPU, DEVICE_ACCELERATOR, DEVICE_FPGA } device_type;

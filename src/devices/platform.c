@@ -16,6 +16,7 @@ enum { MOST_PLACES = 4 };
 // The usual name first, then WSL's and macOS's places.
 static const char *const library_places[LIBRARY_COUNT][MOST_PLACES] = {
     [LIBRARY_CUDA] = {"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1"},
+    [LIBRARY_NVML] = {"libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1"},
     [LIBRARY_OPENCL] = {"libOpenCL.so.1", "libOpenCL.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL"},
     [LIBRARY_LEVEL_ZERO] = {"libze_loader.so.1", "/usr/lib/wsl/lib/libze_loader.so.1"},
 };

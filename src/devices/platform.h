@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-typedef enum { LIBRARY_CUDA, LIBRARY_OPENCL, LIBRARY_LEVEL_ZERO, LIBRARY_COUNT } platform_library;
+typedef enum { LIBRARY_CUDA, LIBRARY_NVML, LIBRARY_OPENCL, LIBRARY_LEVEL_ZERO, LIBRARY_COUNT } platform_library;
 
 typedef struct {
     const char *name;

@@ -216,12 +216,14 @@ bool array_send(lane *way, array *data, uint64_t offset, device_pointer to, uint
     if (!move(self, &(movement){way, to, false}, data, offset, bytes, failure)) return false;
     if (self->is_timing) self->meter->of[TIME_SEND] += platform_nanoseconds() - start;
     self->meter->of[BYTES_SENT] += bytes;
-    return true;
+    return plan_trace(self, "transfer", "to device", way->device, start, bytes, failure);
 }
 
 bool array_fetch(lane *way, array *data, uint64_t offset, device_pointer from, uint64_t bytes, error *failure) {
     plan *self = way->plan;
     if (plan_logs(self)) plan_log(self, "TRANSFER_DEVICE_TO_HOST %" PRIu64 " bytes from %s", bytes, way->device->name);
     self->meter->of[BYTES_FETCHED] += bytes;
-    return move(self, &(movement){way, from, true}, data, offset, bytes, failure);
+    uint64_t start = self->is_timing ? platform_nanoseconds() : 0;
+    return move(self, &(movement){way, from, true}, data, offset, bytes, failure) &&
+           plan_trace(self, "transfer", "to host", way->device, start, bytes, failure);
 }

@@ -2,6 +2,7 @@
 // is about to write what the host must not see yet.
 #include <inttypes.h>
 
+#include "devices/platform.h"
 #include "runtime/plan_state.h"
 
 enum { MIGRATION_BYTES = 64 << 20 };
@@ -48,10 +49,15 @@ void buffer_invalidate(buffer *data) {
     data->is_written = false;
 }
 
-// New copies go first, so that buffer_current prefers the device that the buffer has moved to.
+// The copy goes first, so that buffer_current prefers the device that the buffer has moved to.
 static copy *copy_on(buffer *data, lane *way, error *failure) {
-    for (copy *each = data->copies; each; each = each->next)
-        if (each->lane == way) return each;
+    for (copy **link = &data->copies; *link; link = &(*link)->next) {
+        copy *each = *link;
+        if (each->lane != way) continue;
+        *link = each->next;
+        each->next = data->copies;
+        return data->copies = each;
+    }
     copy *added = heap_new(copy, 1, failure);
     if (!added) return NULL;
     *added = (copy){.next = data->copies, .lane = way};
@@ -65,6 +71,7 @@ static bool migrate(const copy *from, const copy *to, uint64_t bytes, error *fai
     if (plan_logs(owner))
         plan_log(owner, "MIGRATE %" PRIu64 " bytes from %s to %s", bytes, from->lane->device->name,
                  to->lane->device->name);
+    uint64_t start = platform_nanoseconds();
     void *block = memory_allocate_aligned(bytes < MIGRATION_BYTES ? bytes + 1 : MIGRATION_BYTES, 64, failure);
     bool is_moved = block != NULL;
     for (uint64_t done = 0; is_moved && done < bytes; done += MIGRATION_BYTES) {
@@ -74,15 +81,15 @@ static bool migrate(const copy *from, const copy *to, uint64_t bytes, error *fai
                    to->lane->device->methods->upload(to->lane->queue, destination, block, piece, true, failure);
     }
     memory_free(block);
-    return is_moved;
+    return is_moved && plan_trace(owner, "transfer", "between devices", to->lane->device, start, bytes, failure);
 }
 
-static bool fill(buffer *data, copy *target, buffer_access access, error *failure) {
+static bool fill(buffer *data, copy *target, unsigned access, error *failure) {
     lane *way = target->lane;
     array *host = data->array;
     const copy *source = buffer_current(data);
     bool is_on_host = !source || !source->memory;
-    bool stays_in_place = way->device->shares_memory && !host->rows.count && access != ACCESS_WRITE_PRIVATE &&
+    bool stays_in_place = way->device->shares_memory && !host->rows.count && !(access & ACCESS_PRIVATE) &&
                           (is_on_host || !data->is_written);
     if (!target->memory && !stays_in_place) {
         target->memory = lane_allocate(way, host->host.bytes, failure);
@@ -93,13 +100,13 @@ static bool fill(buffer *data, copy *target, buffer_access access, error *failur
                       : migrate(source, target, host->host.bytes, failure);
 }
 
-copy *buffer_acquire(buffer *data, lane *way, buffer_access access, error *failure) {
+copy *buffer_acquire(buffer *data, lane *way, unsigned access, error *failure) {
     copy *target = copy_on(data, way, failure);
     if (!target) return NULL;
-    if (!target->memory && access == ACCESS_WRITE_PRIVATE) target->is_current = false;
+    if (!target->memory && (access & ACCESS_PRIVATE)) target->is_current = false;
     if (!target->is_current && !fill(data, target, access, failure)) return NULL;
     target->is_current = true;
-    if (access == ACCESS_READ) return target;
+    if (!(access & ACCESS_WRITES)) return target;
     for (copy *other = data->copies; other; other = other->next) {
         if (other == target || !other->is_current) continue;
         other->is_current = false;

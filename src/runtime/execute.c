@@ -130,24 +130,35 @@ static bool compile_task(task *self, error *failure) {
     return self->runs_on_host || task_interpret(self, true, failure);
 }
 
-static bool for_each_runner(graph *self, bool (*action)(task *, error *), error *failure) {
-    for (uint32_t position = 0; position < self->tasks.count;) {
-        uint32_t next = position;
-        task *runner = graph_refresh_runner(self, &next, failure);
+static bool apply_to_runner(graph *self, uint32_t *position, bool (*action)(task *, error *), error *failure) {
+    for (uint32_t first = *position;; *position = first) {
+        task *runner = graph_refresh_runner(self, position, failure);
         if (!runner) return false;
-        if (action(runner, failure))
-            position = next;
-        else if (runner->runs_on_host || !replace_runner(runner, failure))
-            return false;
+        if (action(runner, failure)) return true;
+        if (runner->runs_on_host || !replace_runner(runner, failure)) return false;
     }
+}
+
+bool graph_run_runner(graph *self, uint32_t *position, error *failure) {
+    return apply_to_runner(self, position, run_task, failure);
+}
+
+bool graph_compile(graph *self, error *failure) {
+    for (uint32_t position = 0; position < self->tasks.count;)
+        if (!apply_to_runner(self, &position, compile_task, failure)) return false;
     return true;
 }
 
 static bool run_tasks(graph *self, error *failure) {
+    const settings *options = &self->plan->settings;
     bool is_done = false;
-    if (self->plan->settings.batch_bytes && !graph_run_batches(self, &is_done, failure)) return false;
+    if (self->runs_on_jvm && !graph_run_on_jvm(self, &is_done, failure)) return false;
+    if (options->batch_bytes && !self->chooser && !graph_run_batches(self, &is_done, failure)) return false;
     if (!is_done && self->replay_lane && !graph_replay(self, &is_done, failure)) return false;
-    return is_done || for_each_runner(self, run_task, failure);
+    if (!is_done && options->overlaps_devices) return graph_run_overlapped(self, failure);
+    for (uint32_t position = 0; !is_done && position < self->tasks.count;)
+        if (!graph_run_runner(self, &position, failure)) return false;
+    return true;
 }
 
 static bool fetch_outputs(graph *self, error *failure) {
@@ -158,7 +169,7 @@ static bool fetch_outputs(graph *self, error *failure) {
     return lanes_drain(self->plan, failure);
 }
 
-static bool run_graph(graph *self, error *failure) {
+bool graph_run(graph *self, error *failure) {
     plan *owner = self->plan;
     uint64_t start = owner->is_timing ? platform_nanoseconds() : 0;
     if (plan_logs(owner)) plan_log(owner, "BEGIN graph %s", self->name);
@@ -167,7 +178,8 @@ static bool run_graph(graph *self, error *failure) {
     for (uint32_t i = 0; i < self->active_uses; i++)
         if (!use_start(self->uses.at[i], failure)) return false;
     lap(&watch, TIME_TRANSFER_DISPATCH);
-    if (!run_tasks(self, failure)) return false;
+    if (!run_tasks(self, failure) || (self->is_unproven && !lanes_drain(owner, failure))) return false;
+    self->is_unproven = false;
     watch = start_watch(owner, &self->counters);
     if (!fetch_outputs(self, failure)) return false;
     lap(&watch, TIME_FETCH);
@@ -181,7 +193,7 @@ static bool run_graph(graph *self, error *failure) {
         self->counters.of[TIME_TOTAL] += platform_nanoseconds() - start;
         self->counters.of[BYTES_HELD] = graph_memory_needed(self);
     }
-    return true;
+    return plan_trace(owner, "graph", self->name, NULL, start, 0, failure);
 }
 
 // Time spent compiling ahead is reported with the execution that follows.
@@ -212,17 +224,20 @@ static bool run_selection(plan *self, graph **first, graph **end, run_purpose pu
     for (graph **each = first; each != end; each++)
         if (!prepare(*each, purpose, failure)) return false;
     if (!plan_check_memory(self, failure)) return false;
-    for (graph **each = first; each != end; each++)
-        if (!(purpose == RUN_COMPILE ? for_each_runner(*each, compile_task, failure) : run_graph(*each, failure)))
-            return false;
-    return !self->is_timing || print_profile(self, failure);
+    for (graph **each = first; each != end; each++) {
+        bool is_done = purpose == RUN_COMPILE ? graph_compile(*each, failure)
+                       : (*each)->chooser     ? chooser_run((*each)->chooser, failure)
+                                              : graph_run(*each, failure);
+        if (!is_done) return false;
+    }
+    return !self->settings.profiles || purpose != RUN_EXECUTE || print_profile(self, failure);
 }
 
 bool plan_run(plan *self, int graph_index, run_purpose purpose, error *failure) {
     if (!self->graphs.count) return true;
     graph **first = self->graphs.at + (graph_index == ALL_GRAPHS ? 0 : graph_index);
     graph **end = first + (graph_index == ALL_GRAPHS ? self->graphs.count : 1);
-    self->is_timing = self->settings.profiles && purpose == RUN_EXECUTE;
+    self->is_timing = (self->settings.profiles && purpose == RUN_EXECUTE) || self->settings.trace_file;
     if (purpose == RUN_EXECUTE) self->last_selection = graph_index;
     if (run_selection(self, first, end, purpose, failure)) return true;
     lanes_abandon(self);

@@ -151,7 +151,7 @@ bool task_unfuse(task *runner) {
 static bool fuses(const plan *self) {
     const settings *options = &self->settings;
     return options->compiler.optimises && !options->verifies && !options->profiles && !options->prints_threads &&
-           !options->batch_bytes;
+           !options->batch_bytes && !options->overlaps_devices;
 }
 
 task *graph_next_runner(const graph *self, uint32_t *position) {

@@ -66,6 +66,7 @@ static bool tune(interpreter *self, const host_step *step, const uint64_t *value
     if (!choice.is_trial || self->only_compiles) return true;
     self->is_taping = false;
     self->trial = choice;
+    self->plan->was_tuning = true;
     if (!lane_finish(self->task->lane, failure)) return false;
     self->trial_start = working_time(self->task);
     return true;

@@ -184,6 +184,7 @@ bool lane_launch(lane *self, const device_launch *launch, error *failure) {
     uint64_t nanoseconds = 0;
     bool is_done = launch_timed(self, launch, &nanoseconds, failure);
     self->plan->meter->of[TIME_KERNEL] += nanoseconds;
+    self->plan->kernel_time += nanoseconds;
     return is_done;
 }
 

@@ -1,6 +1,7 @@
 // One launch: its arguments, and the heap arrays among them, which are pinned a slice at a time or else copied.
 #include <inttypes.h>
 
+#include "devices/platform.h"
 #include "runtime/plan_state.h"
 
 // A pinned array stalls the host's collector for as long as a unit of work takes.
@@ -95,13 +96,17 @@ static uint64_t work_items(const device_launch *launch) {
 }
 
 device_kernel *task_kernel(task *self, uint32_t launch, error *failure) {
-    const plan *owner = self->graph->plan;
+    plan *owner = self->graph->plan;
     launch_history *history = &self->compiled.history[launch];
     if ((owner->settings.prints_kernels || owner->settings.prints_assembly) && !history->is_printed) {
         history->is_printed = true;
         if (!report_kernel(self, launch, failure)) return NULL;
     }
-    return program_kernel(self->compiled.program, launch, plan_disk(owner), &self->counters, failure);
+    device_kernel *kernel = self->compiled.program->kernels[launch];
+    if (kernel) return kernel;
+    uint64_t start = platform_nanoseconds();
+    kernel = program_kernel(self->compiled.program, launch, plan_disk(owner), &self->counters, failure);
+    return kernel && plan_trace(owner, "generate", self->name, self->device, start, 0, failure) ? kernel : NULL;
 }
 
 bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *failure) {
@@ -128,5 +133,8 @@ bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *fai
                  request.units ? "units" : "work-items", self->device->name);
     self->launches++;
     bool pins = !slices.count || slices.has_twins || has_short_units(code->node, *request.unit_seconds);
-    return pins ? lane_launch(self->lane, &request, failure) : launch_on_copies(self->lane, &request, &slices, failure);
+    uint64_t start = owner->is_timing ? platform_nanoseconds() : 0;
+    return (pins ? lane_launch(self->lane, &request, failure)
+                 : launch_on_copies(self->lane, &request, &slices, failure)) &&
+           plan_trace(owner, "launch", self->name, self->device, start, 0, failure);
 }

@@ -8,7 +8,10 @@ plan *plan_create(runtime *shared, error *failure) {
     if (!self) return NULL;
     self->runtime = shared;
     self->host = shared->host;
-    if (settings_read(&self->settings, self->host, failure)) return self;
+    const settings *options = &self->settings;
+    if (settings_read(&self->settings, self->host, failure) &&
+        (!options->trace_file || trace_open(&shared->trace, options->trace_file, failure)))
+        return self;
     plan_destroy(self);
     return NULL;
 }
@@ -32,6 +35,7 @@ static void destroy_graph(graph *self) {
         host->release(each->object);
         memory_free(each->producer);
     }
+    memory_free(self->chooser);
     memory_free(self->tasks.at);
     memory_free(self->uses.at);
     memory_free(self->transfers.at);
@@ -106,10 +110,20 @@ bool plan_add_transfer(plan *self, host_object object, transfer_mode mode, const
     return false;
 }
 
+static void stop_choosing(plan *self) {
+    self->settings.policy = POLICY_NONE;
+    plan_apply_policy(self, NULL);
+}
+
 bool plan_configure(plan *self, const char *key, const char *value, error *failure) {
     self->is_memory_checked = false;
     bool had_batches = self->settings.batch_bytes;
+    plan_policy policy = self->settings.policy;
     if (!settings_set(&self->settings, key, value, failure)) return false;
+    if (policy != self->settings.policy && !plan_apply_policy(self, failure)) {
+        stop_choosing(self);
+        return false;
+    }
     if (had_batches || !self->settings.batch_bytes) return true;
     // Tasks that run in batches are compiled differently.
     vec_each (owner, &self->graphs)
@@ -131,7 +145,7 @@ static task *task_named(const plan *self, const char *name, error *failure) {
     return NULL;
 }
 
-static void move_task(task *self, device *target) {
+void task_move(task *self, device *target) {
     if (self->device == target) return;
     task_forget_code(self);
     self->device = target;
@@ -141,14 +155,15 @@ static void move_task(task *self, device *target) {
 }
 
 bool plan_set_device(plan *self, int graph_index, const char *task_name, device *target, error *failure) {
+    stop_choosing(self);
     if (task_name) {
         task *named = task_named(self, task_name, failure);
-        if (named) move_task(named, target);
+        if (named) task_move(named, target);
         return named != NULL;
     }
     for (uint32_t i = 0; i < self->graphs.count; i++) {
         if (graph_index != ALL_GRAPHS && i != (uint32_t)graph_index) continue;
-        vec_each (each, &self->graphs.at[i]->tasks) move_task(*each, target);
+        vec_each (each, &self->graphs.at[i]->tasks) task_move(*each, target);
     }
     return true;
 }

@@ -14,6 +14,7 @@ typedef struct use use;
 typedef struct task task;
 typedef struct graph graph;
 typedef struct fusion fusion;
+typedef struct chooser chooser;
 typedef struct prebuilt prebuilt;
 
 enum { STATUS_SLOTS = 128, ARRAY_HEADER_BYTES = 16 };
@@ -137,6 +138,7 @@ struct task {
     lane *lane;
     bool runs_on_host;
     compiled_task compiled;
+    uint64_t ran; // by the plan's clock, when tasks may overtake each other
     prebuilt *prebuilt;
     fusion *fusion; // of this task and some that follow it
     bool was_fusion_tried;
@@ -165,6 +167,10 @@ struct graph {
     counters counters;
     bool is_profile_spent;
 
+    chooser *chooser;
+    bool runs_on_jvm;
+    bool is_unproven; // its device may yet fail, and the host has had none of this execution's results
+
     lane *replay_lane; // the one lane of a graph whose launches may be replayed, or NULL
     device_replay *replay;
     lane *recorded_on;
@@ -183,8 +189,9 @@ struct plan {
     bool has_consumers, has_views, is_memory_checked;
     uint64_t clock, bytes_held;
     int last_selection;
-    bool is_timing;
-    counters *meter; // where the work under way is counted
+    bool is_timing, was_tuning;
+    uint64_t kernel_time; // while timing
+    counters *meter;      // where the work under way is counted
 };
 
 // arrays.c
@@ -199,11 +206,11 @@ bool array_fetch(lane *way, array *data, uint64_t offset, device_pointer from, u
 bool array_access(plan *self, array *data, uint64_t offset, void *other, uint64_t bytes, bool writes, error *failure);
 
 // buffers.c
-typedef enum { ACCESS_READ, ACCESS_WRITE_IN_PLACE, ACCESS_WRITE_PRIVATE } buffer_access;
+enum { ACCESS_READS = 0, ACCESS_WRITES = 1, ACCESS_PRIVATE = 2 }; // private: not in the host's own array
 buffer *buffer_create(array *data, error *failure);
 void buffer_release(plan *self, buffer *data);
 // The buffer's current contents on a device.
-copy *buffer_acquire(buffer *data, lane *way, buffer_access access, error *failure);
+copy *buffer_acquire(buffer *data, lane *way, unsigned access, error *failure);
 copy *buffer_current(const buffer *data);
 // Makes the host's array the only current copy.
 void buffer_invalidate(buffer *data);
@@ -216,6 +223,9 @@ use *use_latest(const array *data);
 void use_destroy(use *self);
 // Ties the graph's transfers and its compiled tasks' pointers to uses.
 bool graph_link(graph *self, error *failure);
+bool use_is_sent_always(const use *self);
+// A graph that chooses its device must not see, on the CPU, host writes that a GPU would not.
+unsigned use_privacy(const use *self);
 // Applies the use's modes, once in each execution of its graph.
 bool use_start(use *self, error *failure);
 // Brings the array to the device for a task.
@@ -243,6 +253,9 @@ bool lane_launch(lane *self, const device_launch *launch, error *failure);
 bool lane_check(lane *self, error *failure);
 // Throws what a failed guard says.
 bool task_throw(task *self, const char *pattern, const ir_site *site, int32_t a, int32_t b, error *failure);
+
+// plan.c
+void task_move(task *self, device *target);
 
 // prepare.c
 bool task_choose_device(task *self, error *failure);
@@ -293,6 +306,23 @@ bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *fai
 
 // execute.c
 bool task_acquire(task *self, error *failure);
+// Runs the runner at `*position`, and moves past it.
+bool graph_run_runner(graph *self, uint32_t *position, error *failure);
+bool graph_compile(graph *self, error *failure);
+bool graph_run(graph *self, error *failure);
+
+// overlap.c
+bool graph_run_overlapped(graph *self, error *failure);
+
+// chooser.c
+bool plan_apply_policy(plan *self, error *failure);
+// Runs the graph once, on the device whose turn it is.
+bool chooser_run(chooser *self, error *failure);
+
+// jvm_candidate.c
+bool graph_suits_jvm(const graph *self);
+// `*is_done` stays false if, this time, the JVM would give another answer than the CPU device.
+bool graph_run_on_jvm(graph *self, bool *is_done, error *failure);
 
 // replay.c
 void graph_forget_replay(graph *self);
@@ -312,6 +342,11 @@ static inline bool plan_logs(const plan *self) {
 void plan_log(plan *self, const char *format, ...) PRINTF_LIKE(2);
 // Prints text, or appends it to the file at `path` if that is not NULL.
 bool plan_output(plan *self, const char *path, const char *content, error *failure);
+// Adds a span that ends now to the trace, if there is one. `target` may be NULL.
+bool plan_trace(plan *self, const char *category, const char *name, const device *target, uint64_t start,
+                uint64_t bytes, error *failure);
+// Works out a loop's count from the task's scalars, if it depends on nothing else.
+bool evaluate_count(const translation *code, const ir_node *count, uint64_t *value);
 bool report_warnings(task *self, error *failure);
 // Writes the PTX of every kernel of the task, for a check where there is no GPU.
 bool report_ptx(task *self, error *failure);

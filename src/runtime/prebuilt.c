@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "devices/platform.h"
 #include "ir/builder.h"
 #include "runtime/plan_state.h"
 
@@ -227,7 +228,10 @@ bool prebuilt_run(task *owner, bool only_compiles, error *failure) {
     }
     if (plan_logs(owner->graph->plan)) plan_log(owner->graph->plan, "LAUNCH prebuilt task %s", owner->name);
     owner->launches = 1;
-    if (!lane_launch(owner->lane, &launch, failure)) return false;
+    uint64_t start = platform_nanoseconds();
+    if (!lane_launch(owner->lane, &launch, failure) ||
+        !plan_trace(owner->graph->plan, "launch", owner->name, owner->device, start, 0, failure))
+        return false;
     owner->lane->is_busy = true;
     for (uint32_t i = 0; self->has_headers && i < owner->request.argument_count; i++)
         if (self->stand_in.bindings[i].is_written && !copy_elements(owner, i, false, failure)) return false;

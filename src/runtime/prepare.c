@@ -141,7 +141,8 @@ static bool task_prepare(task *self, error *failure) {
     bool takes_context = false;
     bool is_compiled = compile(self, &takes_context, failure);
     self->counters.of[TIME_COMPILER] += platform_nanoseconds() - start;
-    return is_compiled || task_fall_back(self, takes_context, failure);
+    if (!is_compiled) return task_fall_back(self, takes_context, failure);
+    return plan_trace(self->graph->plan, "compile", self->name, self->device, start, 0, failure);
 }
 
 bool graph_prepare(graph *self, error *failure) {

@@ -38,27 +38,16 @@ typedef struct {
     bool has_member;
 } json;
 
-static void add_string(json *self, const char *string) {
-    text_add(&self->out, "\"");
-    for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
-        if (*at < ' ')
-            text_add(&self->out, "\\u%04x", *at);
-        else
-            text_add(&self->out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-    }
-    text_add(&self->out, "\"");
-}
-
 static void add_key(json *self, const char *key) {
     text_add(&self->out, "%s\n%*s", self->has_member ? "," : "", 4 * self->depth, "");
-    add_string(self, key);
+    text_add_json(&self->out, key);
     text_add(&self->out, ": ");
     self->has_member = true;
 }
 
 static void add_member(json *self, const char *key, const char *value) {
     add_key(self, key);
-    add_string(self, value);
+    text_add_json(&self->out, value);
 }
 
 static void open_object(json *self, const char *key) {

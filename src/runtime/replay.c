@@ -17,8 +17,8 @@ void graph_forget_replay(graph *self) {
 
 static bool is_observed(const plan *self) {
     const settings *options = &self->settings;
-    return options->verifies || options->profiles || options->prints_threads || options->prints_kernels ||
-           plan_logs(self);
+    return self->is_timing || options->verifies || options->profiles || options->prints_threads ||
+           options->prints_kernels || plan_logs(self);
 }
 
 // Whether every task would play its tape, with few enough launches that no failure record is needed twice.

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "devices/platform.h"
 #include "ir/clone.h"
 #include "ir/fold.h"
 #include "passes/pipeline.h"
@@ -62,6 +63,13 @@ void plan_log(plan *self, const char *format, ...) {
     if (line && self->settings.prints_steps) self->host->print(line, false);
     if (line && self->settings.steps_folder) dump_step(self, line);
     memory_free(line);
+}
+
+bool plan_trace(plan *self, const char *category, const char *name, const device *target, uint64_t start,
+                uint64_t bytes, error *failure) {
+    if (!self->settings.trace_file) return true;
+    trace_span span = {category, name, target ? target->name : NULL, start, platform_nanoseconds(), bytes};
+    return trace_add(&self->runtime->trace, &span, failure);
 }
 
 static void warn_of_remarks(arena *memory, void *data) {
@@ -133,7 +141,6 @@ typedef struct {
     uint64_t global[3], local[3];
 } extent;
 
-// Works out a loop's count from the task's scalars, if it depends on nothing else.
 static bool evaluate(const binding *bindings, const ir_node *node, int depth, uint64_t *value) {
     *value = node->op == IR_PARAM ? bindings[node->imm].bits : node->imm;
     if (node->op == IR_PARAM || node->op == IR_CONST) return true;
@@ -142,6 +149,10 @@ static bool evaluate(const binding *bindings, const ir_node *node, int depth, ui
     for (uint32_t i = 0; i < node->args.count; i++)
         if (!evaluate(bindings, ir_arg(node, i), depth - 1, &arguments[i])) return false;
     return ir_evaluate(node->op, node->type, ir_arg(node, 0)->type, arguments, value);
+}
+
+bool evaluate_count(const translation *code, const ir_node *count, uint64_t *value) {
+    return evaluate(code->bindings, count, 12, value);
 }
 
 // The counts of the first nest of parallel loops, innermost first.
@@ -153,7 +164,7 @@ static extent loop_extent(arena *memory, const translation *code) {
         if (node->op != IR_PARALLEL || !ir_is_inside(node, around)) continue;
         ir_each_node (count, node->args) {
             uint64_t value = 0;
-            if (found.dimensions == 3 || !evaluate(code->bindings, count, 12, &value)) return found;
+            if (found.dimensions == 3 || !evaluate_count(code, count, &value)) return found;
             memmove(found.global + 1, found.global, 2 * sizeof value);
             found.global[0] = (int64_t)value < 0 ? 0 : value;
             found.dimensions++;

@@ -10,6 +10,11 @@ runtime *runtime_create(const runtime_host *host, frontend *translator, const ch
         memory_free(self);
         return NULL;
     }
-    *self = (runtime){host, translator, devices, {.lock = PTHREAD_MUTEX_INITIALIZER}, disk_cache_open(cache_folder)};
+    *self = (runtime){host,
+                      translator,
+                      devices,
+                      {.lock = PTHREAD_MUTEX_INITIALIZER},
+                      disk_cache_open(cache_folder),
+                      {.lock = PTHREAD_MUTEX_INITIALIZER}};
     return self;
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/catalog.h"
 #include "runtime/program.h"
+#include "runtime/trace.h"
 
 typedef struct {
     const runtime_host *host;
@@ -10,6 +11,7 @@ typedef struct {
     catalog *catalog;
     program_cache programs;
     disk_cache disk;
+    trace trace;
 } runtime;
 
 runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure);

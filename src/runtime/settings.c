@@ -9,7 +9,7 @@
 
 #include "runtime/heap.h"
 
-typedef enum { OPTION_SWITCH, OPTION_SIZE, OPTION_PATH, OPTION_MATH, OPTION_FMA } option_kind;
+typedef enum { OPTION_SWITCH, OPTION_SIZE, OPTION_PATH, OPTION_MATH, OPTION_POLICY, OPTION_FMA } option_kind;
 
 typedef struct {
     const char *key;
@@ -47,6 +47,9 @@ static const option options[] = {
     OPTION("tornado.profiler", SWITCH, profiles),
     OPTION("tornado.log.profiler", SWITCH, hides_profile),
     OPTION("tornado.profiler.dump.dir", PATH, profile_file),
+    OPTION("tornado.concurrent.devices", SWITCH, overlaps_devices),
+    OPTION("gyre.trace", PATH, trace_file),
+    OPTION("plan.policy", POLICY, policy),
     OPTION("plan.batch", SIZE, batch_bytes),
     OPTION("plan.memoryLimit", SIZE, memory_limit),
     OPTION("plan.replay", SWITCH, replays_always),
@@ -77,6 +80,12 @@ static bool parse_math(const char *key, const char *text, ir_math_mode *out, err
         return true;
     }
     return error_set(failure, ERROR_ARGUMENT, "%s must be exact, fused or fast, not \"%s\"", key, text);
+}
+
+static bool parse_policy(const char *name, plan_policy *out, error *failure) {
+    static const char *const names[] = {"none", "performance", "end_2_end", "latency", "energy"};
+    for (*out = POLICY_ENERGY; *out != POLICY_NONE && !is_word(name, names[*out]);) --*out;
+    return is_word(name, names[*out]) || error_set(failure, ERROR_ARGUMENT, "There is no policy \"%s\"", name);
 }
 
 // Not strtod, whose decimal point follows the host's locale.
@@ -128,6 +137,7 @@ static bool set_option(settings *self, const option *which, const char *value, e
     case OPTION_SIZE: return parse_size(value, member, failure);
     case OPTION_PATH: return set_path(value, member, failure);
     case OPTION_MATH: return parse_math(which->key, value, member, failure);
+    case OPTION_POLICY: return parse_policy(value, member, failure);
     case OPTION_FMA: break;
     }
     bool fuses = true;

@@ -4,8 +4,13 @@
 #include "ir/target.h"
 #include "runtime/host.h"
 
+typedef enum { POLICY_NONE, POLICY_PERFORMANCE, POLICY_END_2_END, POLICY_LATENCY, POLICY_ENERGY } plan_policy;
+
 typedef struct {
     ir_options compiler;
+    plan_policy policy;
+    bool overlaps_devices;
+    char *trace_file;
     bool falls_back, uses_disk, tunes, replays_always;
     bool prints_kernels, prints_assembly, prints_threads, prints_steps;
     bool explains, verifies;

@@ -200,15 +200,19 @@ static void adopt(use *self) {
     vec_each (each, &self->graph->tasks) finish_task(*each);
 }
 
-static bool is_sent_always(const use *self) {
+bool use_is_sent_always(const use *self) {
     if (self->modes & TRANSFER_CONSUME) return false;
     return (self->modes & TRANSFER_SEND_ALWAYS) || (self->graph->sends_always && !(self->modes & TRANSFER_SEND_ONCE));
+}
+
+unsigned use_privacy(const use *self) {
+    return self->graph->chooser && !use_is_sent_always(self) && !self->follows_host ? ACCESS_PRIVATE : ACCESS_READS;
 }
 
 bool use_send_view(use *self, error *failure) {
     const copy *source = buffer_current(self->buffer);
     lane *way = source ? source->lane : self->graph->plan->lanes;
-    const copy *target = buffer_acquire(self->buffer, way, ACCESS_WRITE_PRIVATE, failure);
+    const copy *target = buffer_acquire(self->buffer, way, ACCESS_WRITES | ACCESS_PRIVATE, failure);
     return target && array_send(way, self->array, 0, (device_pointer){target->memory, self->offset},
                                 self->array->host.bytes, failure);
 }
@@ -220,12 +224,12 @@ bool use_start(use *self, error *failure) {
     if (!self->buffer) self->buffer = buffer_create(self->array, failure);
     if (!self->buffer) return false;
     self->started = owner->started;
-    if (!is_sent_always(self)) return true;
+    if (!use_is_sent_always(self)) return true;
     if (self->is_view) return !owner->plan->lanes || use_send_view(self, failure);
     buffer_invalidate(self->buffer);
     // No task here will bring it to the device, but a later graph must find it as it is now.
     bool is_passed_on = !self->is_bound && owner->plan->has_consumers && owner->tasks.count;
-    return !is_passed_on || buffer_acquire(self->buffer, owner->tasks.at[0]->lane, ACCESS_READ, failure);
+    return !is_passed_on || buffer_acquire(self->buffer, owner->tasks.at[0]->lane, use_privacy(self), failure);
 }
 
 static bool restore_first_value(use *self, const copy *target, error *failure) {
@@ -255,10 +259,9 @@ bool use_acquire(use *self, lane *way, bool writes, place *out, error *failure) 
     }
     bool restores = self->is_reduced && self->restored != self->started && !(self->modes & TRANSFER_CONSUME);
     bool host_may_see = ((self->modes & TRANSFER_FETCH) || self->follows_host) && !host->is_read_only;
-    buffer_access access = data->has_views        ? ACCESS_WRITE_PRIVATE
-                           : !writes && !restores ? ACCESS_READ
-                           : host_may_see         ? ACCESS_WRITE_IN_PLACE
-                                                  : ACCESS_WRITE_PRIVATE;
+    unsigned access = use_privacy(self);
+    if (writes || restores) access |= ACCESS_WRITES | (host_may_see ? 0 : ACCESS_PRIVATE);
+    if (data->has_views) access = ACCESS_WRITES | ACCESS_PRIVATE;
     const copy *target = buffer_acquire(data, way, access, failure);
     if (!target || (restores && !restore_first_value(self, target, failure))) return false;
     out->pointer = (device_pointer){target->memory, target->memory ? self->offset : (uintptr_t)host->address};

@@ -19,6 +19,7 @@ typedef void *cu_handle; // a context, module, function, stream, event or graph
     F(cuDeviceGet, , int *, int)                                                                                       \
     F(cuDeviceGetName, , char *, int, int)                                                                             \
     F(cuDeviceGetAttribute, , int *, int, int)                                                                         \
+    F(cuDeviceGetPCIBusId, , char *, int, int)                                                                         \
     F(cuDeviceTotalMem, _v2, size_t *, int)                                                                            \
     F(cuDevicePrimaryCtxRetain, , cu_handle *, int)                                                                    \
     F(cuCtxSetCurrent, , cu_handle)                                                                                    \
@@ -115,6 +116,9 @@ bool cuda_upload(device_queue *queue, device_pointer to, const void *from, uint6
 bool cuda_download(device_queue *queue, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure);
 bool cuda_copy(device_queue *queue, device_pointer to, device_pointer from, uint64_t bytes, error *failure);
 bool cuda_finish(device_queue *queue, error *failure);
+
+// energy.c
+bool cuda_energy(device *self, uint64_t *millijoules);
 
 // methods.c
 extern const device_methods cuda_methods;

@@ -176,6 +176,7 @@ const device_methods cuda_methods = {
     .open = open_device,
     .generate = generate,
     .load = load,
+    .energy = cuda_energy,
     .load_prebuilt = load_prebuilt,
     .unload = unload,
     .allocate = allocate,

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeSet;
 import uk.ac.manchester.tornado.api.GridScheduler;
+import uk.ac.manchester.tornado.api.Policy;
 import uk.ac.manchester.tornado.api.WorkerGrid;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
@@ -90,6 +91,11 @@ public final class Plan {
     /** Sets one of the runtime's options for this plan alone. */
     public synchronized void configure(String key, String value) {
         Native.configure(open(), key, Graph.require(value, "The size"));
+    }
+
+    /** Lets each graph find its best device. Giving the same policy again changes nothing. */
+    public synchronized void choose(Policy policy) {
+        configure("plan.policy", Graph.require(policy, "The policy").name());
     }
 
     /** Moves a task, or with null the selected graphs, to a device. */

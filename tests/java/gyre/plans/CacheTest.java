@@ -5,10 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -45,13 +43,8 @@ class CacheTest {
     }
 
     private String run(String... options) throws IOException {
-        Path home = Path.of(System.getProperty("tests.home"));
-        List<String> line = new ArrayList<>(List.of(home.resolve("bin/gyre").toString(), "-Dgyre.device=cpu",
-                "-XX:TieredStopAtLevel=1", "-Dtornado.recover.bailout=false", "-Dgyre.cache.dir=" + folder));
-        line.addAll(List.of(options));
-        line.addAll(List.of("-cp", home.resolve("tests/classes").toString(), Program.class.getName()));
-        Process process = new ProcessBuilder(line).redirectErrorStream(true).start();
-        return new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+        return Plans.launch(Program.class,
+                Stream.concat(Stream.of("-Dgyre.cache.dir=" + folder), Stream.of(options)).toArray(String[]::new));
     }
 
     private static List<Path> filesIn(Path parent) throws IOException {

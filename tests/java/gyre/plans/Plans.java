@@ -7,8 +7,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -102,6 +105,17 @@ final class Plans {
 
     static void withProperty(String name, String value, Runnable action) {
         gyre.kernels.Settings.with(name, value, action);
+    }
+
+    /** Runs a program on the CPU device in a process of its own, and returns what it wrote. */
+    static String launch(Class<?> program, String... options) throws IOException {
+        Path home = Path.of(System.getProperty("tests.home"));
+        List<String> line = new ArrayList<>(List.of(home.resolve("bin/gyre").toString(), "-Dgyre.device=cpu",
+                "-XX:TieredStopAtLevel=1", "-Dtornado.recover.bailout=false"));
+        line.addAll(List.of(options));
+        line.addAll(List.of("-cp", home.resolve("tests/classes").toString(), program.getName()));
+        Process process = new ProcessBuilder(line).redirectErrorStream(true).start();
+        return new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
     }
 
     static boolean hasOwnMemory() {

@@ -15,6 +15,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import uk.ac.manchester.tornado.api.TaskGraph;
@@ -69,6 +71,28 @@ class ReportsTest {
         assertTrue(Files.readString(folder.resolve("tornadovm_bytecodes.log")).contains("LAUNCH task g.t"));
         withProperty("tornado.profiler.dump.dir", folder.toString(), () -> assertFails(TornadoRuntimeException.class,
                 "Cannot write " + folder, plan(graph).withProfiler(ProfilerMode.SILENT)::execute));
+    }
+
+    @Test
+    void theTraceIsWholeAfterEachExecution(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("trace.json");
+        TaskGraph graph = new TaskGraph("a\"b").task("t", Plans::increment, a);
+        withProperty("gyre.trace", file.toString(), () -> plan(graph).execute().transferToHost(a));
+        String json = Files.readString(file);
+        assertTrue(json.startsWith("[\n{") && json.endsWith("}\n]\n"), json);
+        assertEquals(List.of("compile", "transfer", "launch", "graph", "transfer"), json.lines()
+                .filter(line -> line.startsWith("{") && !line.contains("generate")).map(line -> line.split("\"")[7])
+                .toList());
+        assertTrue(json.contains("\"name\": \"a\\\"b.t\"") && json.contains("\"bytes\": 4000"), json);
+    }
+
+    @Test
+    @Tag("host")
+    void anUnwritableTraceIsOneLine(@TempDir Path folder) throws IOException {
+        assertEquals("gyre: cannot write " + folder + ": Is a directory\n",
+                Plans.launch(CacheTest.Program.class, "--trace", folder.toString()));
+        withProperty("gyre.trace", folder.toString(),
+                () -> assertFails(TornadoRuntimeException.class, "Cannot write the trace", Plans::plan));
     }
 
     @Test

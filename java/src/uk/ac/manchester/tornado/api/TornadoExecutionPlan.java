@@ -24,6 +24,7 @@ import uk.ac.manchester.tornado.api.plan.types.WithCompilerFlags;
 import uk.ac.manchester.tornado.api.plan.types.WithConcurrentDevices;
 import uk.ac.manchester.tornado.api.plan.types.WithDefaultScheduler;
 import uk.ac.manchester.tornado.api.plan.types.WithDevice;
+import uk.ac.manchester.tornado.api.plan.types.WithDynamicReconfiguration;
 import uk.ac.manchester.tornado.api.plan.types.WithFreeDeviceMemory;
 import uk.ac.manchester.tornado.api.plan.types.WithGraph;
 import uk.ac.manchester.tornado.api.plan.types.WithGridScheduler;
@@ -282,13 +283,21 @@ public class TornadoExecutionPlan implements AutoCloseable {
         return new WithCompilerFlags(this, flags);
     }
 
-    /** Has no effect: a GPU's task never holds up an independent task on another device. */
+    /** Lets each graph find its best device, by trying one at each execution. {@link #withDevice} ends that. */
+    public TornadoExecutionPlan withDynamicReconfiguration(Policy policy, DRMode mode) {
+        plan.choose(policy);
+        return new WithDynamicReconfiguration(this, policy);
+    }
+
+    /** Starts a task on another device ahead of earlier tasks on the CPU that it does not depend on. */
     public TornadoExecutionPlan withConcurrentDevices() {
+        plan.configure("tornado.concurrent.devices", "true");
         return new WithConcurrentDevices(this);
     }
 
-    /** Has no effect; see {@link #withConcurrentDevices}. */
+    /** Undoes {@link #withConcurrentDevices}. */
     public TornadoExecutionPlan withoutConcurrentDevices() {
+        plan.configure("tornado.concurrent.devices", "false");
         return new OffConcurrentDevices(this);
     }
 

@@ -1,0 +1,34 @@
+// A GPU's energy meter, which the driver offers through a library of its own: NVML.
+#include "devices/cuda/driver.h"
+#include "devices/platform.h"
+
+static struct nvml {
+    int (*init)(void);
+    int (*find)(const char *bus_id, void **handle);
+    int (*energy)(void *handle, unsigned long long *millijoules);
+} nvml;
+static bool has_nvml;
+
+static void load_nvml(void) {
+    static const platform_symbol symbols[] = {
+        {"nvmlInit_v2", offsetof(struct nvml, init), false},
+        {"nvmlDeviceGetHandleByPciBusId_v2", offsetof(struct nvml, find), false},
+        {"nvmlDeviceGetTotalEnergyConsumption", offsetof(struct nvml, energy), false},
+    };
+    error unused;
+    has_nvml = platform_load(LIBRARY_NVML, symbols, COUNT_OF(symbols), &nvml, &unused) && nvml.init() == 0;
+}
+
+// The two libraries may number the GPUs differently, but agree on their places on the bus.
+bool cuda_energy(device *self, uint64_t *millijoules) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_nvml);
+    const cuda_device *gpu = (cuda_device *)self;
+    char bus_id[32];
+    void *handle = NULL;
+    unsigned long long total = 0;
+    bool is_read = has_nvml && CUDA_CALL(gpu, NULL, cuDeviceGetPCIBusId, bus_id, sizeof bus_id, gpu->ordinal) &&
+                   nvml.find(bus_id, &handle) == 0 && nvml.energy(handle, &total) == 0;
+    *millijoules = total;
+    return is_read;
+}
