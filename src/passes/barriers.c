@@ -20,6 +20,8 @@ typedef struct {
     ir_table slots;    // a value that outlives its stretch, or a private array that does -> its array
     ir_table is_known; // a value -> the stretch being built, if it is mapped there
     ir_node *stretch, *item;
+    ir_node *alive;  // flags; NULL if no work-item can fail, or if a barrier follows every stretch
+    ir_node *status; // NULL if there are no guards
 } splitter;
 
 // Several values that each work-item copies to arrays when its stretch ends.
@@ -167,20 +169,25 @@ static void open_stretch(splitter *s, ir_node *takes_part) {
         IR_LIST(ir_region_param(s->stretch, 2), ir_region_param(s->stretch, 1), ir_region_param(s->stretch, 0));
     ir_map_list(&s->base.r, body_of(s)->params, work_item_ids(b, g, s->group_ids, local));
     s->item = item_in_group(b, g, local);
-    if (takes_part) ir_open(b, IR_IF, IR_LIST(restore(s, takes_part, IR_BOOL)));
+    ir_node *runs =
+        both(b, takes_part ? restore(s, takes_part, IR_BOOL) : NULL, s->alive ? restore(s, s->alive, IR_BOOL) : NULL);
+    if (runs) ir_open(b, IR_IF, IR_LIST(runs));
 }
 
 static void close_stretch(splitter *s) {
     ir_builder *b = s->base.r.b;
     if (b->region->owner != s->stretch) ir_close(b, b->region->owner);
     ir_close(b, s->stretch);
-    ir_node *status = status_of(b->memory, s->stretch);
-    if (status) {
-        ir_node *failed = open_unlikely(b, has_failed_before(b, status, s->next_group_rank));
-        ir_jump(b, IR_BREAK, s->exit, IR_NONE);
-        ir_close(b, failed);
-    }
     s->stretch = NULL;
+}
+
+// The others go on up to a barrier, since one of them may fail too, and rank before.
+static void leave_if_failed(splitter *s) {
+    ir_builder *b = s->base.r.b;
+    if (!s->status) return;
+    ir_node *failed = open_unlikely(b, has_failed_before(b, s->status, s->next_group_rank));
+    ir_jump(b, IR_BREAK, s->exit, IR_NONE);
+    ir_close(b, failed);
 }
 
 static void raise_flag_if(ir_builder *b, ir_node *condition, ir_node *flag) {
@@ -239,11 +246,16 @@ static void split_region(splitter *s, const ir_region *region, ir_node *takes_pa
         bool is_last = node->op == IR_YIELD;
         if (waiting.count || (is_last && at_end->values.count)) {
             open_stretch(s, takes_part);
+            bool may_fail = false;
+            ir_each_node (member, waiting) may_fail |= s->alive && ir_contains(member, IR_GUARD);
+            if (may_fail) save(s, s->alive, ir_bool(s->base.r.b, false));
             ir_each_node (member, waiting) copy_into_stretch(s, member);
+            if (may_fail) save(s, s->alive, ir_bool(s->base.r.b, true));
             if (is_last) hand_over(s, at_end);
             close_stretch(s);
         }
         waiting = IR_NONE;
+        if (node->op == IR_BARRIER) leave_if_failed(s);
         if (node->regions[0]) split_control(s, node, takes_part);
     }
 }
@@ -340,6 +352,12 @@ static void split_groups(splitter *s, const ir_node *groups) {
     ir_map_list(r, body_of(s)->params, s->group_ids);
     s->next_group_rank = ranks_before_group(b, groups, ir_with_int(b, IR_ADD, position, 1));
     plan_region(s, body_of(s));
+    s->status = status_of(b->memory, groups);
+    s->alive = NULL;
+    if (s->status) s->status = ir_mapped(r, s->status);
+    ir_each_node (node, body_of(s)->nodes)
+        if (s->status && !s->alive && node->regions[0] && ir_contains(node, IR_BARRIER))
+            s->alive = narrowed(s, NULL, NULL, true, NULL);
     s->exit = ir_open(b, IR_BLOCK, IR_NONE);
     split_region(s, body_of(s), NULL, &(handover){0});
     ir_close(b, s->exit);

@@ -260,7 +260,10 @@ const char *backend_title(const device *target) {
 }
 
 const char *backend_type_name(const device *target) {
-    return kind_of(target)->type_name;
+    char room[PROPERTY_SIZE];
+    const char *wanted =
+        kind_of(target)->backend == &cuda_backend ? read_property(devices_host, "gyre.cuda.type", "", room) : NULL;
+    return wanted && strcasecmp(wanted, "PTX") == 0 ? "PTX" : kind_of(target)->type_name;
 }
 
 const char *device_type_name(const device *target) {

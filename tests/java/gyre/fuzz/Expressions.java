@@ -44,7 +44,7 @@ final class Expressions {
               2x (`=int``one ++, --`)
               2x (`=int` `one =, +=, ^=` `int`)
               (switch (`int` & 3) {`hide label loop return result` case 0 -> `int`;
-                  case 1, 2 -> {`block` yield `int`;} default -> `int`;})
+                  case 1, 2 -> {`block` yield 0 + `int`;} default -> `int`;})
               (switch (`Gear`) {case LOW -> `int`; case MIDDLE -> `int`; case HIGH -> `int`;})
               3x `Pair`.count()
               3x `Cell`.value

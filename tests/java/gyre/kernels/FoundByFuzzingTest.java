@@ -5,6 +5,7 @@ import static gyre.kernels.Twin.sameAtEachSize;
 
 import org.junit.jupiter.api.Test;
 
+import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.annotations.Reduce;
 
@@ -20,5 +21,23 @@ class FoundByFuzzingTest {
     @Test
     void aReductionStepThatFoldsAway() {
         sameAtEachSize((d, n) -> call(FoundByFuzzingTest::addsNothing, d.ints(n), d.longs(1)));
+    }
+
+    static void failsOnBothSidesOfABranch(KernelContext context, int[] data, int passes) {
+        if (context.globalIdx == 3) {
+            throw new IllegalStateException("the fourth");
+        }
+        if (passes > 0) {
+            int left = data[context.globalIdx - 1];
+            context.localBarrier();
+            data[context.globalIdx] = left;
+        }
+    }
+
+    @Test
+    void theFirstWorkItemToFailBeforeABarrierWins() {
+        Twin.sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(FoundByFuzzingTest::failsOnBothSidesOfABranch, new KernelContext(), d.ints(32), 1)
+                        .on(JvmGrid.grid(2, 16)));
     }
 }
