@@ -51,12 +51,15 @@ void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *la
 void offer_tiles(scheduler *s, const nest_axes *axes);
 void offer_rows(scheduler *s, const nest_axes *axes);
 void offer_transposes(scheduler *s, const nest_axes *axes);
+void offer_counts(scheduler *s, const nest_axes *axes);
 void offer_streams(scheduler *s, const nest_axes *axes);
 
 void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel);
 
 // Opens a `jam`; its copy number is its region's parameter.
 ir_node *open_jam(ir_builder *b, uint32_t copies);
+// Opens a loop over first, first + stride, ... and returns that position.
+ir_node *open_strided_loop(ir_builder *b, ir_node *first, ir_node *stride, ir_node *below, uint32_t unrolling);
 // Closes all that was opened since the builder was in `region`.
 void close_back_to(ir_builder *b, const ir_region *region);
 ir_node *reaches(ir_builder *b, ir_node *count, int64_t least);

@@ -98,13 +98,18 @@ static void jam_region(jammer *j, const ir_region *region) {
     }
 }
 
+typedef struct {
+    pass base;
+    VEC(ir_rewriter) copies; // shared by all the jams, since a map is as long as the function
+} expander;
+
 // Takes the innermost first: its copies are then plain code for the next.
 static bool expand_innermost(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_JAM || region_contains(node->regions[0], IR_JAM)) return false;
     arena *memory = r->b->memory;
     jammer j = {r->b, variations_along(memory, node->regions[0], ir_region_param(node, 0)),
                 (uint32_t)ir_arg(node, 0)->imm, NULL, node->imm == JAM_AGREEING_BRANCHES};
-    j.copies = arena_new(memory, ir_rewriter, j.count);
+    j.copies = vec_reserve(memory, &((expander *)r)->copies, j.count);
     ir_nodes captures = ir_captures(memory, node->regions[0]);
     for (uint32_t copy = 0; copy < j.count; copy++) {
         j.copies[copy].b = r->b;
@@ -116,5 +121,6 @@ static bool expand_innermost(ir_rewriter *r, ir_node *node) {
 }
 
 void expand_jams(const compilation *c) {
-    while (region_contains(c->function->body, IR_JAM)) pass_rewrite(c, expand_innermost);
+    expander e = {.base = {.r.hook = expand_innermost, .c = c}};
+    while (region_contains(c->function->body, IR_JAM)) ir_rewrite(c->function, &e.base.r);
 }

@@ -3,7 +3,8 @@
 #include "passes/pass.h"
 
 static ir_node *fused(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
-    bool is_left = x->op == IR_MUL && (y->op != IR_MUL || op == IR_SUB);
+    // Of two products always the second, so that x * x + y * y and x * x - y * y share the first.
+    bool is_left = y->op != IR_MUL;
     ir_node *product = is_left ? x : y, *addend = is_left ? y : x;
     if (product->op != IR_MUL) return NULL;
     ir_node *factor = ir_arg(product, 0);

@@ -48,6 +48,7 @@ void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
 void rank_guards(const compilation *c);
+void batch_checks(const compilation *c);
 void split_at_barriers(const compilation *c);
 void schedule_kernels(const compilation *c);
 void expand_jams(const compilation *c);

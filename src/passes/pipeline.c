@@ -45,6 +45,7 @@ static const struct {
     {"ranks", rank_guards}, // the last pass that knows Java's order
     {"prune", prune},
     {"barriers", split_at_barriers},
+    {"batches", batch_checks},
     {"schedule", schedule_kernels},
     {"jam", expand_jams},
     {"lanes", expand_lanes},

@@ -38,14 +38,6 @@ static bool is_light(const ir_region *body) {
     return region_cost(body) < COSTLIEST_LIGHT_BODY && !has_loop(body);
 }
 
-static ir_node *open_strided_loop(ir_builder *b, ir_node *first, ir_node *stride, ir_node *below, uint32_t unrolling) {
-    ir_node *left = trip_count(b, first, below);
-    ir_node *trips = quotient(b, ir_binary(b, IR_ADD, left, ir_with_int(b, IR_SUB, stride, 1)), stride);
-    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_int(b, below->type, 0), trips));
-    loop->imm = unrolling;
-    return index_sum(b, ir_binary(b, IR_MUL, ir_region_param(loop, 0), stride), first);
-}
-
 // A thread's iterations come in Java's order, so it may stop at its first failure.
 static void copy_strided_iterations(scheduler *s, const ir_node *parallel, ir_node *first, ir_node *stride,
                                     ir_node *total) {

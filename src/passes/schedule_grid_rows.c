@@ -11,6 +11,7 @@ enum {
     FEWEST_TRIPS = 32,
     LONG_LOOP = 256,
     FEW_ROWS_ON_A_UNIT = 384,
+    ENOUGH_ROWS_ON_A_UNIT = 1024,
     RESIDENT_GROUPS = 3,
     MOST_SHARED_BYTES = 36 << 10,
     MOST_BLOCK_CODE = 1200,
@@ -296,6 +297,18 @@ static bool split_loops(row_scheduler *w) {
     return w->loops.count > 0;
 }
 
+// Short of a full device it depends on the loop whether teams pay, so the tuner tries the other way as well.
+static ir_node *needs_more_threads(row_scheduler *w, ir_node *suits) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *might =
+        ir_open(b, IR_IF, IR_LIST(both(b, suits, ir_not(b, fills_units(w->s, w->axes, ENOUGH_ROWS_ON_A_UNIT)))));
+    ir_nodes sizes = joined(b->memory, w->axes->counts, w->trips);
+    ir_node *trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = 2, .args = sizes});
+    ir_node *pays =
+        ir_binary(b, IR_XOR, fills_units(w->s, w->axes, FEW_ROWS_ON_A_UNIT), ir_with_int(b, IR_EQ, trial, 0));
+    return close_or_zeros(b, might, IR_LIST(pays)).at[0];
+}
+
 void offer_rows(scheduler *s, const nest_axes *axes) {
     ir_rewriter *r = &s->base.r;
     ir_builder *b = r->b;
@@ -310,13 +323,15 @@ void offer_rows(scheduler *s, const nest_axes *axes) {
     }
     const ir_region *before = b->region;
     ir_node *suits = both(b, reaches(b, longest, FEWEST_TRIPS), ir_with_int(b, IR_LE, axes->total, INT32_MAX));
-    ir_node *are_few = ir_not(b, fills_units(s, axes, FEW_ROWS_ON_A_UNIT));
     if (w.walks_rows) {
         ir_node *are_long = reaches(b, longest, LONG_LOOP);
+        // More threads on each group leave fewer rows under way, so that a later loop finds its row in the cache.
+        if (w.loops.count > 1)
+            offer_shape(&w, (row_shape){32, 16, 4}, both(b, both(b, suits, are_long), fills_units(s, axes, WARP)));
         offer_shape(&w, (row_shape){16, 16, 8}, both(b, suits, are_long));
         offer_shape(&w, (row_shape){32, 4, 2}, suits);
     } else {
-        offer_shape(&w, (row_shape){32, 8, 8}, both(b, suits, both(b, are_few, reaches(b, longest, LONG_LOOP))));
+        offer_shape(&w, (row_shape){32, 8, 8}, needs_more_threads(&w, both(b, suits, reaches(b, longest, LONG_LOOP))));
     }
     if (b->region == before) return;
     ir_add_remark(s->base.c->function, w.loops.at[0].loop->site, false,

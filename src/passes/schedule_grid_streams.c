@@ -3,7 +3,7 @@
 #include "passes/grids.h"
 #include "passes/index_forms.h"
 
-enum { COPIES = 4, GROUP_SIZE = 256, COSTLIEST_BODY = 200, FEWEST_ON_A_UNIT = 4096 };
+enum { COPIES = 4, GROUP_SIZE = 256, COSTLIEST_BODY = 300, FEWEST_ON_A_UNIT = 4096 };
 
 static bool has_divergent_loop(const variations *along, ir_nodes all) {
     ir_each_node (node, all)

@@ -12,13 +12,15 @@ typedef struct {
     uint32_t threads[SIDES], cells[SIDES];
     uint32_t depth;    // steps in a slice
     uint32_t resident; // groups on a compute unit, which bounds a thread's registers
+    // For the model: the relative time of one iteration's step, and how many steps a tile's start and end are worth.
+    float step_time, extra_steps;
 } tile_shape;
 
-// For a float product; other nests get fewer cells. From the largest tile to the smallest.
+// As measured for a float product on an H100; other nests get fewer cells.
 static const tile_shape shapes[] = {
-    {{16, 8}, {8, 16}, 8, 2},
-    {{16, 8}, {4, 8}, 16, 3},
-    {{8, 8}, {4, 4}, 16, 6},
+    {{16, 16}, {8, 16}, 8, 1, 1.00F, 64},
+    {{8, 8}, {8, 8}, 8, 4, 1.15F, 16},
+    {{8, 8}, {4, 4}, 16, 6, 1.50F, 16},
 };
 
 enum {
@@ -122,6 +124,21 @@ static ir_nodes indices_at(const tiler *t, ir_node *row, ir_node *column) {
     return indices;
 }
 
+// A thread's cells along a side come in runs, so that it reads their operands with wide accesses.
+static uint32_t cell_run(const tiler *t, uint32_t side) {
+    uint32_t run = run_of(t->nest.widest_bytes);
+    return run < t->shape.cells[side] ? run : t->shape.cells[side];
+}
+
+// Where stores cannot be wide, a thread's columns are spread out instead, so that a warp's stores are contiguous.
+static ir_node *iteration_at(tiler *t, uint32_t side, ir_node *place) {
+    ir_builder *b = t->s->base.r.b;
+    if (side == ROWS || t->has_whole_runs) return place;
+    uint32_t run = cell_run(t, side), threads = t->shape.threads[side];
+    ir_node *spread = scaled_sum(b, low_part(b, place, run), threads, low_part(b, high_part(b, place, run), threads));
+    return scaled_sum(b, high_part(b, place, run * threads), (int64_t)run * threads, spread);
+}
+
 // A run of one operand that this thread moves into shared memory.
 typedef struct {
     const operand *of;
@@ -138,7 +155,8 @@ static parcel fetch_run(tiler *t, const operand *o, ir_node *first_step, ir_node
     ir_node *step = o->runs_along_steps ? along : line, *place = o->runs_along_steps ? line : along;
     parcel fetched = {o, scaled_sum(b, step, pitch(&t->shape, o), place), IR_NONE};
     step = index_sum(b, t->from, clamped_run(b, first_step, step, t->steps, o->runs_along_steps ? run : 1));
-    place = clamped_run(b, t->firsts[o->side], place, t->counts[o->side], o->runs_along_steps ? 1 : run);
+    place = clamped_run(b, t->firsts[o->side], iteration_at(t, o->side, place), t->counts[o->side],
+                        o->runs_along_steps ? 1 : run);
     for (uint32_t i = 0; i < run; i++) {
         ir_node *k = index_sum(b, step, ir_i32(b, o->runs_along_steps ? i : 0));
         ir_node *own = index_sum(b, place, ir_i32(b, o->runs_along_steps ? 0 : i));
@@ -262,15 +280,23 @@ static ir_node *thread_along(tiler *t, uint32_t side) {
     return scaled_sum(b, high_part(b, warp, warps_across), 4, in_warp);
 }
 
-// A thread's cells along a side come in runs, so that it reads their operands with wide accesses.
-static uint32_t cell_run(const tiler *t, uint32_t side) {
-    uint32_t run = run_of(t->nest.widest_bytes);
-    return run < t->shape.cells[side] ? run : t->shape.cells[side];
-}
-
 static ir_node *start_of_run(tiler *t, uint32_t side, ir_node *nth) {
     ir_builder *b = t->s->base.r.b;
     return ir_with_int(b, IR_MUL, scaled_sum(b, nth, t->shape.threads[side], thread_along(t, side)), cell_run(t, side));
+}
+
+// A wide access needs adjacent registers. Were those the cells' own, the driver's compiler could not keep the cells and
+// their operands in different register banks; so it gets a copy that it cannot see through.
+static ir_nodes copied(tiler *t, ir_nodes values) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *zero = ir_with_int(b, IR_USHR, t->steps, 31);
+    ir_nodes copies = {0};
+    ir_each_node (value, values) {
+        bool matters = t->has_whole_runs && ir_scalar_bytes(value->type) == 4 && value->op != IR_CONST;
+        ir_node *bits = matters ? ir_binary(b, IR_XOR, ir_cast(b, IR_BITCAST, IR_I32, value), zero) : value;
+        vec_push(b->memory, &copies, ir_cast(b, IR_BITCAST, value->type, bits));
+    }
+    return copies;
 }
 
 static void copy_cells(tiler *t) {
@@ -284,12 +310,13 @@ static void copy_cells(tiler *t) {
     t->places[COLUMNS] = index_sum(b, start, in_run);
 
     ir_node *row = clamped_run(b, t->firsts[ROWS], t->places[ROWS], t->counts[ROWS], 1);
-    ir_node *tested = t->has_whole_runs ? start : t->places[COLUMNS];
+    ir_node *tested = t->has_whole_runs ? start : iteration_at(t, COLUMNS, t->places[COLUMNS]);
     ir_node *column = clamped_run(b, t->firsts[COLUMNS], tested, t->counts[COLUMNS], t->has_whole_runs ? across : 1);
     if (t->has_whole_runs) column = index_sum(b, column, in_run);
     ir_map_list(r, t->nest.parallel->regions[0]->params, indices_at(t, row, column));
     copy_tile_prologue(r, &t->nest);
-    ir_map_list(r, t->nest.loop->results, run_loop(t, ir_mapped_list(r, ir_list_from(t->nest.loop->args, 2))));
+    ir_nodes results = run_loop(t, copied(t, ir_mapped_list(r, ir_list_from(t->nest.loop->args, 2))));
+    ir_map_list(r, t->nest.loop->results, copied(t, results));
     ir_node *exists = both(b, ir_binary(b, IR_LT, index_sum(b, t->firsts[ROWS], t->places[ROWS]), t->counts[ROWS]),
                            ir_binary(b, IR_LT, index_sum(b, t->firsts[COLUMNS], tested), t->counts[COLUMNS]));
     ir_open(b, IR_IF, IR_LIST(exists));
@@ -336,18 +363,26 @@ static void launch_shape(tiler *t) {
     ir_close(b, choice);
 }
 
-// The model takes the largest tile that leaves no compute unit short of work and is not mostly past the edges.
+// How long the busiest compute unit takes.
+static ir_node *estimated_time(tiler *t, const tile_shape *shape) {
+    ir_builder *b = t->s->base.r.b;
+    ir_nodes groups = groups_for(t, shape);
+    ir_node *each = ir_float(b, IR_F64, 1.0 / t->s->base.c->target->compute_units);
+    ir_each_node (count, groups) each = ir_binary(b, IR_MUL, each, ir_cast(b, IR_CONVERT, IR_F64, count));
+    ir_node *steps =
+        ir_binary(b, IR_ADD, ir_cast(b, IR_CONVERT, IR_F64, t->steps), ir_float(b, IR_F64, shape->extra_steps));
+    double step_time = (double)shape->step_time * extent(shape, ROWS) * extent(shape, COLUMNS);
+    return ir_binary(b, IR_MUL, ir_unary(b, IR_CEIL, each),
+                     ir_binary(b, IR_MUL, steps, ir_float(b, IR_F64, step_time)));
+}
+
 static ir_node *likely_shape(tiler *t, const tile_shape *usable, uint32_t count) {
     ir_builder *b = t->s->base.r.b;
-    ir_node *chosen = ir_i32(b, count - 1);
-    for (uint32_t i = count - 1; i-- > 0;) {
-        ir_nodes groups = groups_for(t, &usable[i]);
-        ir_node *total = ir_binary(b, IR_MUL, to_i64(b, groups.at[0]), to_i64(b, groups.at[1]));
-        total = ir_binary(b, IR_MUL, ir_with_int(b, IR_MIN, total, INT32_MAX), to_i64(b, groups.at[2]));
-        ir_node *suits = reaches(b, total, (int64_t)t->s->base.c->target->compute_units * 3 / 2);
-        for (uint32_t side = 0; side < SIDES; side++)
-            suits = both(b, suits, reaches(b, t->counts[side], extent(&usable[i], side) * 3 / 4));
-        chosen = ir_select(b, suits, ir_i32(b, i), chosen);
+    ir_node *chosen = ir_i32(b, 0), *shortest = estimated_time(t, usable);
+    for (uint32_t i = 1; i < count; i++) {
+        ir_node *time = estimated_time(t, &usable[i]);
+        chosen = ir_select(b, ir_binary(b, IR_LT, time, shortest), ir_i32(b, i), chosen);
+        shortest = ir_binary(b, IR_MIN, shortest, time);
     }
     return chosen;
 }

@@ -140,6 +140,7 @@ void schedule_on_grid(scheduler *s, const ir_node *parallel) {
             offer_transposes(s, &axes);
             offer_streams(s, &axes);
         }
+        offer_counts(s, &axes);
         offer_numbered(s, &axes);
         offer_small_groups(s, &axes);
     }

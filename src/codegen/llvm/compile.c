@@ -33,7 +33,8 @@ STARTER(RISCV)
 STARTER(NVPTX)
 
 static const char cpu_passes[] = LOOPS ",loop-unroll<O2;no-partial;no-runtime;no-peeling>," TIDY;
-static const char gpu_passes[] = "infer-address-spaces," LOOPS ",loop-unroll<O3;no-peeling>,sroa," TIDY;
+static const char gpu_passes[] =
+    "infer-address-spaces,loop(loop-rotate)," LOOPS ",loop-unroll<O3;no-peeling>,sroa," TIDY;
 
 static const struct {
     const char *triple, *passes;

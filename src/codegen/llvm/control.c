@@ -66,11 +66,36 @@ static void emit_if(emitter *e, const ir_node *node) {
     emit_enter(e, after);
 }
 
+static void emit_node(emitter *e, const ir_node *node);
+
+// A `while` is a loop that ends in an `if` on whether to go round again.
+static const ir_node *final_test(const ir_region *body) {
+    const ir_node *end = ir_terminator(body),
+                  *last = body->nodes.count > 1 ? body->nodes.at[body->nodes.count - 2] : end;
+    return end->op == IR_YIELD && last->op == IR_IF && ir_arg(last, 0) == ir_arg(end, 0) ? last : NULL;
+}
+
+// One branch does for both, where LLVM would turn a short `if` into selects.
+static void emit_while(emitter *e, const ir_region *body, const ir_node *test, const join *ways[2]) {
+    for (uint32_t i = 0; body->nodes.at[i] != test; i++) emit_node(e, body->nodes.at[i]);
+    join sides[2] = {{.block = emit_block(e)}, {.block = emit_block(e)}};
+    LLVMBuildCondBr(e->b, emit_argument(e, test, 0), sides[0].block, sides[1].block);
+    for (int side = 0; side < 2; side++) {
+        emit_enter(e, &sides[side]);
+        LLVMValueRef *yielded = emit_region(e, test->regions[side]);
+        if (!yielded) continue;
+        for (uint32_t i = 0; i < test->results.count; i++) emit_define(e, test->results.at[i], yielded[i]);
+        emit_jump(e, ways[side], values_of(e, ir_list_from(ir_terminator(body)->args, 1)));
+    }
+}
+
 static void emit_loop(emitter *e, const ir_node *node) {
     join *head = join_for(e, node->regions[0]->params), *after = join_for(e, node->results);
     emit_jump(e, head, values_of(e, node->args));
     emit_enter(e, head);
-    LLVMValueRef *yielded = emit_region(e, node->regions[0]);
+    const ir_node *test = targets(e, LLVM_NVPTX) ? final_test(node->regions[0]) : NULL;
+    if (test) emit_while(e, node->regions[0], test, (const join *[]){head, after});
+    LLVMValueRef *yielded = test ? NULL : emit_region(e, node->regions[0]);
     if (yielded) {
         emit_edge(e, head, yielded + 1);
         emit_edge(e, after, yielded + 1);

@@ -2,12 +2,16 @@ package gyre.kernels;
 
 import static gyre.kernels.Call.call;
 import static gyre.kernels.Twin.same;
+import static gyre.kernels.Twin.sameException;
+
+import java.util.Arrays;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.annotations.Reduce;
 import uk.ac.manchester.tornado.api.types.collections.VectorFloat4;
@@ -184,6 +188,50 @@ class GridSchedulesTest {
                 }
             }
         }, d.ints(3 * rows * columns), d.longs(3 * rows * columns), rows, columns));
+    }
+
+    static void gather(int[] starts, int[] columns, float[] x, float[] y) {
+        for (@Parallel int i = 0; i < y.length; i++) {
+            float sum = 1;
+            for (int at = starts[i]; at < starts[i + 1]; at++) {
+                sum = sum / 2 + x[columns[at]];
+            }
+            y[i] = sum;
+        }
+    }
+
+    @Test
+    void checkedLoopsOfEveryLength() {
+        same(d -> call(GridSchedulesTest::gather, d.ints(301, 0, 41), d.ints(40, 0, 9), d.floats(9), d.floats(300)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 20, 7", "0, 20, 19", "3, 2147483647, 20", "-2147483648, 2147483647, 20"})
+    void checkedLoopsReportTheirFirstFailure(int from, int below, int wrong) {
+        sameException(ArrayIndexOutOfBoundsException.class, d -> {
+            int[] columns = d.ints(20, 0, 9);
+            Arrays.setAll(columns, at -> at < wrong ? columns[at] : 100 + at);
+            return call(GridSchedulesTest::gather, new int[] {from, below}, columns, d.floats(9), d.floats(1));
+        });
+    }
+
+    static void count(KernelContext context, int[] values, int[] bins) {
+        for (@Parallel int i = 0; i < values.length; i++) {
+            context.atomicAdd(bins, values[i], i % 5 - 2);
+            context.atomicAdd(bins, 0, 1);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {7, 5000})
+    void countsInFewBinsAndInMany(int bins) {
+        same(d -> call(GridSchedulesTest::count, new KernelContext(), d.ints(100_003, 0, bins), d.ints(bins)));
+    }
+
+    @Test
+    void aCountPastTheLastBin() {
+        sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(GridSchedulesTest::count, new KernelContext(), d.ints(100_003, 0, 50), d.ints(40)));
     }
 
     static void sum(int[] x, @Reduce int[] result) {
