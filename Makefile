@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 export GYRE_BUILD := $(abspath $(BUILD))
 
 COMPILE := cmake --build $(BUILD)
-CTEST := ctest --output-on-failure --no-tests=error --test-dir
+CTEST := ctest --parallel $(shell nproc) --output-on-failure --no-tests=error --test-dir
 GYRE := $(BUILD)/bin/gyre
 
 .PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install package maven clean configure
@@ -29,7 +29,8 @@ demo: all
 
 test: all
 	$(COMPILE) --target native_tests java_tests
-	cmake -G Ninja -B $(BUILD)/sanitize $(CMAKE_FLAGS) -DGYRE_SANITIZE=ON -DGYRE_SHARED_LLVM=ON -DGYRE_JAVA=OFF
+	cmake -G Ninja -B $(BUILD)/sanitize -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+		-DGYRE_SANITIZE=ON -DGYRE_SHARED_LLVM=ON -DGYRE_JAVA=OFF
 	cmake --build $(BUILD)/sanitize --target native_tests
 	$(CTEST) $(BUILD)/sanitize
 	$(CTEST) $(BUILD)

@@ -171,7 +171,7 @@ device *catalog_at(catalog *self, int64_t backend, int64_t index, error *failure
 device *catalog_find(catalog *self, const char *key, const char *name, error *failure) {
     int64_t position[2];
     device *found = NULL;
-    error cause;
+    error cause = {0};
     if (parse_numbers(name, ':', position, 2) == 2) {
         found = catalog_at(self, position[0], position[1], &cause);
     } else {
