@@ -40,6 +40,7 @@ void hoist_from_kernels(const compilation *c);
 void collapse_nests(const compilation *c);
 void outline_serial_code(const compilation *c);
 void prove_guards(const compilation *c);
+void prove_on_entry(const compilation *c);
 void reorder_nests(const compilation *c);
 void bracket_fusable_loops(const compilation *c);
 void privatise_tallies(const compilation *c);

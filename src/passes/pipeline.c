@@ -41,6 +41,7 @@ static const struct {
     {"promote", promote_elements},
     {"forward", forward_memory},
     {"transposes", block_transposes},
+    {"entries", prove_on_entry},
     {"read-only", mark_read_only},
     {"ranks", rank_guards}, // the last pass that knows Java's order
     {"prune", prune},
