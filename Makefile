@@ -7,7 +7,7 @@ COMPILE := cmake --build $(BUILD)
 CTEST := ctest --parallel $(shell nproc) --output-on-failure --no-tests=error --test-dir
 GYRE := $(BUILD)/bin/gyre
 
-.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install package maven clean configure
+.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install package maven spark clean configure
 .NOTPARALLEL:
 
 all: configure
@@ -20,7 +20,7 @@ configure:
 test test-all fuzz bundle-tests drivers: GROUPS = test
 lint: GROUPS = test lint bench
 bench: GROUPS = bench
-package maven: GROUPS = packages
+package maven spark: GROUPS = packages
 
 demo: all
 	$(GYRE) -m tornado.examples/gyre.examples.Demo
@@ -36,8 +36,12 @@ test: all
 	$(CTEST) $(BUILD)
 
 test-all: test drivers
-	scripts/install-packages.sh languages
+	scripts/install-packages.sh languages packages
 	tests/languages/run.sh
+	examples/languages/run.sh
+	tests/packages/run.sh
+	$(MAKE) spark
+	tests/spark/run.sh
 	tests/drivers.sh
 
 drivers: configure
@@ -65,6 +69,9 @@ package: all
 
 maven: all
 	$(COMPILE) --target maven_artifact
+
+spark: maven
+	mvn --batch-mode --quiet --file spark/pom.xml install
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,187 @@
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import gyre.spark.BatchTasks;
+import gyre.spark.Batches;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.FilterFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.CollectionAccumulator;
+import org.example.Options;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
+import org.junit.jupiter.api.io.TempDir;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.annotations.Reduce;
+import uk.ac.manchester.tornado.api.types.arrays.DoubleArray;
+import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.arrays.LongArray;
+
+/** Runs on two executor processes: see run.sh. */
+class SparkTest {
+    private static SparkSession spark;
+
+    private static final BatchTasks DIVIDE = (graph, batch) -> graph
+            .task("divide", SparkTest::divide, batch.longs("ID"), batch.ints("n"), batch.longs("quotient"));
+    private static final BatchTasks SUM = (graph, batch) -> graph
+            .task("sum", SparkTest::sum, batch.longs("id"), batch.result());
+
+    static void divide(LongArray ids, IntArray divisors, LongArray quotients) {
+        for (@Parallel int i = 0; i < ids.getSize(); i++) {
+            quotients.set(i, ids.get(i) / divisors.get(i));
+        }
+    }
+
+    static void sum(LongArray ids, @Reduce DoubleArray total) {
+        for (@Parallel int i = 0; i < ids.getSize(); i++) {
+            total.set(0, total.get(0) + ids.get(i));
+        }
+    }
+
+    static void least(FloatArray values, @Reduce DoubleArray least) {
+        for (@Parallel int i = 0; i < values.getSize(); i++) {
+            least.set(0, Math.min(least.get(0), values.get(i)));
+        }
+    }
+
+    static void keepLarge(FloatArray values, FloatArray large, IntArray signs) {
+        for (@Parallel int i = 0; i < values.getSize(); i++) {
+            if (values.get(i) > 5) {
+                large.set(i, values.get(i));
+                signs.set(i, 1);
+            }
+        }
+    }
+
+    @BeforeAll
+    static void start() {
+        spark = SparkSession.builder().getOrCreate();
+    }
+
+    @AfterAll
+    static void stop() {
+        spark.stop();
+    }
+
+    private static Dataset<Row> rows(long count, int partitions, String... columns) {
+        return spark.range(0, count, 1, partitions).selectExpr(columns);
+    }
+
+    private static void assertFails(String words, Executable action) {
+        Exception failure = assertThrows(Exception.class, action);
+        assertTrue(failure.getMessage().contains(words), failure.getMessage());
+    }
+
+    private static void assertNone(Dataset<Row> data, String condition) {
+        assertEquals(List.of(), data.where(condition).takeAsList(3));
+    }
+
+    @Test
+    void keepsOtherColumnsAndPassesNullsOn() {
+        Dataset<Row> data = rows(5003, 3, "string(id) AS label", "id", "int(nullif(id % 7, 0)) AS n");
+        Dataset<Row> result = Batches.of(data, "Id", "n").withBatchRows(100).withColumns("quotient BIGINT", DIVIDE);
+        assertEquals(data.selectExpr("*", "id div n").collectAsList(), result.collectAsList());
+    }
+
+    @Test
+    void startsEveryOutputAtZero() {
+        Dataset<Row> result = Batches.of(rows(1000, 2, "float(id % 11) AS x"), "x").withBatchRows(64)
+                .withColumns("large FLOAT, sign INT", (graph, batch) -> graph.task("keep", SparkTest::keepLarge,
+                        batch.floats("x"), batch.floats("large"), batch.ints("sign")));
+        assertNone(result, "large != if(x > 5, x, 0) OR sign != int(x > 5)");
+    }
+
+    @Test
+    void reducesOverRowsThatAreNotNull() {
+        BatchTasks least = (graph, batch) -> graph.task("least", SparkTest::least, batch.floats("a.b"), batch.result());
+        double[] identity = {Double.POSITIVE_INFINITY};
+        Dataset<Row> data = rows(999, 5, "id", "float(if(id % 2 = 0, NULL, 1000 - id)) AS `a.b`");
+        Batches batches = Batches.of(data, "a.b").withBatchRows(50);
+        assertArrayEquals(new double[] {3}, batches.reduce(identity, Math::min, least));
+        assertArrayEquals(identity, Batches.of(data.where("id < 0"), "a.b").reduce(identity, Math::min, least));
+    }
+
+    @Test
+    void refusesColumnsByNameBeforeAnyTask() {
+        Dataset<Row> data = rows(1, 1, "id", "'x' AS label", "0.5 AS ratio", "id AS n");
+        assertFails("`label` is STRING", () -> Batches.of(data, "label"));
+        assertFails("`ratio` is DECIMAL(1,1)", () -> Batches.of(data, "ratio"));
+        assertFails("no column `absent`", () -> Batches.of(data, "absent"));
+        assertFails("more than one column `id`", () -> Batches.of(data.selectExpr("id", "id"), "id"));
+        assertFails("`n` is BIGINT, not INT", () -> Batches.of(data, "id", "n").withColumns("quotient BIGINT", DIVIDE));
+        assertFails("no column `n`", () -> Batches.of(data, "id").withColumns("quotient BIGINT", DIVIDE));
+        assertFails("already a column `Label`", () -> Batches.of(data, "id").withColumns("Label INT", DIVIDE));
+        assertFails("`day` is DATE", () -> Batches.of(data, "id").withColumns("day DATE", DIVIDE));
+        assertFails("at least one row", () -> Batches.of(data, "id").withBatchRows(0));
+    }
+
+    @Test
+    void failsTheTaskWithTheKernelsLine() {
+        Batches batches = Batches.of(rows(100, 1, "id", "int(id - 50) AS n"), "id", "n");
+        Dataset<Row> quotients = batches.withColumns("quotient BIGINT", DIVIDE);
+        Throwable cause = assertThrows(Exception.class, quotients::collect).getCause();
+        assertEquals(ArithmeticException.class, cause.getClass());
+        assertEquals("SparkTest.divide(SparkTest.java:41)", cause.getStackTrace()[0].toString());
+    }
+
+    /** Returns how many rows of buffers each executor made. */
+    private static List<Integer> sumAndCountBuffers(long count, int partitions) {
+        CollectionAccumulator<String> made = spark.sparkContext().collectionAccumulator();
+        double[] total = Batches.of(rows(count, partitions, "id"), "id").withBatchRows(1 << 14)
+                .reduce(new double[] {0}, Double::sum, (graph, batch) -> {
+                    if (TaskContext.get() != null) {
+                        made.add(ProcessHandle.current().pid() + " " + batch.rows());
+                    }
+                    SUM.addTo(graph, batch);
+                });
+        assertEquals(count * (count - 1) / 2.0, total[0]);
+        assertEquals(made.value().size(), made.value().stream().distinct().count(), "made twice: " + made.value());
+        return made.value().stream().map(each -> Integer.valueOf(each.split(" ")[1])).toList();
+    }
+
+    @Test
+    void reusesBuffersAcrossTasks() {
+        assertTrue(sumAndCountBuffers(400_003, 16).contains(1 << 14));
+    }
+
+    /** As rows, each partition would fill an executor's heap several times. */
+    @Test
+    void holdsOnlyABatchOfAHugePartition() {
+        assertTrue(sumAndCountBuffers(60_000_000, 2).stream().mapToInt(size -> size).sum() < 2 * 2 * (1 << 14));
+    }
+
+    @Test
+    void givesPlainSparksPricesThoughAnExecutorDies(@TempDir Path folder) {
+        Dataset<Row> options = Options.generate(spark, 20_000);
+        String marker = folder.resolve("died").toString();
+        // After Gyre in the pipeline, so that the partition is half done.
+        Dataset<Row> priced = Options.withGyre(options).filter((FilterFunction<Row>) row -> {
+            if (row.getLong(0) == 11_000 && TaskContext.get().attemptNumber() == 0) {
+                Files.writeString(Path.of(marker), "");
+                Runtime.getRuntime().halt(9);
+            }
+            return true;
+        });
+        List<Row> expected = Options.withPlainSpark(options).collectAsList();
+        List<Row> actual = priced.collectAsList();
+        assertTrue(Files.exists(Path.of(marker)));
+        assertEquals(expected.size(), actual.size());
+        double value = 0;
+        for (int i = 0; i < expected.size(); i++) {
+            assertEquals(expected.get(i).getLong(0), actual.get(i).getLong(0));
+            assertEquals(expected.get(i).getDouble(5), actual.get(i).getDouble(5), 1e-10);
+            value += expected.get(i).getDouble(5);
+        }
+        assertEquals(value, Options.value(priced), 1e-6);
+    }
+}
