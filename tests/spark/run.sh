@@ -20,7 +20,7 @@ printf '%s\n' appender.out.{type=Console,name=out} rootLogger.{level=fatal,appen
 
 # What `Options compare` shows for plain Spark, on the book below.
 value="The book is worth 438792.44"
-executor_options="-Dtornado.recover.bailout=false -XX:+UseSerialGC"
+executor_options="-Dtornado.recover.bailout=false -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 submit() {
     java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --add-opens=java.base/sun.nio.ch=ALL-UNNAMED \
         -Dlog4j2.configurationFile=log4j2.properties -cp "$SPARK_HOME/jars/*" org.apache.spark.deploy.SparkSubmit \
@@ -88,7 +88,7 @@ for part in "$@"; do
     gpus) check_gpus ;;
     compare)
         generate large "${COUNT:-1000000}"
-        submit --class org.example.Options "$application" compare large
+        executor_options=-Dtornado.recover.bailout=false submit --class org.example.Options "$application" compare large
         ;;
     *) echo "Unknown part '$part'" && exit 2 ;;
     esac
