@@ -7,7 +7,7 @@ COMPILE := cmake --build $(BUILD)
 CTEST := ctest --parallel $(shell nproc) --output-on-failure --no-tests=error --test-dir
 GYRE := $(BUILD)/bin/gyre
 
-.PHONY: all demo test test-all fuzz bench bundle bundle-tests drivers lint install package maven spark clean configure
+.PHONY: all demo test test-all test-packages fuzz bench bundle bundle-tests drivers lint install package maven spark clean configure
 .NOTPARALLEL:
 
 all: configure
@@ -17,7 +17,7 @@ configure:
 	@scripts/install-packages.sh $(GROUPS)
 	@test -f $(BUILD)/build.ninja || cmake -G Ninja -B $(BUILD) $(CMAKE_FLAGS)
 
-test test-all fuzz bundle-tests drivers: GROUPS = test
+test test-all test-packages fuzz bundle-tests drivers: GROUPS = test
 lint: GROUPS = test lint bench
 bench: GROUPS = bench
 package maven spark: GROUPS = packages
@@ -35,14 +35,16 @@ test: all
 	$(CTEST) $(BUILD)/sanitize
 	$(CTEST) $(BUILD)
 
-test-all: test drivers
+test-all: test test-packages drivers
+	tests/drivers.sh
+
+test-packages: all
 	scripts/install-packages.sh languages packages
 	tests/languages/run.sh
 	examples/languages/run.sh
 	tests/packages/run.sh
 	$(MAKE) spark
 	tests/spark/run.sh
-	tests/drivers.sh
 
 drivers: configure
 	scripts/drivers.sh

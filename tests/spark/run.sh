@@ -63,7 +63,7 @@ price_on_gpu() {
 check_gpus() {
     export POCL_DEVICES="pthread basic"
     local second
-    second=$("$build/bin/gyre" --devices | awk '$1 ~ /^[0-9]+:1$/ && $2 == "opencl" { print $3; exit }')
+    second=$("$build/bin/gyre" --devices | sed -n '/device=[0-9]*:1\b/{n; s/.*OPENCL -- .* -- //p}')
     price_on_gpu 99 'Spark assigned the GPU "99"'
     if [[ -z $second ]]; then
         echo "SKIPPED the choice among GPUs: there are not two OpenCL devices"
