@@ -55,7 +55,7 @@ public final class Choice {
             if (!isRight.get()) {
                 throw new IllegalStateException("Wrong result on " + plan.getDevice(0));
             }
-            where.append(plan.getDevice(0).getDeviceType());
+            where.append(plan.getDevice(0).getTornadoVMBackend());
             Arrays.sort(samples);
             return samples[SAMPLES / 2];
         }

@@ -185,7 +185,10 @@ static void compute_key(arena *memory, void *data) {
     self->key = key;
 }
 
+// Once settled on a device, a change shows in its tasks' tapes, one execution late and at no cost.
 static bool notice_sizes(chooser *self, error *failure) {
+    if (self->is_settled && !self->current.is_jvm && !self->graph->may_have_resized) return true;
+    self->graph->may_have_resized = false;
     vec_each (each, &self->graph->tasks)
         if (!task_refresh(*each, failure)) return false;
     cache_key sizes = measure_sizes(self->graph), before = self->sizes;

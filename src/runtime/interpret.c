@@ -174,6 +174,7 @@ bool task_interpret(task *self, bool only_compiles, error *failure) {
     if (self->prebuilt) return prebuilt_run(self, only_compiles, failure);
     if (compiled->has_tape) return only_compiles || play_tape(self, failure);
     graph_forget_replay(self->graph);
+    self->graph->may_have_resized = true;
     compiled->tape.count = compiled->taped_launches = compiled->taped_records = 0;
     interpreter state = {self, self->graph->plan, compiled, only_compiles, .is_taping = !only_compiles};
     if (!run_steps(&state, failure)) {
