@@ -87,7 +87,9 @@ void offer_counts(scheduler *s, const nest_axes *axes) {
     ir_builder *b = s->base.r.b;
     const ir_target *target = s->base.c->target;
     ir_node *counters = find_counters(s->base.c->function, axes->body);
-    if (!counters || has_loop(axes->body) || region_contains(axes->body, IR_PARALLEL) ||
+    // A thread stops at its first failure, so it must take its iterations in Java's order.
+    bool keeps_order = axes->dimension_of[0] + 1 == axes->body->params.count;
+    if (!counters || !keeps_order || has_loop(axes->body) || region_contains(axes->body, IR_PARALLEL) ||
         !allows_group(target, GROUP_SIZE) || target->shared_bytes < 2 * sizeof(int32_t) * NEAR_COUNTERS)
         return;
     ir_add_remark(

@@ -314,15 +314,16 @@ void offer_rows(scheduler *s, const nest_axes *axes) {
     ir_builder *b = r->b;
     row_scheduler w = {.s = s, .axes = axes};
     if (!split_loops(&w)) return;
-    ir_node *longest = ir_i32(b, 0);
+    ir_node *longest = ir_i32(b, 0), *suits = ir_with_int(b, IR_LE, axes->total, INT32_MAX);
     vec_each (split, &w.loops) {
         ir_node *from = split->from ? recompute(r, split->from, axes->body, IR_NONE, IR_NONE) : ir_i32(b, 0);
         vec_push(b->memory, &w.froms, from);
         vec_push(b->memory, &w.trips, trip_count(b, from, recompute(r, split->below, axes->body, IR_NONE, IR_NONE)));
         longest = ir_binary(b, IR_MAX, longest, vec_last(&w.trips));
+        suits = both(b, suits, reaches(b, vec_last(&w.trips), 0)); // or the count has wrapped
     }
     const ir_region *before = b->region;
-    ir_node *suits = both(b, reaches(b, longest, FEWEST_TRIPS), ir_with_int(b, IR_LE, axes->total, INT32_MAX));
+    suits = both(b, suits, reaches(b, longest, FEWEST_TRIPS));
     if (w.walks_rows) {
         ir_node *are_long = reaches(b, longest, LONG_LOOP);
         // More threads on each group leave fewer rows under way, so that a later loop finds its row in the cache.

@@ -329,9 +329,8 @@ static ir_nodes groups_for(tiler *t, const tile_shape *shape) {
     ir_nodes groups = {0};
     for (uint32_t side = SIDES; side-- > 0;)
         vec_push(r->b->memory, &groups, blocks_covering(r->b, t->counts[side], extent(shape, side)));
-    vec_push(r->b->memory, &groups,
-             nest->parallel->args.count == 3 ? ir_mapped(r, ir_arg(nest->parallel, 3 - nest->row - nest->column))
-                                             : ir_i32(r->b, 1));
+    ir_node *batches = nest->parallel->args.count == 3 ? ir_arg(nest->parallel, 3 - nest->row - nest->column) : NULL;
+    vec_push(r->b->memory, &groups, batches ? ir_with_int(r->b, IR_MAX, ir_mapped(r, batches), 0) : ir_i32(r->b, 1));
     return groups;
 }
 
@@ -363,17 +362,22 @@ static void launch_shape(tiler *t) {
     ir_close(b, choice);
 }
 
-// How long the busiest compute unit takes.
+static ir_node *times(ir_builder *b, ir_node *x, double factor) {
+    return ir_binary(b, IR_MUL, x, ir_float(b, IR_F64, factor));
+}
+
+// How long the busiest compute unit takes. A last round of few groups is hardly quicker than a full one.
 static ir_node *estimated_time(tiler *t, const tile_shape *shape) {
     ir_builder *b = t->s->base.r.b;
     ir_nodes groups = groups_for(t, shape);
     ir_node *each = ir_float(b, IR_F64, 1.0 / t->s->base.c->target->compute_units);
     ir_each_node (count, groups) each = ir_binary(b, IR_MUL, each, ir_cast(b, IR_CONVERT, IR_F64, count));
+    ir_node *rounds = ir_unary(b, IR_CEIL, times(b, each, 1.0 / shape->resident));
+    ir_node *least = times(b, ir_binary(b, IR_SUB, rounds, ir_float(b, IR_F64, 0.25)), shape->resident);
     ir_node *steps =
         ir_binary(b, IR_ADD, ir_cast(b, IR_CONVERT, IR_F64, t->steps), ir_float(b, IR_F64, shape->extra_steps));
-    double step_time = (double)shape->step_time * extent(shape, ROWS) * extent(shape, COLUMNS);
-    return ir_binary(b, IR_MUL, ir_unary(b, IR_CEIL, each),
-                     ir_binary(b, IR_MUL, steps, ir_float(b, IR_F64, step_time)));
+    ir_node *of_group = times(b, steps, (double)shape->step_time * extent(shape, ROWS) * extent(shape, COLUMNS));
+    return ir_binary(b, IR_MUL, ir_binary(b, IR_MAX, ir_unary(b, IR_CEIL, each), least), of_group);
 }
 
 static ir_node *likely_shape(tiler *t, const tile_shape *usable, uint32_t count) {

@@ -117,8 +117,9 @@ static nest_axes axes_of(scheduler *s, const ir_node *parallel) {
     for (uint32_t axis = 0; axis < 3; axis++) {
         ir_node *count =
             axis < dimensions ? ir_mapped(&s->base.r, ir_arg(parallel, axes.dimension_of[axis])) : ir_i32(b, 1);
+        count = ir_with_int(b, IR_MAX, count, 0);
         vec_push(b->memory, &axes.counts, count);
-        axes.total = ir_binary(b, IR_MUL, axes.total, to_i64(b, ir_with_int(b, IR_MAX, count, 0)));
+        axes.total = ir_binary(b, IR_MUL, axes.total, to_i64(b, count));
         axes.total = ir_with_int(b, IR_MIN, axes.total, INT64_C(1) << 32);
     }
     axes.along_x = variations_along(b->memory, axes.body, axes.body->params.at[x]);

@@ -136,6 +136,7 @@ static void compile(void *data) {
     }
     running = c;
     optimise(c);
+    if (targets(&c->e, LLVM_NVPTX)) respell_absolutes(&c->e);
     if (c->form == LLVM_IR) {
         c->message = LLVMPrintModuleToString(c->e.module);
         keep(c, c->message, strlen(c->message));

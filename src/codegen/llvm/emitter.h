@@ -81,6 +81,8 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node);
 LLVMValueRef emit_conversion(emitter *e, const ir_node *node);
 // One of the operations that IR_OP_COMBINES names.
 LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LLVMValueRef y);
+// For a GPU, after LLVM's passes.
+void respell_absolutes(emitter *e);
 
 // access.c
 LLVMValueRef emit_access(emitter *e, const ir_node *node);

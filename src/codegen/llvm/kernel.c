@@ -121,12 +121,18 @@ static LLVMValueRef simd_read(emitter *e, const ir_node *node) {
     return LLVMBuildBitCast(e->b, halves, type, "");
 }
 
+// `bar.sync` hangs if a warp's threads are at different barriers. Since sm_70 they can be counted one by one.
+static LLVMValueRef barrier(emitter *e) {
+    if (e->machine->sm < 70) return emit_call(e, "llvm.nvvm.barrier0", IR_VOID, NULL, 0);
+    return emit_call(e, "llvm.nvvm.barrier.sync", IR_VOID, VALUES(emit_bits(e, IR_I32, 0)));
+}
+
 LLVMValueRef emit_service(emitter *e, const ir_node *node) {
     if (node->op == IR_PRIVATE) return allocate(e, node);
     if (node->op == IR_PRINT) return print(e, node);
     if (targets(e, LLVM_NVPTX)) {
         if (node->op == IR_SHARED) return allocate(e, node);
-        if (node->op == IR_BARRIER) return emit_call(e, "llvm.nvvm.barrier0", IR_VOID, NULL, 0);
+        if (node->op == IR_BARRIER) return barrier(e);
         if (node->op == IR_SIMD_READ) return simd_read(e, node);
         if (node->op == IR_MMA) return emit_mma(e, node);
     }

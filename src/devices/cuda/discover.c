@@ -39,7 +39,7 @@ static void describe(cuda_device *gpu, const int *attributes) {
         .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
         .has_simd_read = true,
         .mma_types = gpu->machine.sm < 80 ? 0 : (1U << (gpu->machine.sm < 89 ? IR_MMA_E4M3 : IR_MMA_TYPES)) - 1,
-        .leaving_releases_barrier = true,
+        .leaving_releases_barrier = gpu->machine.sm >= 70,
     };
     for (int axis = 0; axis < 3; axis++) {
         base->target.max_group_sides[axis] = (uint32_t)attributes[CU_DEVICE_MAX_BLOCK_DIM_X + axis];
