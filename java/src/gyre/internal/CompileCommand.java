@@ -128,7 +128,8 @@ final class CompileCommand {
 
     private Method findMethod() {
         String[] parts = reference.split("::", 2);
-        List<Method> all = Arrays.stream(findClass(parts[0]).getDeclaredMethods()).filter(m -> !m.isSynthetic()).toList();
+        List<Method> all = Arrays.stream(findClass(parts[0]).getDeclaredMethods()).filter(m -> !m.isSynthetic())
+                .toList();
         List<Method> named = all.stream().filter(m -> m.getName().equals(parts[1]) || signature(m).equals(parts[1]))
                 .toList();
         require(named.size() == 1, parts[0] + (named.isEmpty() ? " has no method " : " has several methods ") + parts[1]
@@ -140,7 +141,8 @@ final class CompileCommand {
     private Object[] call(Method method) {
         Class<?>[] types = method.getParameterTypes();
         String[] values = options.containsKey("--values") ? options.get("--values").split(",", -1) : new String[0];
-        require(values.length <= types.length, "--values has more values than " + signature(method) + " has parameters");
+        require(values.length <= types.length,
+                "--values has more values than " + signature(method) + " has parameters");
         List<Object> call = new ArrayList<>(List.of(method));
         if (!Modifier.isStatic(method.getModifiers())) {
             call.add(Placeholders.of(method.getDeclaringClass(), Placeholders.USUAL));
