@@ -225,7 +225,7 @@ static _Noreturn void refuse_catch(evaluator *e, const exception_range *range) {
     move_to(e, e->frame->flow->block_at[range->handler]->first);
     refuse(e, "Test for the condition beforehand, or catch the exception around execute()", "catches %s",
            range->caught ? find_class(e, e->frame->method->owner, range->caught)->binary_name
-                         : "exceptions in a `finally` block that does not throw them again");
+                         : "exceptions in a `finally` block that returns, or throws another");
 }
 
 static void run_instructions(evaluator *e, void *data) {

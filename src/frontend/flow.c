@@ -93,8 +93,11 @@ static bool recovers(analysis *a, const exception_range *range) {
         return true;
     }
     flow_blocks reached = reached_from(a, handler);
-    vec_each (block, &reached)
-        if ((*block)->order || (*block)->last->op == OP_IRETURN) return true;
+    vec_each (block, &reached) {
+        const instruction *end = (*block)->last;
+        bool throws_another = end->op == OP_ATHROW && end != (*block)->first && end[-1].op != OP_ILOAD;
+        if ((*block)->order || end->op == OP_IRETURN || throws_another) return true;
+    }
     return false;
 }
 

@@ -98,15 +98,15 @@ static value write_field(evaluator *e, value holder, const void *data) {
     }
     address at = field_address(e, first, write->field);
     ir_store(&e->b, at.pointer, at.index, to_stored(e, *write->field->descriptor, write->item.node), NULL, 0);
-    if (first->host) {
-        field_use *use = host_field_use(e, first, write->field);
-        note_parallel_use(e, use, &use->written_in);
-    }
     return (value){0};
 }
 
 void set_field(evaluator *e, value holder, java_field *field, value item) {
     dispatch(e, holder, (dispatcher){own_group_unless_virtual, write_field, &(field_write){field, item}});
+    // Where data chooses among several objects, each iteration may well have its own.
+    if (holder.candidates.count > 1 || !holder.candidates.at[0]->host) return;
+    field_use *use = host_field_use(e, holder.candidates.at[0], field);
+    note_parallel_use(e, use, &use->written_in);
 }
 
 objects instances_among(evaluator *e, value x, const java_class *type) {

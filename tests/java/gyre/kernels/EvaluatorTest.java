@@ -20,6 +20,8 @@ import org.junit.jupiter.api.Test;
 
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+import uk.ac.manchester.tornado.api.types.collections.VectorInt2;
+import uk.ac.manchester.tornado.api.types.vectors.Int2;
 
 /** The corners of the front end: aliases round loops, identity, generated methods, and unusual @Parallel loops. */
 class EvaluatorTest {
@@ -117,7 +119,9 @@ class EvaluatorTest {
         onSmallInts((x, y) -> {
             IntArray own = new IntArray(4);
             own.set(x & 3, y);
-            return (x < y ? own : table).get(y & 3) + own.getSize();
+            VectorInt2 pairs = new VectorInt2(3);
+            pairs.set(x & 1, new Int2(x, y));
+            return (x < y ? own : table).get(y & 3) + own.getSize() + pairs.get(y & 1).getY();
         });
     }
 
@@ -258,6 +262,19 @@ class EvaluatorTest {
                 values[i] += cell.value;
             }
         }, new Cell(4), d.ints(70, 0, 99)).times(2));
+    }
+
+    @Test
+    void eachIterationUpdatesItsOwnObjectOfTheHost() {
+        same(d -> {
+            Cell[] cells = new Cell[40];
+            Arrays.setAll(cells, Cell::new);
+            return call((Cell[] all) -> {
+                for (@Parallel int i = 0; i < all.length; i++) {
+                    all[i].value += i * i;
+                }
+            }, cells);
+        });
     }
 
     @Test

@@ -99,6 +99,19 @@ class RefusalsTest {
     }
 
     @Test
+    void aThrowInAFinallyBlock() {
+        assertRefused(line() + 4, "finally", "test", (x, y) -> {
+            try {
+                return x / y;
+            } finally {
+                if (x > y) {
+                    throw new IllegalStateException();
+                }
+            }
+        });
+    }
+
+    @Test
     void aMonitor() {
         assertRefused(line() + 1, "synchronized", "atomic", (x, y) -> {
             synchronized (LOCK) {
