@@ -89,7 +89,8 @@ final class Upcalls {
         try {
             thrown = Native.construct(Class.forName(className, true, owner.getClassLoader()), message);
         } catch (ClassNotFoundException e) {
-            thrown = new TornadoRuntimeException("A kernel threw " + className + (message == null ? "" : ": " + message));
+            thrown = new TornadoRuntimeException("A kernel threw " + className
+                    + (message == null ? "" : ": " + message));
         }
         List<StackTraceElement> trace = new ArrayList<>(Arrays.asList(frames));
         for (StackTraceElement caller : new Throwable().getStackTrace()) {
