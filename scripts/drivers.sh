@@ -28,9 +28,10 @@ cmake --build "$build" --target ze_over_opencl
 install "$build/tests/libze_over_opencl.so" "$drivers"
 
 # Gyre sets these before it loads a driver, unless they are set. Intel's runtime aborts on processors newer than
-# itself unless it is told which instructions to use.
+# itself unless it is told which instructions to use, and its vectoriser crashes on some kernels and miscompiles others.
 cat >"$drivers/environment" <<END
 CL_CONFIG_CPU_TARGET_ARCH=core-avx2
+CL_CONFIG_USE_VECTORIZER=False
 ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1,$drivers/libze_over_opencl.so
 ZE_ENABLE_VALIDATION_LAYER=1
 ZE_ENABLE_PARAMETER_VALIDATION=1
