@@ -159,8 +159,9 @@ class ChoiceTest {
         IntArray far = filled(0);
         TaskGraph graph = Plans.incrementing("g", near).task("free", Plans::increment, far)
                 .task("bound", Plans::add, near, far, far).transferToHost(EVERY_EXECUTION, far);
-        TornadoDevice other = otherDevice();
-        String steps = steps(() -> plan(graph).withDevice("g.free", other).withDevice("g.bound", other)
+        TornadoDevice cpu = Plans.hasOwnMemory() ? otherDevice() : TornadoExecutionPlan.DEFAULT_DEVICE;
+        TornadoDevice other = Plans.hasOwnMemory() ? TornadoExecutionPlan.DEFAULT_DEVICE : otherDevice();
+        String steps = steps(() -> plan(graph).withDevice(other).withDevice("g.t", cpu)
                 .withConcurrentDevices().execute());
         assertEquals(List.of("g.free,", "g.t,", "g.bound,"),
                 steps.lines().filter(line -> line.contains("LAUNCH")).map(line -> line.split(" ")[3]).toList());
