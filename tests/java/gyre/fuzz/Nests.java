@@ -25,6 +25,7 @@ final class Nests {
               int m = `one 128, 192, 256`, n = `one 128, 256`, k = `one 64, 128`;
               int m = `300..1100`, n = `1..3`, k = `100..400`;
               int m = `1..9`, n = `300..1100`, k = `100..600`;
+              `?rounding`int m = `6..30`, n = `9..70`, k = `2000..9000`;
             second-operand:
               a
               4x `%T-data*1`

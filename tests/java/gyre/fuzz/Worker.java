@@ -30,7 +30,7 @@ import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
 final class Worker implements AutoCloseable {
     /** Marks a verdict among whatever else the process prints. */
     private static final String MARK = "verdict\t";
-    private static final int PATIENCE_SECONDS = 60;
+    private static final int PATIENCE_SECONDS = 180;
     private static final int OUTPUT_KEPT = 1500;
 
     private final Path scratch;

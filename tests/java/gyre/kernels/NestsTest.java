@@ -19,6 +19,7 @@ import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions.Task6;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /**
  * Nests that the compiler tiles, stages or fuses. None of that may change a bit. Each runs small, where remainders
@@ -67,6 +68,20 @@ class NestsTest {
     void otherMathModesOverSeveralExecutions(String mode) {
         same(d -> call(NestsTest::plain, d.floats(257 * 190), d.floats(190 * 271), d.floats(257 * 271), 257, 271, 190)
                 .math(mode).within(1e-5).times(4));
+    }
+
+    @Test
+    void aSumLongerThanOnePanel() {
+        same(d -> call(NestsTest::plain, d.floats(811 * 4099), d.floats(4099 * 19), d.floats(811 * 19), 811, 19, 4099));
+    }
+
+    @Test
+    void anOutputLargerThanTheCacheThatStartsOffALine() {
+        same(d -> call((IntArray out) -> {
+            for (@Parallel int i = 3; i < out.getSize() - 2; i++) {
+                out.set(i, i);
+            }
+        }, new IntArray(20_000_003)));
     }
 
     @Test
