@@ -61,7 +61,7 @@ static ir_node *terms_test(const question *q, const index_form *form, uint32_t u
 
 static ir_node *operand_test(const question *q, const ir_node *value, uint32_t position, uint32_t unit, int depth) {
     index_form form = form_of(q->r->b->memory, ir_arg(value, position));
-    return form.offset % unit ? ir_bool(q->r->b, false) : terms_test(q, &form, unit, depth - 1);
+    return form.offset & (unit - 1) ? ir_bool(q->r->b, false) : terms_test(q, &form, unit, depth - 1);
 }
 
 static ir_node *term_test(const question *q, ir_node *value, uint32_t unit, int depth) {

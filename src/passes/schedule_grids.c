@@ -15,7 +15,7 @@ void schedule_groups_on_grid(scheduler *s, const ir_node *groups) {
 
 static uint32_t side_for(const ir_node *count, uint32_t most) {
     if (count->op != IR_CONST || (int64_t)count->imm >= most) return most;
-    return power_of_two_within(2 * (uint64_t)((int64_t)count->imm > 1 ? count->imm : 1) - 1);
+    return power_of_two_within(2 * ((int64_t)count->imm > 1 ? count->imm : 1) - 1);
 }
 
 static void choose_sides(const ir_target *target, const nest_axes *axes, const thread_layout *layout,

@@ -241,7 +241,7 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node) {
 
 // NVIDIA's assembler takes the result of `abs` to be positive, which that of MIN_VALUE is not.
 void respell_absolutes(emitter *e) {
-    for (ir_type type = IR_I16; type <= IR_I64; type++) {
+    for (ir_type type = IR_I16; type <= (ir_type)IR_I64; type++) {
         LLVMValueRef absolute = LLVMGetNamedFunction(e->module, emit_overload(e, "llvm.abs", type));
         unsigned bits = 8 * ir_scalar_bytes(type);
         const char *negation = arena_format(e->memory, "neg.s%u $0, $1;", bits);
