@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "jni/arenas.h"
 #include "runtime/heap.h"
 
 // Set once, in JNI_OnLoad.
@@ -143,8 +144,10 @@ static bool describe(host_object array, host_array *out, error *failure) {
 
 static bool check_alive(host_object array, error *failure) {
     JNIEnv *env = environment();
-    (*env)->CallVoidMethod(env, (jobject)array, java.check_alive);
-    return succeeded(env, failure);
+    jobject scope = (*env)->CallObjectMethod(env, (jobject)array, java.check_alive);
+    bool is_held = succeeded(env, failure) && arenas_hold(env, scope, failure);
+    (*env)->DeleteLocalRef(env, scope);
+    return is_held;
 }
 
 static void *pin(host_object array, error *failure) {
@@ -234,17 +237,24 @@ static bool is_interrupted(void) {
     return forgive(env) && answer;
 }
 
+// It allocates nothing of its own, since a failure here would read as an option that is not set.
 static bool property(const char *key, char value[PROPERTY_SIZE]) {
     JNIEnv *env = environment();
-    error unused;
     jstring name = java_from_text(env, key);
     jstring found = name ? (*env)->CallStaticObjectMethod(env, java.system, java.get_property, name) : NULL;
-    char *utf8 = forgive(env) ? java_to_text(env, found, &unused) : NULL;
-    if (utf8) snprintf(value, PROPERTY_SIZE, "%s", utf8);
-    memory_free(utf8);
+    jbyteArray bytes =
+        forgive(env) && found ? (*env)->CallStaticObjectMethod(env, java.upcalls, java.encode, found) : NULL;
+    bool is_set = forgive(env) && bytes;
+    if (is_set) {
+        jsize length = (*env)->GetArrayLength(env, bytes);
+        if (length >= PROPERTY_SIZE) length = PROPERTY_SIZE - 1;
+        (*env)->GetByteArrayRegion(env, bytes, 0, length, (jbyte *)value);
+        value[length] = '\0';
+    }
     (*env)->DeleteLocalRef(env, name);
     (*env)->DeleteLocalRef(env, found);
-    return forgive(env) && utf8;
+    (*env)->DeleteLocalRef(env, bytes);
+    return is_set;
 }
 
 static void print(const char *utf8, bool is_warning) {
@@ -310,7 +320,7 @@ static bool find_methods(JNIEnv *env) {
         {&java.get_property, java.system, "getProperty", "(" JAVA_STRING ")" JAVA_STRING},
         {&java.identity_hash, java.system, "identityHashCode", "(" JAVA_OBJECT ")I"},
         {&java.new_frame, java.frame, "<init>", "(" JAVA_STRING JAVA_STRING JAVA_STRING "I)V"},
-        {&java.check_alive, java.storage, "checkAlive", "()V"},
+        {&java.check_alive, java.storage, "checkAlive", "()" JAVA_OBJECT},
         {&java.is_borrowed, java.storage, "isBorrowed", "()Z"},
         {&java.is_read_only, java.storage, "isReadOnly", "()Z"},
     };

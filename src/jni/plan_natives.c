@@ -1,4 +1,5 @@
 // The methods of gyre.internal.Native that work on plans. A plan's handle is its address.
+#include "jni/arenas.h"
 #include "jni/java.h"
 #include "runtime/heap.h"
 #include "runtime/offline.h"
@@ -144,20 +145,26 @@ static jlong JNICALL device_of(JNIEnv *env, jclass natives, jlong handle, jint g
 static jboolean JNICALL run(JNIEnv *env, jclass natives, jlong handle, jint graph, jint purpose) {
     (void)natives;
     error failure;
+    uint32_t mark = arenas_mark();
     if (!plan_run((plan *)handle, graph, (run_purpose)purpose, &failure)) java_throw(env, &failure);
+    arenas_let_go(env, mark);
     return plan_profiles((plan *)handle);
 }
 
 static void JNICALL fetch(JNIEnv *env, jclass natives, jlong handle, jobject object) {
     (void)natives;
     error failure;
+    uint32_t mark = arenas_mark();
     if (!plan_fetch((plan *)handle, (host_object)object, &failure)) java_throw(env, &failure);
+    arenas_let_go(env, mark);
 }
 
 static void JNICALL fetch_range(JNIEnv *env, jclass natives, jlong handle, jobject array, jlong first, jlong count) {
     (void)natives;
     error failure;
+    uint32_t mark = arenas_mark();
     if (!plan_fetch_range((plan *)handle, (host_object)array, first, count, &failure)) java_throw(env, &failure);
+    arenas_let_go(env, mark);
 }
 
 static void JNICALL map(JNIEnv *env, jclass natives, jlong handle, jint view_graph, jobject view, jint source_graph,

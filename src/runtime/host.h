@@ -32,6 +32,7 @@ typedef struct {
     // Visits the arrays that an object is or holds. Each is valid only during its visit.
     bool (*each_array)(host_object root, host_visitor *visit, void *data, error *failure);
     bool (*describe)(host_object array, host_array *out, error *failure);
+    // The array then stays alive until plan_run, plan_fetch or plan_fetch_range returns.
     bool (*check_alive)(host_object array, error *failure);
     // While anything is pinned, nothing but these two may be called.
     void *(*pin)(host_object array, error *failure);

@@ -1,11 +1,16 @@
 package gyre.plans;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
@@ -38,6 +43,33 @@ class SegmentPlansTest {
         }
         assertArrayEquals(new int[] {1, 1, 1, 1}, out.toHeapArray());
         assertThrows(IllegalStateException.class, plan::execute);
+    }
+
+    // The plan reports its threads while it runs, which is the moment to try.
+    @Test
+    void anArenaCannotBeClosedUnderARunningPlan() {
+        Arena arena = Arena.ofShared();
+        IntArray borrowed = IntArray.fromSegmentShallow(arena.allocate(HEADER + 16, 16));
+        List<IllegalStateException> refusals = new ArrayList<>();
+        PrintStream out = System.out;
+        System.setOut(new PrintStream(OutputStream.nullOutputStream()) {
+            @Override
+            public void print(String text) {
+                try {
+                    arena.close();
+                } catch (IllegalStateException e) {
+                    refusals.add(e);
+                }
+            }
+        });
+        try {
+            incrementing(borrowed, borrowed).withThreadInfo().execute();
+        } finally {
+            System.setOut(out);
+        }
+        assertFalse(refusals.isEmpty());
+        assertArrayEquals(new int[] {1, 1, 1, 1}, borrowed.toHeapArray());
+        arena.close();
     }
 
     @Test
