@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,16 +46,27 @@ bool platform_load(platform_library library, const platform_symbol *symbols, siz
     return true;
 }
 
+// While one thread is in a driver, another must not take that driver's handlers for the host's.
+static pthread_mutex_t signals_lock = PTHREAD_MUTEX_INITIALIZER;
+static platform_signals hosts_signals;
+static uint32_t threads_in_drivers;
+
 void platform_save_signals(platform_signals *saved) {
-    *saved = (platform_signals){0};
-    for (int signal = 1; signal < SIGRTMIN; signal++) sigaction(signal, NULL, &saved->actions[signal]);
+    pthread_mutex_lock(&signals_lock);
+    if (threads_in_drivers++ == 0)
+        for (int signal = 1; signal < SIGRTMIN; signal++) sigaction(signal, NULL, &hosts_signals.actions[signal]);
+    *saved = hosts_signals;
+    pthread_mutex_unlock(&signals_lock);
 }
 
 void platform_restore_signals(const platform_signals *saved) {
+    pthread_mutex_lock(&signals_lock);
     for (int signal = 1; signal < SIGRTMIN; signal++) {
         const struct sigaction *old = &saved->actions[signal];
         if (old->sa_handler != SIG_DFL) sigaction(signal, old, NULL);
     }
+    threads_in_drivers--;
+    pthread_mutex_unlock(&signals_lock);
 }
 
 const char *platform_system_vendors(void) {
