@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "api/process.h"
+#include "runtime/heap.h"
 
 enum { DEEPEST_ANCESTRY = 256 };
 
@@ -35,9 +36,9 @@ static struct {
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // Takes the text up to the next colon.
-static const char *next_in_list(const char **list) {
+static const char *next_in_list(arena *memory, const char **list) {
     int length = (int)strcspn(*list, ":");
-    const char *item = length ? arena_format(all.memory, "%.*s", length, *list) : ".";
+    const char *item = length ? arena_format(memory, "%.*s", length, *list) : ".";
     *list = (*list)[length] ? *list + length + 1 : NULL;
     return item;
 }
@@ -47,38 +48,40 @@ static const char *find_java_home(void) {
     const char *chosen = process_option("java.home", room) ? room : getenv("JAVA_HOME");
     if (chosen && *chosen) return arena_format(all.memory, "%s", chosen);
     for (const char *list = getenv("PATH"); list;)
-        if (realpath(arena_format(all.memory, "%s/java", next_in_list(&list)), path) && access(path, X_OK) == 0)
+        if (realpath(arena_format(all.memory, "%s/java", next_in_list(all.memory, &list)), path) &&
+            access(path, X_OK) == 0)
             return arena_format(all.memory, "%.*s/..", (int)(strrchr(path, '/') - path), path);
     arena_fail(all.memory, ERROR_ARGUMENT,
                "The JDK's classes are needed, but there is no `java` on the PATH. Set "
                "JAVA_HOME to a JDK 17 or later");
 }
 
-static void add_entry(path_entries *entries, const char *given) {
+static void add_entry(arena *memory, path_entries *entries, const char *given) {
     char path[PATH_MAX];
     struct stat about;
     if (!realpath(given, path) || stat(path, &about) != 0)
-        arena_fail(all.memory, ERROR_ARGUMENT, "%s, of the class path, cannot be read: %s", given, strerror(errno));
-    vec_push(all.memory, entries, (path_entry){arena_format(all.memory, "%s", path), S_ISDIR(about.st_mode)});
+        arena_fail(memory, ERROR_ARGUMENT, "%s, of the class path, cannot be read: %s", given, strerror(errno));
+    vec_push(memory, entries, (path_entry){arena_format(memory, "%s", path), S_ISDIR(about.st_mode)});
 }
 
 typedef struct {
+    arena *memory;
     path_entries *entries;
     glob_t jars;
 } expansion;
 
 static void add_matches(void *data) {
     expansion *job = data;
-    for (size_t i = 0; i < job->jars.gl_pathc; i++) add_entry(job->entries, job->jars.gl_pathv[i]);
+    for (size_t i = 0; i < job->jars.gl_pathc; i++) add_entry(job->memory, job->entries, job->jars.gl_pathv[i]);
 }
 
-static void add_jars(path_entries *entries, const char *wildcard) {
-    expansion job = {.entries = entries};
+static void add_jars(arena *memory, path_entries *entries, const char *wildcard) {
+    expansion job = {.memory = memory, .entries = entries};
     error failure;
-    bool is_added = glob(arena_format(all.memory, "%s.jar", wildcard), 0, NULL, &job.jars) != 0 ||
-                    arena_try(all.memory, add_matches, &job, &failure);
+    bool is_added = glob(arena_format(memory, "%s.jar", wildcard), 0, NULL, &job.jars) != 0 ||
+                    arena_try(memory, add_matches, &job, &failure);
     globfree(&job.jars);
-    if (!is_added) arena_fail(all.memory, failure.kind, "%s", failure.message);
+    if (!is_added) arena_fail(memory, failure.kind, "%s", failure.message);
 }
 
 static bool same_entries(path_entries a, path_entries b) {
@@ -87,19 +90,22 @@ static bool same_entries(path_entries a, path_entries b) {
     return a.count == b.count;
 }
 
-static class_loader *loader_for(const char *class_path) {
-    class_loader wanted = {0};
+static path_entries resolve(arena *memory, const char *class_path) {
+    path_entries entries = {0};
     while (class_path) {
-        const char *entry = next_in_list(&class_path);
-        if (strcmp(basename(entry), "*") == 0)
-            add_jars(&wanted.entries, entry);
-        else
-            add_entry(&wanted.entries, entry);
+        const char *entry = next_in_list(memory, &class_path);
+        (strcmp(basename(entry), "*") == 0 ? add_jars : add_entry)(memory, &entries, entry);
     }
+    return entries;
+}
+
+static class_loader *loader_for(path_entries wanted) {
     vec_each (known, &all.others)
-        if (same_entries((*known)->entries, wanted.entries)) return *known;
-    vec_push(all.memory, &all.others, arena_copy(all.memory, &wanted, sizeof wanted));
-    return vec_last(&all.others);
+        if (same_entries((*known)->entries, wanted)) return *known;
+    class_loader *added = arena_new(all.memory, class_loader, 1);
+    vec_each (entry, &wanted) add_entry(all.memory, &added->entries, entry->path);
+    vec_push(all.memory, &all.others, added);
+    return added;
 }
 
 static class_bytes read_class(const class_loader *loader, const char *name) {
@@ -165,7 +171,8 @@ static void start(void) {
     if (!all.own.entries.count) {
         if (!dladdr(&all, &library) || !realpath(library.dli_fname, path))
             arena_fail(all.memory, ERROR_ARGUMENT, "libgyre cannot find its own folder, which holds gyre.jar");
-        add_entry(&all.own.entries, arena_format(all.memory, "%.*s/gyre.jar", (int)(strrchr(path, '/') - path), path));
+        add_entry(all.memory, &all.own.entries,
+                  arena_format(all.memory, "%.*s/gyre.jar", (int)(strrchr(path, '/') - path), path));
     }
     if (!all.jdk) all.jdk = java_image_open(all.memory, arena_format(all.memory, "%s/lib/modules", find_java_home()));
     all.booleans[true].bits = true;
@@ -174,6 +181,7 @@ static void start(void) {
 
 typedef struct {
     const char *class_path, *name;
+    path_entries entries;
     class_loader *loader;
     loaded_class *found;
 } load_job;
@@ -182,7 +190,7 @@ static void load(void *data) {
     load_job *job = data;
     if (!all.booleans[false].type) start();
     loaded_class *method_class = require_class(&all.own, "java/lang/reflect/Method", 0);
-    job->found = require_class(job->loader ? job->loader : loader_for(job->class_path), job->name, 0);
+    job->found = require_class(job->loader ? job->loader : loader_for(job->entries), job->name, 0);
     vec_each (kernel, &job->found->methods)
         if (!kernel->object.type) kernel->object.type = method_class;
 }
@@ -195,8 +203,18 @@ static loaded_class *load_locked(load_job job, error *failure) {
     return is_loaded ? job.found : NULL;
 }
 
+// The path is resolved in an arena of its own, so that asking again for a known class keeps no memory.
+static void resolve_and_load(arena *memory, void *data) {
+    load_job *job = data;
+    error failure;
+    job->entries = resolve(memory, job->class_path);
+    job->found = load_locked(*job, &failure);
+    if (!job->found) arena_fail(memory, failure.kind, "%s", failure.message);
+}
+
 loaded_class *load_from_path(const char *class_path, const char *name, error *failure) {
-    return load_locked((load_job){.class_path = class_path, .name = name}, failure);
+    load_job job = {.class_path = class_path, .name = name};
+    return with_arena(resolve_and_load, &job, failure) ? job.found : NULL;
 }
 
 loaded_class *load_class(const loaded_class *from, const char *name, error *failure) {
