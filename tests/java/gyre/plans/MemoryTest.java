@@ -113,10 +113,7 @@ class MemoryTest {
     @Test
     void aDroppedPlanLetsGoOfItsArrays() throws InterruptedException {
         WeakReference<int[]> watched = runAndDrop();
-        for (int i = 0; i < 500 && watched.get() != null; i++) {
-            System.gc();
-            Thread.sleep(10);
-        }
+        Plans.awaitCollection(watched);
         assertNull(watched.get());
     }
 

@@ -9,6 +9,7 @@ import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTIO
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.lang.ref.Reference;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -109,13 +110,27 @@ final class Plans {
 
     /** Runs a program on the CPU device in a process of its own, and returns what it wrote. */
     static String launch(Class<?> program, String... options) throws IOException {
+        return outputOf(start(program, options));
+    }
+
+    static String outputOf(Process process) throws IOException {
+        return new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    }
+
+    static Process start(Class<?> program, String... options) throws IOException {
         Path home = Path.of(System.getProperty("tests.home"));
         List<String> line = new ArrayList<>(List.of(home.resolve("bin/gyre").toString(), "-Dgyre.device=cpu",
                 "-XX:TieredStopAtLevel=1", "-Dtornado.recover.bailout=false"));
         line.addAll(List.of(options));
         line.addAll(List.of("-cp", home.resolve("tests/classes").toString(), program.getName()));
-        Process process = new ProcessBuilder(line).redirectErrorStream(true).start();
-        return new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+        return new ProcessBuilder(line).redirectErrorStream(true).start();
+    }
+
+    static void awaitCollection(Reference<?> watched) throws InterruptedException {
+        for (int i = 0; i < 500 && watched.get() != null; i++) {
+            System.gc();
+            Thread.sleep(10);
+        }
     }
 
     static boolean hasOwnMemory() {

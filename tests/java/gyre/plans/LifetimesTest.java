@@ -1,0 +1,127 @@
+package gyre.plans;
+
+import static gyre.plans.Plans.assertAll;
+import static gyre.plans.Plans.filled;
+import static gyre.plans.Plans.hasOwnMemory;
+import static gyre.plans.Plans.plan;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.IntSupplier;
+import org.junit.jupiter.api.Test;
+import uk.ac.manchester.tornado.api.TaskGraph;
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
+
+/** Plans beside class loading and the collector. */
+class LifetimesTest {
+    private static final int LOADERS = 300;
+
+    /** Its kernel reads a field of the class that is being initialised. */
+    static final class Table {
+        static final int[] STEP = {3};
+        static final int[] MULTIPLES = new int[100];
+
+        static {
+            plan(new TaskGraph("g").task("t", Table::fill, MULTIPLES).transferToHost(EVERY_EXECUTION, MULTIPLES))
+                    .execute();
+        }
+
+        private Table() { }
+
+        static void fill(int[] out) {
+            for (@Parallel int i = 0; i < out.length; i++) {
+                out[i] = i * STEP[0];
+            }
+        }
+    }
+
+    /** A program that is loaded many times over, and never closes its plan. */
+    public static final class Plugin implements IntSupplier {
+        @Override
+        public int getAsInt() {
+            int[] data = new int[10];
+            new TornadoExecutionPlan(new TaskGraph("g").task("t", (int[] out) -> {
+                for (@Parallel int i = 0; i < out.length; i++) {
+                    out[i] = i * i;
+                }
+            }, data).transferToHost(EVERY_EXECUTION, data).snapshot()).execute();
+            return data[9];
+        }
+    }
+
+    private static final class PluginLoader extends ClassLoader {
+        PluginLoader() {
+            super(LifetimesTest.class.getClassLoader());
+        }
+
+        IntSupplier load() throws IOException, ReflectiveOperationException {
+            String name = Plugin.class.getName();
+            try (InputStream file = getResourceAsStream(name.replace('.', '/') + ".class")) {
+                byte[] bytes = file.readAllBytes();
+                return (IntSupplier) defineClass(name, bytes, 0, bytes.length).getConstructor().newInstance();
+            }
+        }
+    }
+
+    @Test
+    void aStaticInitialiserCanRunAPlan() {
+        assertEquals(297, Table.MULTIPLES[99]);
+    }
+
+    private static WeakReference<ClassLoader> runPlugin() throws IOException, ReflectiveOperationException {
+        PluginLoader loader = new PluginLoader();
+        assertEquals(81, loader.load().getAsInt());
+        return new WeakReference<>(loader);
+    }
+
+    // Enough loaders come and go that the compiler sweeps its table of classes.
+    @Test
+    void aDiscardedClassLoaderIsCollected() throws Exception {
+        for (int round = 0; round < 2; round++) {
+            WeakReference<ClassLoader> first = runPlugin();
+            for (int i = 1; i < LOADERS; i++) {
+                runPlugin();
+            }
+            Plans.awaitCollection(first);
+            assertNull(first.get());
+        }
+    }
+
+    // The task would take days, so this ends only if the collector and the interrupt both get through.
+    @Test
+    void aLongTaskLetsOthersCollectAndRun() throws InterruptedException {
+        assumeTrue(!hasOwnMemory());
+        TornadoExecutionPlan endless = plan(new TaskGraph("g").task("t", ThreadsTest::spin, new int[1 << 22], 1 << 20));
+        endless.withPreCompilation();
+        CountDownLatch started = new CountDownLatch(1);
+        CompletableFuture<String> outcome = new CompletableFuture<>();
+        Thread runner = new Thread(() -> {
+            started.countDown();
+            try {
+                outcome.complete(endless.execute().toString());
+            } catch (RuntimeException e) {
+                outcome.complete(e.getMessage());
+            }
+        });
+        runner.start();
+        started.await();
+        IntArray a = filled(0);
+        for (int round = 1; round <= 3; round++) {
+            plan(Plans.incrementing("g", a)).execute();
+            System.gc();
+            assertAll(round, a);
+        }
+        runner.interrupt();
+        assertTrue(outcome.join().contains("interrupted"), outcome.join());
+    }
+}
