@@ -36,6 +36,7 @@ test: all
 	$(CTEST) $(BUILD)
 
 test-all: test test-packages drivers
+	$(BUILD)/lib/fault_sweep all
 	tests/drivers.sh
 
 test-packages: all

@@ -1,5 +1,6 @@
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.annotations.Reduce;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
@@ -66,6 +67,12 @@ final class ApiKernels {
     static void gather(int[] indices, int[] values, int[] out) {
         for (@Parallel int i = 0; i < out.length; i++) {
             out[i] = values[indices[i]];
+        }
+    }
+
+    static void total(int[] values, @Reduce int[] sum) {
+        for (@Parallel int i = 0; i < values.length; i++) {
+            sum[0] += values[i];
         }
     }
 

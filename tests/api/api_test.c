@@ -131,7 +131,7 @@ TEST(returns_a_kernels_exception_and_can_run_again) {
     succeeds(add(plan, "gather", ARGUMENTS(ARRAY(INT, indices), ARRAY(INT, values), ARRAY(INT, out)), NULL));
     fails(gyre_plan_execute(plan, NULL, &problem), GYRE_ERROR_EXCEPTION,
           "java.lang.ArrayIndexOutOfBoundsException: Index 9 out of bounds for length 2\n"
-          "\tat ApiKernels.gather(ApiKernels.java:68)");
+          "\tat ApiKernels.gather(ApiKernels.java:69)");
     indices[1] = 1;
     succeeds(gyre_plan_execute(plan, NULL, &problem));
     assert_int_equal(out[1], 20);

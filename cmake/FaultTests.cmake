@@ -1,0 +1,32 @@
+# The programs of tests/faults run whole plans through the C API, each with all of Gyre compiled into it under a
+# sanitizer; gyre_core adds only its libraries. They lie beside gyre.jar, where the API looks for it.
+set(wrapped memory_allocate memory_allocate_aligned memory_resize memory_free arena_allocate
+  mmap pthread_create openat readv writev renameat cuda_load_driver)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+set(fault_sources faults.c remote_device.c scenarios.c stand_in_cuda.c)
+set_source_files_properties(tests/faults/scenarios.c PROPERTIES COMPILE_DEFINITIONS CLASSES="${api_classes}")
+# Only a static LLVM needs this one, and then gyre_core supplies it.
+set(sanitized_sources ${core_sources} ${api_sources})
+list(FILTER sanitized_sources EXCLUDE REGEX /llvm/destructors.c)
+
+function(add_fault_test name sanitizers)
+  # The ordinary build already shows these sources to the compiler's warnings and to the linter.
+  add_library(${name}_core OBJECT EXCLUDE_FROM_ALL ${sanitized_sources})
+  set_target_properties(${name}_core PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(${name}_core SYSTEM PRIVATE ${llvm_headers})
+  target_compile_options(${name}_core PRIVATE -w PUBLIC -O0 -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  target_link_libraries(${name}_core PRIVATE gyre_options)
+
+  set(sources ${name}.c ${fault_sources})
+  list(TRANSFORM sources PREPEND tests/faults/)
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources} ${kernels_for_c_STAMP})
+  target_link_options(${name} PRIVATE ${GYRE_LLD} -fsanitize=${sanitizers} ${wrapped})
+  target_link_libraries(${name} PRIVATE ${name}_core gyre_core -l:libminizip.a -l:libz.a)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  add_dependencies(${name} gyre_jar)
+  add_dependencies(native_tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_fault_test(fault_sweep address,undefined)
+add_fault_test(races thread)
