@@ -1,7 +1,15 @@
 // Takes each line as a word of the launcher's command line, as a list of numbers, and as a plan's `key=value`.
+#include <stdio.h>
+
 #include "cli/request.h"
 #include "runtime/settings.h"
 #include "target.h"
+
+// The launcher creates the files that its flags name. This replaces its fopen, so that no input touches one.
+FILE *open_nothing(const char *path, const char *mode);
+FILE *open_nothing(const char *path, const char *mode) {
+    return *path ? fmemopen(NULL, 1, mode) : NULL;
+}
 
 void fuzz_one(void *input) {
     const fuzz_input *in = input;
