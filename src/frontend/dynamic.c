@@ -160,7 +160,7 @@ static value record_method(evaluator *e, const instruction *at, const bootstrap_
 }
 
 static value holds_number(evaluator *e, object *o, const void *label) {
-    char letter = o == e->null ? 0 : boxed_letter(o->type);
+    char letter = (char)(o == e->null ? 0 : boxed_letter(o->type));
     if (!letter || !strchr("BCSI", letter)) return primitive(ir_bool(&e->b, false));
     ir_node *number = get_field(e, reference_to(e, o), find_field(e, o->type, "value", NULL)).node;
     return primitive(ir_binary(&e->b, IR_EQ, number, load_constant(e, NULL, label).node));

@@ -65,7 +65,7 @@ static const char *word(parser *p) {
 static ir_type type(parser *p) {
     const char *name = word(p), *times = strchr(name, 'x');
     unsigned lanes = times ? (uint8_t)strtoul(times + 1, NULL, 10) : 1;
-    for (ir_type scalar = IR_BOOL; scalar < IR_SCALAR_TYPES; scalar++)
+    for (ir_type scalar = IR_BOOL; scalar < (ir_type)IR_SCALAR_TYPES; scalar++)
         if (!strcmp(name, ir_type_name(p->memory, ir_vector(scalar, lanes)))) return ir_vector(scalar, lanes);
     fail(p, "a type");
 }

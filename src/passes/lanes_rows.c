@@ -61,7 +61,7 @@ static void transpose(ir_builder *b, ir_node **rows, int side) {
             low[column] = column & bit ? side + column - bit : column;
             high[column] = column & bit ? side + column : column + bit;
         }
-        for (int row = 0; row < side; row++) {
+        for (int row = 0; row + bit < side; row++) {
             if (row & bit) continue;
             ir_node *first = rows[row], *second = rows[row + bit];
             rows[row] = shuffled(b, first, second, low, (unsigned)side);

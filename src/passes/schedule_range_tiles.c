@@ -28,6 +28,7 @@ static void choose_shape(tiler *t) {
     t->rows = results / across < MOST_TILE_ROWS ? results / across : MOST_TILE_ROWS;
     if (region_cost(t->nest.loop->regions[0]) > 30 && t->rows > 2) t->rows = 2;
     ir_each_node (load, t->nest.column_loads) step_bytes += t->columns * ir_scalar_bytes(load->type);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a nest has a column load
     t->depth = power_of_two_within(target->l2_bytes / 2 / step_bytes);
 }
 

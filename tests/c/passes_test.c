@@ -50,6 +50,7 @@ static char *read_file(const char *path) {
     size_t size = 0;
     FILE *file = fopen(path, "r");
     assert_non_null(file);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Stream): a failed assertion does not return
     assert_true(getdelim(&contents, &size, 0, file) > 0);
     assert_int_equal(fclose(file), 0);
     return contents;
