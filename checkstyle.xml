@@ -5,7 +5,8 @@
 <module name="Checker">
   <property name="charset" value="UTF-8"/>
   <module name="BeforeExecutionExclusionFileFilter">
-    <property name="fileNamePattern" value="module-info\.java$"/>
+    <!-- Checkstyle's parser knows neither modules nor the patterns of Java 21. -->
+    <property name="fileNamePattern" value="(module-info|PatternsTest)\.java$"/>
   </module>
   <module name="FileTabCharacter"/>
   <module name="NewlineAtEndOfFile"/>
