@@ -42,7 +42,7 @@ typedef struct {
     uint64_t (*read_field)(const binding *field);
     void (*write_field)(const binding *field, uint64_t bits);
 
-    // Runs a task uncompiled. `call` is the object that the task was added with.
+    // Runs a task uncompiled. `call` is the object that the task was added with. NULL where there is no JVM.
     bool (*run_task)(host_object call, error *failure);
     // Makes a kernel's exception the host's, and returns false. `message` may be NULL.
     bool (*throw_from)(host_object code, const char *class_name, const char *message, const ir_site *site,

@@ -83,8 +83,12 @@ static bool run_unoptimised(const trial *t, plan *reference, error *failure) {
            plan_set_grid(reference, 0, 0, &self->grid, failure) && plan_run(reference, 0, RUN_WARM_UP, failure);
 }
 
+static bool is_checked_by_jvm(const trial *t) {
+    return !t->code->takes_context && t->plan->host->run_task;
+}
+
 static bool run_reference(const trial *t, error *failure) {
-    if (!t->code->takes_context) return t->plan->host->run_task(t->task->call, failure);
+    if (is_checked_by_jvm(t)) return t->plan->host->run_task(t->task->call, failure);
     plan *reference = plan_create(t->plan->runtime, failure);
     if (!reference) return false;
     settings_free(&reference->settings);
@@ -141,7 +145,7 @@ static const char *first_difference(const trial *t, uint32_t param) {
         return arena_format(t->memory, "element %" PRIu64 " of %s is %s on %s, but %s on %s", i,
                             name ? name : "an array", spelt(t->memory, type, got), t->task->device->name,
                             spelt(t->memory, type, wanted),
-                            t->code->takes_context ? "the CPU device, unoptimised" : "the JVM");
+                            is_checked_by_jvm(t) ? "the JVM" : "the CPU device, unoptimised");
     }
     return NULL;
 }
