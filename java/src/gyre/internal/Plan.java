@@ -37,6 +37,7 @@ public final class Plan {
         @Override
         public void run() {
             Native.destroyPlan(plan);
+            OpenPlans.remove();
         }
     }
 
@@ -44,6 +45,7 @@ public final class Plan {
     public Plan(Graph... graphs) {
         NativeLibrary.load();
         handle = Native.createPlan();
+        OpenPlans.add();
         cleanable = CLEANER.register(this, new Destroyer(handle));
         taskNames = new String[graphs.length][];
         gridsSent = new long[graphs.length][][];
@@ -168,6 +170,7 @@ public final class Plan {
             open();
             isClosed = true;
             cleanable.clean();
+            OpenPlans.excuse();
         }
     }
 

@@ -16,10 +16,12 @@ import java.lang.ref.WeakReference;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.IntSupplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** Plans beside class loading and the collector. */
@@ -71,6 +73,30 @@ class LifetimesTest {
                 return (IntSupplier) defineClass(name, bytes, 0, bytes.length).getConstructor().newInstance();
             }
         }
+    }
+
+    /** Prints whether there was a collection, after closing many plans and after dropping as many. */
+    static final class Litter {
+        private Litter() { }
+
+        public static void main(String[] arguments) throws TornadoExecutionPlanException {
+            WeakReference<Object> watched = new WeakReference<>(new Object());
+            for (boolean closes : new boolean[] {true, false}) {
+                for (int i = 0; i < 3000; i++) {
+                    TornadoExecutionPlan plan = plan(new TaskGraph("g"));
+                    if (closes) {
+                        plan.close();
+                    }
+                }
+                System.out.print(watched.get() == null ? "collected " : "kept ");
+            }
+        }
+    }
+
+    @Test
+    @Tag("host")
+    void droppedPlansBringOnACollection() throws IOException {
+        assertEquals("kept collected ", Plans.launch(Litter.class, "-XX:+UseSerialGC", "-Xms600m", "-Xmn500m"));
     }
 
     @Test
