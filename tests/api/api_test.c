@@ -264,6 +264,14 @@ TEST(runs_plans_on_many_threads) {
     }
 }
 
+TEST(verifies_without_a_jvm) {
+    int32_t values[] = {1, 2, 3};
+    succeeds(gyre_set_option("gyre.verify", "true", &problem));
+    bool has_run = run("scale([II)V", ARRAY(INT, values), gyre_integer(5));
+    succeeds(gyre_set_option("gyre.verify", NULL, &problem) && has_run);
+    assert_int_equal(values[2], 15);
+}
+
 int main(void) {
     gyre_set_option("gyre.validate", "true", NULL);
     gyre_set_option("gyre.cache", "false", NULL);
@@ -272,6 +280,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_plans_on_many_threads),
         cmocka_unit_test(lists_and_finds_devices),
+        cmocka_unit_test(verifies_without_a_jvm),
         cmocka_unit_test(works_on_memory_of_any_alignment_and_touches_nothing_else),
         cmocka_unit_test(passes_every_kind_of_scalar),
         cmocka_unit_test(compiles_the_jdks_and_gyres_own_classes),

@@ -28,7 +28,7 @@ static const sweep sweeps[] = {
     {"allocations, cpu", {ON_CPU, SHORT, true}, .kind = FAULT_MEMORY},
     {"allocations, own memory", {ON_REMOTE, SHORT, true}, FAULT_MEMORY, .option = "tornado.profiler", .is_slow = true},
     {"allocations, cuda", {ON_CUDA, SHORT, true}, FAULT_MEMORY, .is_slow = true},
-    {"allocations, verifying", {ON_REMOTE, SHORT, false}, FAULT_MEMORY, .option = "gyre.verify"},
+    {"allocations, verifying", {ON_REMOTE, SHORT, false}, FAULT_MEMORY, .option = "gyre.verify", .is_slow = true},
     {"allocations, compiling", {ON_CPU, SHORT, false}, FAULT_MEMORY, .is_cold = true},
     {"arenas, cpu", {ON_CPU, SHORT, true}, FAULT_ARENA, .is_slow = true},
     {"arenas, compiling", {ON_CPU, SHORT, false}, FAULT_ARENA, .is_cold = true, .is_slow = true},
