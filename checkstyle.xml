@@ -4,9 +4,15 @@
 <!-- Test kernels use odd constructs on purpose, so these rules are about layout and names, not about control flow. -->
 <module name="Checker">
   <property name="charset" value="UTF-8"/>
+  <property name="haltOnException" value="false"/>
   <module name="BeforeExecutionExclusionFileFilter">
     <!-- Checkstyle's parser knows neither modules nor the patterns of Java 21. -->
     <property name="fileNamePattern" value="(module-info|PatternsTest)\.java$"/>
+  </module>
+  <!-- Debian's Checkstyle cannot parse sealed types or pattern switches. Such tests get the rules for lines alone. -->
+  <module name="SuppressionSingleFilter">
+    <property name="files" value="tests/java22/"/>
+    <property name="message" value="occurred while parsing"/>
   </module>
   <module name="FileTabCharacter"/>
   <module name="NewlineAtEndOfFile"/>

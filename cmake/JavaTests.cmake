@@ -39,6 +39,9 @@ if(GYRE_JAVAC_22)
   set_property(TEST java_newest_jdk APPEND PROPERTY ENVIRONMENT JAVA_HOME=${newest_jdk})
 endif()
 
+# An OpenCL driver compiles slowly, so that run starts first and the others go beside it.
+set_tests_properties(java_opencl PROPERTIES COST 1000)
+
 # The CPU's run also writes each kernel's PTX, for ptxas to judge.
 add_test(NAME clear_ptx COMMAND rm -rf ${tests_dir}/ptx)
 add_script_test(java_cpu junit.sh cpu -Dgyre.dumpPtx=${tests_dir}/ptx)

@@ -170,7 +170,7 @@ struct graph {
     chooser *chooser;
     bool runs_on_jvm;
     bool may_have_resized; // since the chooser last looked
-    bool is_unproven; // its device may yet fail, and the host has had none of this execution's results
+    bool is_unproven;      // its device may yet fail, and the host has had none of this execution's results
 
     lane *replay_lane; // the one lane of a graph whose launches may be replayed, or NULL
     device_replay *replay;

@@ -50,9 +50,9 @@ static const portable_device *about;
     } while (0)
 #define REQUIRE_TYPE(structure, type) REQUIRE((structure)->stype == ZE_STRUCTURE_TYPE_##type && !(structure)->pNext)
 // Makes a zeroed object for a handle.
-#define CREATE(handle) \
- *(handle) = calloc(1, sizeof **(handle)); \
- REQUIRE(*(handle))
+#define CREATE(handle)                                                                                                 \
+    *(handle) = calloc(1, sizeof **(handle));                                                                          \
+    REQUIRE(*(handle))
 
 static ze_result_t broken(const char *function, const char *rule) {
     (void)fprintf(stderr, "Level Zero test driver: %s requires %s\n", function, rule);
