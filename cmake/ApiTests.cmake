@@ -15,3 +15,7 @@ endif()
 if(NOT GYRE_SHARED_LLVM)
   add_script_test(native_libraries check-libraries.sh $<TARGET_FILE:gyre> $<TARGET_FILE:gyre_jni> $<TARGET_FILE:launcher>)
 endif()
+
+# Users build the example as a project of its own. This target tells clang-tidy its flags.
+add_executable(c_example EXCLUDE_FROM_ALL examples/c/main.c)
+target_link_libraries(c_example PRIVATE gyre gyre_options)
