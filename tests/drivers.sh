@@ -57,8 +57,8 @@ part_pocl() {
 part_spirv() {
     junit spirv "-Dgyre.opencl.save=$work/code" gyre.kernels
     find "$work/code" -name '*.spv' -print0 | xargs -0 -n1 spirv-val
-    for version in 1.0 1.4; do says "$squares" sample groups -Dgyre.device=spirv -Dtornado.spirv.version=$version; done
-    says 'takes SPIR-V up to 1.4' sample squares -Dgyre.device=spirv -Dtornado.spirv.version=1.6
+    says "$squares" sample groups -Dgyre.device=spirv -Dtornado.spirv.version=1.0
+    says 'takes SPIR-V up to 1.0' sample squares -Dgyre.device=spirv -Dtornado.spirv.version=1.6
 }
 
 part_level_zero() {

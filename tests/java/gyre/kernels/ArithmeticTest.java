@@ -199,14 +199,17 @@ class ArithmeticTest {
         call(Elementwise::mapFloats, (Elementwise.FloatBinaryOperator) (x, y) -> x * x + y, new float[] {1 + 0x1p-12f},
                 new float[] {-1}, out).math(mode).runOnDevice();
         // An OpenCL driver may report that its device cannot fuse.
-        boolean mayStayExact = System.getProperty("gyre.device", "").matches("opencl|spirv|level-zero");
-        assertEquals(mayStayExact && out[0] == 0x1p-11f ? 0x1p-11f : expected, out[0]);
+        assertEquals(isOnOpenClDriver() && out[0] == 0x1p-11f ? 0x1p-11f : expected, out[0]);
     }
 
     @Test
     void fastModeStaysClose() {
         Elementwise.FloatBinaryOperator body = (x, y) -> TornadoMath.exp(x) / TornadoMath.sqrt(y) + TornadoMath.sin(y);
         sameAtEachSize((d, n) -> call(Elementwise::mapFloats, body, d.floats(n), d.floats(n), d.floats(n)).math("fast")
-                .within(1e-4));
+                .within(isOnOpenClDriver() ? 1e-3 : 1e-4)); // OpenCL leaves the error of native_ functions open
+    }
+
+    private static boolean isOnOpenClDriver() {
+        return System.getProperty("gyre.device", "").matches("opencl|spirv|level-zero");
     }
 }
