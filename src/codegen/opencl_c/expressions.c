@@ -106,8 +106,11 @@ static const char *place_text(writer *w, const ir_node *access, ir_type type) {
     const char *space = format(w, "%s%s", space_name(buffer), facts_of(w, buffer)->may_change ? "" : " const");
     if (facts_of(w, buffer)->element != ir_scalar(type))
         start = format(w, "((%s %s *)%s)", space, element_name(w, buffer, ir_scalar(type)), start);
-    if (!ir_is_vector(type)) return format(w, "%s[%s]", start, index);
-    return format(w, "*(%s %s *)&%s[%s]", space, type_name(w, type), start, index);
+    if (portable_is_volatile(access))
+        space = format(w, "volatile %s", space);
+    else if (!ir_is_vector(type))
+        return format(w, "%s[%s]", start, index);
+    return format(w, "*(%s %s *)&%s[%s]", space, element_name(w, buffer, type), start, index);
 }
 
 static const char *atomic_text(writer *w, const ir_node *node) {

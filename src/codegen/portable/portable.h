@@ -46,6 +46,11 @@ ir_nodes portable_assigned(const ir_node *terminator);
 // Whether the node may use the device's quick `native_` form of its function.
 bool portable_is_native(const ir_node *node);
 
+// PoCL turns `flag = 0; barrier; if (c) flag = 1;` in shared memory into a racing `flag = c`, unless it is volatile.
+static inline bool portable_is_volatile(const ir_node *access) {
+    return access->op == IR_STORE && ir_arg(access, 0)->op == IR_SHARED && ir_arg(access, 1)->op == IR_CONST;
+}
+
 // The integer type of the same width.
 static inline ir_type portable_bits_type(ir_type type) {
     if (!ir_is_float(type)) return type;

@@ -35,6 +35,7 @@ static const struct {
     WORD('S', StorageClass, CrossWorkgroup), WORD('S', StorageClass, Workgroup), WORD('S', StorageClass, Function),
     WORD('S', StorageClass, Input), WORD('S', StorageClass, UniformConstant),
     {'N', SpvFunctionControlMaskNone, "None"}, {'M', SpvMemoryAccessAlignedMask, "Aligned"},
+    {'M', SpvMemoryAccessVolatileMask | SpvMemoryAccessAlignedMask, "Volatile|Aligned"},
     {'U', SpvLoopControlUnrollMask, "Unroll"}, {'U', SpvLoopControlDontUnrollMask, "DontUnroll"},
 };
 // clang-format on

@@ -108,7 +108,8 @@ static spirv_id load_or_store(module *m, const ir_node *node, words arguments) {
     spirv_id place = address(m, node, type, arguments);
     uint32_t alignment = ir_scalar_bytes(type) * ir_lanes(type);
     if (node->op == IR_LOAD) return compute(m, SpvOpLoad, type, WORDS(place, SpvMemoryAccessAlignedMask, alignment));
-    emit(m, SECTION_CODE, SpvOpStore, WORDS(place, arguments.at[2], SpvMemoryAccessAlignedMask, alignment));
+    uint32_t manner = SpvMemoryAccessAlignedMask | (portable_is_volatile(node) ? SpvMemoryAccessVolatileMask : 0);
+    emit(m, SECTION_CODE, SpvOpStore, WORDS(place, arguments.at[2], manner, alignment));
     return 0;
 }
 
