@@ -43,33 +43,38 @@ static void lower_guard(lowerer *l, const ir_node *guard) {
 }
 
 // The second barrier keeps a quick work-item's next failure from being seen by only some of the others.
-static void leave_together_if_failed(lowerer *l) {
+static ir_node *has_group_failed(lowerer *l) {
     ir_builder *b = l->base.r.b;
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
     ir_node *has_failed = is_set(b, l->group_failed);
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
-    ir_node *failed = open_unlikely(b, has_failed);
-    ir_jump(b, IR_BREAK, l->exit, IR_NONE);
-    ir_close(b, failed);
+    return has_failed;
 }
 
-// A failed work-item walks on to the next barrier, touching no memory and cutting short the loops on the way.
+// The failed still read and reset the group's ballot (see arrivals.c), which is in bounds, but do not vote.
+static bool is_ballot_keeping(const ir_node *access) {
+    const ir_node *memory = ir_arg(access, 0);
+    return memory->op == IR_SHARED && memory->imm == sizeof(int32_t) && accessed_type(access) == IR_I32 &&
+           ir_is_int(ir_arg(access, 1), 0) && !ir_mask(access);
+}
+
+// A failed work-item walks on through every barrier, touching no memory, and loops that might not end are cut short.
+// Leaving together would be quicker, but a barrier that may be skipped crashes PoCL's compiler.
 static bool copy_for_the_living(lowerer *l, ir_node *node) {
     ir_rewriter *r = &l->base.r;
     ir_builder *b = r->b;
-    if (node->op == IR_BARRIER) {
-        leave_together_if_failed(l);
-    } else if (is_access(node)) {
+    if (is_access(node) && !is_ballot_keeping(node)) {
         ir_node model = *node, *mask = ir_mask(node) ? ir_mapped(r, ir_mask(node)) : NULL;
         model.args = ir_mapped_list(r, node->args);
         model.args.count -= mask != NULL;
         vec_push(b->memory, &model.args,
                  both(b, mask, ir_splat(b, is_set(b, l->alive), ir_lanes(accessed_type(node)))));
         ir_map(r, node, ir_emit(b, &model));
-    } else if (node->op == IR_LOOP && !ir_contains(node, IR_BARRIER)) {
+    } else if (node->op == IR_LOOP) {
         ir_node *loop = ir_open(b, IR_LOOP, ir_mapped_list(r, node->args));
         ir_nodes next = inline_with(r, node->regions[0], loop->regions[0]->params);
-        next.at[0] = both(b, next.at[0], is_set(b, l->alive));
+        ir_node *may_go_on = ir_contains(node, IR_BARRIER) ? ir_not(b, has_group_failed(l)) : is_set(b, l->alive);
+        next.at[0] = both(b, next.at[0], may_go_on);
         ir_yield(b, next);
         ir_map_list(r, node->results, ir_close(b, loop));
     } else {
