@@ -48,12 +48,6 @@ static ir_node **shared_slot(ir_builder *b, const ir_node *model) {
     return find_slot(&b->shared, model);
 }
 
-static bool is_visible(const ir_node *node, const ir_region *from) {
-    if (!node->region) return true;
-    while (from->depth > node->region->depth) from = from->owner->region;
-    return from == node->region;
-}
-
 static ir_region *home_of(const ir_builder *b, const ir_node *model) {
     if (!b->floor || ir_is_vector(model->type) || (model->flags & IR_SAFE)) return b->region;
     ir_region *home = b->floor;
@@ -82,7 +76,7 @@ static ir_node *append(ir_builder *b, ir_node *node) {
 
 static ir_node *share(ir_builder *b, const ir_node *model, ir_region *home) {
     ir_node **slot = shared_slot(b, model);
-    if (*slot && is_visible(*slot, home ? home : b->region)) return *slot;
+    if (*slot && (!(*slot)->region || ir_encloses((*slot)->region, home ? home : b->region))) return *slot;
     b->shared.count += !*slot;
     *slot = append(b, instantiate(b, model, home));
     return *slot;

@@ -80,10 +80,13 @@ const char *ir_site_trace(arena *memory, const ir_site *site) {
     return text_string(&out);
 }
 
+bool ir_encloses(const ir_region *outer, const ir_region *inner) {
+    while (inner->depth > outer->depth) inner = inner->owner->region;
+    return inner == outer;
+}
+
 bool ir_is_inside(const ir_node *value, const ir_region *region) {
-    const ir_region *around = value->region;
-    while (around && around->depth > region->depth) around = around->owner->region;
-    return around == region;
+    return value->region && ir_encloses(region, value->region);
 }
 
 static void collect_nodes(arena *memory, const ir_region *region, ir_nodes *all) {

@@ -165,6 +165,8 @@ static inline bool ir_is_int(const ir_node *node, int64_t value) {
 static inline ir_node *ir_mask(const ir_node *access) {
     return access->args.count > ir_ops[access->op].fewest_args ? vec_last(&access->args) : NULL;
 }
+// Whether `inner` is `outer`, or is nested in it.
+bool ir_encloses(const ir_region *outer, const ir_region *inner);
 // Whether `value` is defined in `region` or in one nested there.
 bool ir_is_inside(const ir_node *value, const ir_region *region);
 

@@ -200,10 +200,6 @@ static ir_node *lowered_flag(ir_builder *b) {
     return flag;
 }
 
-static ir_node *is_raised(ir_builder *b, ir_node *flag) {
-    return ir_with_int(b, IR_NE, ir_load(b, IR_I32, flag, ir_i32(b, 0), NULL, 0), 0);
-}
-
 // All values are read before any is written: they may be each other's destinations.
 static void hand_over(splitter *s, const handover *h) {
     ir_nodes values = {0};

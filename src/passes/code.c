@@ -243,3 +243,7 @@ ir_node *is_aligned(ir_builder *b, ir_node *pointer, int64_t bytes) {
 bool has_loop(const ir_region *region) {
     return region_contains(region, IR_FOR) || region_contains(region, IR_LOOP) || region_contains(region, IR_PARALLEL);
 }
+
+ir_node *is_raised(ir_builder *b, ir_node *flag) {
+    return ir_with_int(b, IR_NE, ir_load(b, IR_I32, flag, ir_i32(b, 0), NULL, 0), 0);
+}

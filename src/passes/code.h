@@ -50,6 +50,8 @@ ir_node *both(ir_builder *b, ir_node *x, ir_node *y);
 ir_node *identity_of(ir_builder *b, ir_op op, ir_type type);
 ir_nodes zeros_like(ir_builder *b, ir_nodes values);
 ir_nodes joined(arena *memory, ir_nodes first, ir_nodes second);
+// Reads a flag that is kept in memory as an i32.
+ir_node *is_raised(ir_builder *b, ir_node *flag);
 // Opens an `if` whose condition hardly ever holds.
 ir_node *open_unlikely(ir_builder *b, ir_node *condition);
 // Ends an `if` with `values`, and gives it an `else` with zeros for them.

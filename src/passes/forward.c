@@ -30,16 +30,11 @@ static void forget_overwritten(forwarder *f, const ir_node *writer) {
     f->accesses = kept;
 }
 
-static bool is_around(const ir_region *outer, const ir_region *inner) {
-    while (inner->depth > outer->depth) inner = inner->owner->region;
-    return inner == outer;
-}
-
 static ir_node *known_value(forwarder *f, const ir_node *load) {
     ir_rewriter *r = &f->base.r;
     ir_each_node (access, f->accesses) {
         if (ir_arg(access, 0) == ir_mapped(r, ir_arg(load, 0)) && ir_arg(access, 1) == ir_mapped(r, ir_arg(load, 1)) &&
-            accessed_type(access) == load->type && is_around(access->region, r->b->region))
+            accessed_type(access) == load->type && ir_encloses(access->region, r->b->region))
             return access->op == IR_LOAD ? access : ir_arg(access, 2);
     }
     return NULL;
@@ -50,7 +45,7 @@ static bool forward(ir_rewriter *r, ir_node *node) {
     if (node->op == IR_GUARD) {
         ir_node *condition = ir_mapped(r, ir_arg(node, 0));
         const ir_region *earlier = ir_table_get(&f->guarded_in, condition);
-        if (earlier && is_around(earlier, r->b->region)) return true;
+        if (earlier && ir_encloses(earlier, r->b->region)) return true;
         ir_table_set(r->b->memory, &f->guarded_in, condition, r->b->region);
         return false;
     }

@@ -19,10 +19,6 @@ void drop_guards(const compilation *c) {
     if (!c->options->checks) pass_rewrite(c, drop);
 }
 
-static ir_node *is_set(ir_builder *b, ir_node *flag) {
-    return ir_with_int(b, IR_NE, ir_load(b, IR_I32, flag, ir_i32(b, 0), NULL, 0), 0);
-}
-
 static void set_flag(ir_builder *b, ir_node *flag, bool value) {
     ir_store(b, flag, ir_i32(b, 0), ir_i32(b, value), NULL, 0);
 }
@@ -31,7 +27,7 @@ static void lower_guard(lowerer *l, const ir_node *guard) {
     ir_rewriter *r = &l->base.r;
     ir_builder *b = r->b;
     ir_nodes args = ir_mapped_list(r, guard->args);
-    ir_node *failed = open_unlikely(b, both(b, ir_not(b, args.at[0]), l->alive ? is_set(b, l->alive) : NULL));
+    ir_node *failed = open_unlikely(b, both(b, ir_not(b, args.at[0]), l->alive ? is_raised(b, l->alive) : NULL));
     report_failure(b, guard, args.at[1], args.at[2], args.at[GUARD_RANK], args.at[GUARD_STATUS]);
     if (l->alive) {
         set_flag(b, l->alive, false);
@@ -46,7 +42,7 @@ static void lower_guard(lowerer *l, const ir_node *guard) {
 static ir_node *has_group_failed(lowerer *l) {
     ir_builder *b = l->base.r.b;
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
-    ir_node *has_failed = is_set(b, l->group_failed);
+    ir_node *has_failed = is_raised(b, l->group_failed);
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
     return has_failed;
 }
@@ -68,12 +64,12 @@ static bool copy_for_the_living(lowerer *l, ir_node *node) {
         model.args = ir_mapped_list(r, node->args);
         model.args.count -= mask != NULL;
         vec_push(b->memory, &model.args,
-                 both(b, mask, ir_splat(b, is_set(b, l->alive), ir_lanes(accessed_type(node)))));
+                 both(b, mask, ir_splat(b, is_raised(b, l->alive), ir_lanes(accessed_type(node)))));
         ir_map(r, node, ir_emit(b, &model));
     } else if (node->op == IR_LOOP) {
         ir_node *loop = ir_open(b, IR_LOOP, ir_mapped_list(r, node->args));
         ir_nodes next = inline_with(r, node->regions[0], loop->regions[0]->params);
-        ir_node *may_go_on = ir_contains(node, IR_BARRIER) ? ir_not(b, has_group_failed(l)) : is_set(b, l->alive);
+        ir_node *may_go_on = ir_contains(node, IR_BARRIER) ? ir_not(b, has_group_failed(l)) : is_raised(b, l->alive);
         next.at[0] = both(b, next.at[0], may_go_on);
         ir_yield(b, next);
         ir_map_list(r, node->results, ir_close(b, loop));

@@ -90,14 +90,9 @@ static reduction reduce_usual(const reals *m, ir_node *x) {
     return (reduction){n.bits, r[2], fused(m, n.value, parts[2], lost)};
 }
 
-static bool is_visible(const ir_node *value, const ir_region *from) {
-    while (from != value->region && from->owner) from = from->owner->region;
-    return from == value->region;
-}
-
 static reduction reduce(const reals *m, ir_node *x) {
     const ir_node *branch = ir_table_get(m->reductions, x);
-    if (!branch || !is_visible(branch, m->b->region)) {
+    if (!branch || !ir_encloses(branch->region, m->b->region)) {
         reduction usual = reduce_usual(m, x);
         ir_node *is_huge = less(m, by_type(m, 0x1p20, 0x1p45), magnitude(m, x)), *rare = begin_rare(m, is_huge);
         reduction huge = reduce_huge_lanes(m, x);
