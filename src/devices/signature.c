@@ -47,9 +47,3 @@ void signature_pack(const device_signature *signature, const device_argument *ar
     for (uint32_t i = 0; i < signature->count; i++)
         words[i] = signature->types[i] == IR_PTR ? flat_address(arguments[i].pointer) : arguments[i].bits;
 }
-
-device_memory *device_is_full(const device *self, uint64_t bytes, error *failure) {
-    error_set(failure, ERROR_DEVICE_MEMORY, "out of memory: could not allocate %llu bytes on %s",
-              (unsigned long long)bytes, self->name);
-    return NULL;
-}

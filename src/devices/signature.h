@@ -18,9 +18,6 @@ void signature_destroy(device_signature *signature);
 // Writes one word for each argument, for devices whose `device_memory *` is itself the address.
 void signature_pack(const device_signature *signature, const device_argument *arguments, uint64_t *words);
 
-// The error for an allocation that does not fit. Returns NULL.
-device_memory *device_is_full(const device *self, uint64_t bytes, error *failure);
-
 static inline uint64_t flat_address(device_pointer pointer) {
     return (uintptr_t)pointer.memory + pointer.offset;
 }

@@ -112,7 +112,7 @@ static void check_limits(const compilation *c, const ir_node *groups) {
         if (node->op == IR_MMA && !(c->target->mma_types & 1U << node->imm))
             arena_fail(memory, ERROR_REFUSED,
                        "this device has no tensor cores for these operands: mma needs an NVIDIA GPU of compute "
-                       "capability 8.0, or 8.9 for FP8%s",
+                       "capability 8.0, or for FP8 8.9 and a driver for CUDA 12.4%s",
                        ir_site_trace(memory, node->site));
         if (node->op == IR_SHARED) shared_bytes += node->imm;
         if (shared_bytes <= c->target->shared_bytes) continue;

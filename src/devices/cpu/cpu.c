@@ -10,6 +10,7 @@
 #include "devices/cpu/elf.h"
 #include "devices/cpu/pool.h"
 #include "devices/cpu/processor.h"
+#include "devices/limits.h"
 #include "devices/signature.h"
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };

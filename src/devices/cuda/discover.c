@@ -3,7 +3,8 @@
 
 #include "devices/cuda/driver.h"
 
-enum { MOST_GPUS = 32, OLDEST_SM = 50, LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
+enum { MOST_GPUS = 32, OLDEST_SM = 50, FP8_VERSION = 12040 };
+enum { LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
 
 // The driver compiles PTX for any GPU at least as new as the one that it names.
 static uint32_t newest_known_sm(uint32_t sm) {
@@ -17,7 +18,13 @@ static uint32_t sm_of(const int *attributes) {
     return (uint32_t)((10 * attributes[CU_DEVICE_CAPABILITY_MAJOR]) + attributes[CU_DEVICE_CAPABILITY_MINOR]);
 }
 
-static void describe(cuda_device *gpu, const int *attributes) {
+// The 8-bit floats need PTX 8.4, which an older driver does not compile.
+static uint32_t mma_types(uint32_t sm, int driver_version) {
+    if (sm < 80) return 0;
+    return (1U << (sm < 89 || driver_version < FP8_VERSION ? IR_MMA_E4M3 : IR_MMA_TYPES)) - 1;
+}
+
+static void describe(cuda_device *gpu, const int *attributes, int driver_version) {
     device *base = &gpu->base;
     gpu->machine = (llvm_machine){.architecture = LLVM_NVPTX,
                                   .features = "+ptx63",
@@ -38,7 +45,7 @@ static void describe(cuda_device *gpu, const int *attributes) {
         .max_group_size = (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_BLOCK],
         .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
         .has_simd_read = true,
-        .mma_types = gpu->machine.sm < 80 ? 0 : (1U << (gpu->machine.sm < 89 ? IR_MMA_E4M3 : IR_MMA_TYPES)) - 1,
+        .mma_types = mma_types(gpu->machine.sm, driver_version),
         .leaving_releases_barrier = gpu->machine.sm >= 70,
     };
     for (int axis = 0; axis < 3; axis++) {
@@ -66,19 +73,21 @@ static bool examine(cuda_device *gpu, int position, error *failure) {
     int attributes[LAST_ATTRIBUTE + 1] = {0}, version = 0;
     size_t memory_bytes = 0;
     device *base = &gpu->base;
-    if (!CUDA_CALL(gpu, failure, cuDeviceGet, &gpu->ordinal, position) ||
-        !CUDA_CALL(gpu, failure, cuDeviceGetName, base->name, sizeof base->name, gpu->ordinal) ||
-        !CUDA_CALL(gpu, failure, cuDeviceTotalMem, &memory_bytes, gpu->ordinal) ||
-        !CUDA_CALL(gpu, failure, cuDriverGetVersion, &version))
+    if (!CUDA_ASK(gpu, failure, cuDeviceGet, &gpu->ordinal, position) ||
+        !CUDA_ASK(gpu, failure, cuDeviceGetName, base->name, sizeof base->name - 1, gpu->ordinal) ||
+        !CUDA_ASK(gpu, failure, cuDeviceTotalMem, &memory_bytes, gpu->ordinal) ||
+        !CUDA_ASK(gpu, failure, cuDriverGetVersion, &version))
         return false;
     for (int i = 0; i <= LAST_ATTRIBUTE; i++) {
-        bool is_needed = model_attributes[i] || i == CU_DEVICE_CAPABILITY_MINOR;
-        if (is_needed && !CUDA_CALL(gpu, failure, cuDeviceGetAttribute, &attributes[i], i, gpu->ordinal)) return false;
+        bool is_needed = model_attributes[i] || i == CU_DEVICE_CAPABILITY_MINOR || i == CU_DEVICE_COMPUTE_MODE;
+        if (is_needed && !CUDA_ASK(gpu, failure, cuDeviceGetAttribute, &attributes[i], i, gpu->ordinal)) return false;
     }
     uint32_t sm = sm_of(attributes);
     if (sm < OLDEST_SM)
         return error_set(failure, ERROR_DEVICE, "%s is sm_%u; Gyre needs sm_%d or later", base->name, sm, OLDEST_SM);
-    describe(gpu, attributes);
+    if (attributes[CU_DEVICE_COMPUTE_MODE] == CU_COMPUTE_MODE_PROHIBITED)
+        return error_set(failure, ERROR_DEVICE, "the compute mode of %s is Prohibited: see nvidia-smi -c", base->name);
+    describe(gpu, attributes, version);
     base->memory_bytes = base->max_allocation_bytes = memory_bytes;
     (void)snprintf(base->version, sizeof base->version, "CUDA %d.%d, sm_%u", version / 1000, version % 1000 / 10, sm);
     return pthread_mutex_init(&gpu->staging.lock, NULL) == 0;
@@ -105,7 +114,7 @@ const device_backend cuda_backend = {"cuda", discover};
 static cuda_device offline = {.base.name = "NVIDIA sm_90 (code only)"};
 
 static void describe_offline(void) {
-    describe(&offline, model_attributes);
+    describe(&offline, model_attributes, FP8_VERSION);
 }
 
 device *cuda_offline_device(void) {

@@ -21,5 +21,11 @@ bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, e
 }
 
 bool cuda_enter(const cuda_device *gpu, error *failure) {
-    return CUDA_CALL(gpu, failure, cuCtxSetCurrent, gpu->context);
+    return CUDA_ASK(gpu, failure, cuCtxPushCurrent, gpu->context);
+}
+
+bool cuda_leave(const cuda_device *gpu, bool is_done) {
+    cu_handle left = NULL;
+    (void)CUDA_ASK(gpu, NULL, cuCtxPopCurrent, &left);
+    return is_done;
 }

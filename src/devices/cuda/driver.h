@@ -22,7 +22,8 @@ typedef void *cu_handle; // a context, module, function, stream, event or graph
     F(cuDeviceGetPCIBusId, , char *, int, int)                                                                         \
     F(cuDeviceTotalMem, _v2, size_t *, int)                                                                            \
     F(cuDevicePrimaryCtxRetain, , cu_handle *, int)                                                                    \
-    F(cuCtxSetCurrent, , cu_handle)                                                                                    \
+    F(cuCtxPushCurrent, _v2, cu_handle)                                                                                \
+    F(cuCtxPopCurrent, _v2, cu_handle *)                                                                               \
     F(cuModuleLoadDataEx, , cu_handle *, const void *, unsigned, int *, void **)                                       \
     F(cuModuleGetFunction, , cu_handle *, cu_handle, const char *)                                                     \
     F(cuModuleUnload, , cu_handle)                                                                                     \
@@ -65,10 +66,12 @@ enum {
     CU_DEVICE_MAX_BLOCK_DIM_X = 2, // then y and z
     CU_DEVICE_MAX_GRID_DIM_X = 5,  // likewise
     CU_DEVICE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_COMPUTE_MODE = 20,
     CU_DEVICE_L2_CACHE_SIZE = 38,
     CU_DEVICE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_CAPABILITY_MINOR = 76,
     CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    CU_COMPUTE_MODE_PROHIBITED = 2,
     CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
     CU_JIT_ERROR_LOG_BUFFER = 5,
     CU_JIT_ERROR_LOG_BUFFER_BYTES = 6,
@@ -103,11 +106,14 @@ typedef struct {
 bool cuda_load_driver(cuda_driver *driver, error *failure);
 // Returns whether `result` is success. `failure` may be NULL where nothing can be done about it, as in freeing.
 bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, error *failure);
-// Makes the device's context this thread's, as every call that involves it needs.
 bool cuda_enter(const cuda_device *gpu, error *failure);
+// Returns `is_done`.
+bool cuda_leave(const cuda_device *gpu, bool is_done);
 
-#define CUDA_CALL(gpu, failure, name, ...) cuda_check((gpu)->driver, (gpu)->driver->name(__VA_ARGS__), #name, failure)
-#define CUDA_ENTER_AND_CALL(gpu, failure, ...) (cuda_enter(gpu, failure) && CUDA_CALL(gpu, failure, __VA_ARGS__))
+// A call that needs no context.
+#define CUDA_ASK(gpu, failure, name, ...) cuda_check((gpu)->driver, (gpu)->driver->name(__VA_ARGS__), #name, failure)
+// A call in the device's context. The thread then gets its own back, which another CUDA library may be relying on.
+#define CUDA_CALL(gpu, failure, ...) (cuda_enter(gpu, failure) && cuda_leave(gpu, CUDA_ASK(gpu, failure, __VA_ARGS__)))
 
 // transfers.c
 bool cuda_lock_pages(device *self, void *host, uint64_t bytes);

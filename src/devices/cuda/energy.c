@@ -27,7 +27,7 @@ bool cuda_energy(device *self, uint64_t *millijoules) {
     char bus_id[32];
     void *handle = NULL;
     unsigned long long total = 0;
-    bool is_read = has_nvml && CUDA_CALL(gpu, NULL, cuDeviceGetPCIBusId, bus_id, sizeof bus_id, gpu->ordinal) &&
+    bool is_read = has_nvml && CUDA_ASK(gpu, NULL, cuDeviceGetPCIBusId, bus_id, sizeof bus_id, gpu->ordinal) &&
                    nvml.find(bus_id, &handle) == 0 && nvml.energy(handle, &total) == 0;
     *millijoules = total;
     return is_read;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "devices/cuda/driver.h"
+#include "devices/limits.h"
 #include "devices/signature.h"
 
 typedef struct {
@@ -17,7 +18,7 @@ static bool open_device(device *self, error *failure) {
     if (gpu->context) return true;
     if (!gpu->driver) return error_set(failure, ERROR_DEVICE, "%s cannot run kernels", self->name);
     cu_handle context = NULL;
-    if (!CUDA_CALL(gpu, failure, cuDevicePrimaryCtxRetain, &context, gpu->ordinal)) return false;
+    if (!CUDA_ASK(gpu, failure, cuDevicePrimaryCtxRetain, &context, gpu->ordinal)) return false;
     gpu->context = context;
     return true;
 }
@@ -31,7 +32,7 @@ static device_code generate(device *self, arena *memory, const ir_node *launch, 
 static void unload(device *self, device_kernel *handle) {
     cuda_kernel *kernel = (cuda_kernel *)handle;
     if (!kernel) return;
-    if (kernel->module) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuModuleUnload, kernel->module);
+    if (kernel->module) (void)CUDA_CALL((cuda_device *)self, NULL, cuModuleUnload, kernel->module);
     signature_destroy(&kernel->signature);
     memory_free(kernel);
 }
@@ -44,7 +45,7 @@ static bool load_module(cuda_device *gpu, cuda_kernel *kernel, device_code code,
     void *values[] = {log, (void *)(sizeof log - 1)};
     error cause;
     bool is_loaded =
-        CUDA_ENTER_AND_CALL(gpu, &cause, cuModuleLoadDataEx, &kernel->module, ptx, COUNT_OF(options), options, values);
+        CUDA_CALL(gpu, &cause, cuModuleLoadDataEx, &kernel->module, ptx, COUNT_OF(options), options, values);
     memory_free(ptx);
     return is_loaded || error_set(failure, cause.kind, "%s%s%s", cause.message, log[0] ? "\n" : "", log);
 }
@@ -82,20 +83,20 @@ static device_kernel *load_prebuilt(device *self, const device_prebuilt *given, 
 
 static device_memory *allocate(device *self, uint64_t bytes, error *failure) {
     cu_address address = 0;
-    if (CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuMemAlloc, &address, bytes ? bytes : 1))
+    if (CUDA_CALL((cuda_device *)self, failure, cuMemAlloc, &address, bytes ? bytes : 1))
         return (device_memory *)address;
     return failure->kind == ERROR_DEVICE_MEMORY ? device_is_full(self, bytes, failure) : NULL;
 }
 
 static void release(device *self, device_memory *memory) {
-    if (memory) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuMemFree, (cu_address)memory);
+    if (memory) (void)CUDA_CALL((cuda_device *)self, NULL, cuMemFree, (cu_address)memory);
 }
 
 static device_queue *create_queue(device *self, error *failure) {
     cuda_queue *queue = memory_allocate(sizeof *queue, failure);
     if (!queue) return NULL;
     queue->gpu = (cuda_device *)self;
-    if (CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING))
+    if (CUDA_CALL(queue->gpu, failure, cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING))
         return (device_queue *)queue;
     memory_free(queue);
     return NULL;
@@ -103,7 +104,7 @@ static device_queue *create_queue(device *self, error *failure) {
 
 static void destroy_queue(device_queue *handle) {
     cuda_queue *queue = (cuda_queue *)handle;
-    if (queue) (void)CUDA_ENTER_AND_CALL(queue->gpu, NULL, cuStreamDestroy, queue->stream);
+    if (queue) (void)CUDA_CALL(queue->gpu, NULL, cuStreamDestroy, queue->stream);
     memory_free(queue);
 }
 
@@ -115,32 +116,33 @@ static bool launch(device_queue *handle, const device_launch *request, error *fa
     signature_pack(&kernel->signature, request->arguments, words);
     for (uint32_t i = 0; i < kernel->signature.count; i++) params[i] = &words[i];
     const uint32_t *groups = request->groups, *size = request->group_size;
-    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuLaunchKernel, kernel->function, groups[0], groups[1], groups[2],
-                               size[0], size[1], size[2], kernel->shared_bytes, queue->stream, params, NULL);
+    return device_check_groups(&queue->gpu->base, request, failure) &&
+           CUDA_CALL(queue->gpu, failure, cuLaunchKernel, kernel->function, groups[0], groups[1], groups[2], size[0],
+                     size[1], size[2], kernel->shared_bytes, queue->stream, params, NULL);
 }
 
 static device_event *create_event(device *self, error *failure) {
     cu_handle event = NULL;
-    return CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuEventCreate, &event, 0) ? event : NULL;
+    return CUDA_CALL((cuda_device *)self, failure, cuEventCreate, &event, 0) ? event : NULL;
 }
 
 static void destroy_event(device *self, device_event *event) {
-    if (event) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuEventDestroy, event);
+    if (event) (void)CUDA_CALL((cuda_device *)self, NULL, cuEventDestroy, event);
 }
 
 static bool record(device_queue *handle, device_event *event, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuEventRecord, event, queue->stream);
+    return CUDA_CALL(queue->gpu, failure, cuEventRecord, event, queue->stream);
 }
 
 static bool await(device_queue *handle, device_event *event, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamWaitEvent, queue->stream, event, 0);
+    return CUDA_CALL(queue->gpu, failure, cuStreamWaitEvent, queue->stream, event, 0);
 }
 
 static bool elapsed(device *self, device_event *from, device_event *to, uint64_t *nanoseconds, error *failure) {
     float milliseconds = 0;
-    if (!CUDA_ENTER_AND_CALL((cuda_device *)self, failure, cuEventElapsedTime, &milliseconds, from, to)) return false;
+    if (!CUDA_CALL((cuda_device *)self, failure, cuEventElapsedTime, &milliseconds, from, to)) return false;
     *nanoseconds = milliseconds > 0 ? (uint64_t)(1e6 * milliseconds) : 0;
     return true;
 }
@@ -148,8 +150,7 @@ static bool elapsed(device *self, device_event *from, device_event *to, uint64_t
 // Relaxed, so that other threads may go on allocating and freeing meanwhile.
 static bool begin_capture(device_queue *handle, error *failure) {
     cuda_queue *queue = (cuda_queue *)handle;
-    queue->is_capturing =
-        CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamBeginCapture, queue->stream, CU_CAPTURE_RELAXED);
+    queue->is_capturing = CUDA_CALL(queue->gpu, failure, cuStreamBeginCapture, queue->stream, CU_CAPTURE_RELAXED);
     return queue->is_capturing;
 }
 
@@ -157,7 +158,7 @@ static device_replay *end_capture(device_queue *handle, error *failure) {
     cuda_queue *queue = (cuda_queue *)handle;
     cu_handle graph = NULL, runnable = NULL;
     queue->is_capturing = false;
-    if (!CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamEndCapture, queue->stream, &graph)) return NULL;
+    if (!CUDA_CALL(queue->gpu, failure, cuStreamEndCapture, queue->stream, &graph)) return NULL;
     bool is_made = CUDA_CALL(queue->gpu, failure, cuGraphInstantiateWithFlags, &runnable, graph, 0);
     (void)CUDA_CALL(queue->gpu, NULL, cuGraphDestroy, graph);
     return is_made ? runnable : NULL;
@@ -165,11 +166,11 @@ static device_replay *end_capture(device_queue *handle, error *failure) {
 
 static bool replay(device_queue *handle, device_replay *recording, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    return CUDA_ENTER_AND_CALL(queue->gpu, failure, cuGraphLaunch, recording, queue->stream);
+    return CUDA_CALL(queue->gpu, failure, cuGraphLaunch, recording, queue->stream);
 }
 
 static void destroy_replay(device *self, device_replay *recording) {
-    if (recording) (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuGraphExecDestroy, recording);
+    if (recording) (void)CUDA_CALL((cuda_device *)self, NULL, cuGraphExecDestroy, recording);
 }
 
 const device_methods cuda_methods = {

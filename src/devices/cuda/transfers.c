@@ -1,6 +1,7 @@
 // Copies between host and GPU. Only page-locked memory travels at the link's speed, so the rest goes through staging.
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "devices/cuda/driver.h"
@@ -33,7 +34,7 @@ static bool covers(const locked_range *range, const void *host, uint64_t bytes) 
 static locked_range *register_range(cuda_device *gpu, void *host, uint64_t bytes) {
     error ignored;
     locked_range *range = memory_allocate(sizeof *range, &ignored);
-    if (range && CUDA_ENTER_AND_CALL(gpu, NULL, cuMemHostRegister, host, bytes, CU_HOST_PORTABLE)) {
+    if (range && CUDA_CALL(gpu, NULL, cuMemHostRegister, host, bytes, CU_HOST_PORTABLE)) {
         *range = (locked_range){.start = (uintptr_t)host, .end = (uintptr_t)host + bytes};
         return range;
     }
@@ -56,23 +57,11 @@ void cuda_unlock_pages(device *self, void *host) {
     pthread_mutex_lock(&ranges_lock);
     locked_range **link = find_range(host, 1), *range = *link;
     if (range && --range->uses == 0) {
-        (void)CUDA_ENTER_AND_CALL((cuda_device *)self, NULL, cuMemHostUnregister, (void *)range->start);
+        (void)CUDA_CALL((cuda_device *)self, NULL, cuMemHostUnregister, (void *)range->start);
         *link = range->next;
         memory_free(range);
     }
     pthread_mutex_unlock(&ranges_lock);
-}
-
-// Whether to stage this copy. If so, the caller now holds the staging lock.
-static bool claim_staging(const cuda_queue *queue, const void *host, uint64_t bytes) {
-    if (queue->is_capturing) return false; // a replay must read the host's memory afresh
-    pthread_mutex_lock(&ranges_lock);
-    const locked_range *range = *find_range(host, bytes);
-    bool is_locked = covers(range, host, bytes), is_partly_locked = range && !is_locked;
-    pthread_mutex_unlock(&ranges_lock);
-    pthread_mutex_t *lock = &queue->gpu->staging.lock;
-    if (is_partly_locked) return pthread_mutex_lock(lock) == 0; // the driver refuses such a copy
-    return !is_locked && bytes >= WORTH_STAGING && pthread_mutex_trylock(lock) == 0;
 }
 
 static bool prepare_staging(cuda_device *gpu, error *failure) {
@@ -82,6 +71,37 @@ static bool prepare_staging(cuda_device *gpu, error *failure) {
             !CUDA_CALL(gpu, failure, cuEventCreate, &staging->idle[half], CU_EVENT_DISABLE_TIMING))
             return false;
     return staging->memory || CUDA_CALL(gpu, failure, cuMemHostAlloc, &staging->memory, (size_t)2 * STAGE_BYTES, 0);
+}
+
+static bool touches_locked_page(const void *host, uint64_t bytes) {
+    uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)host / page * page;
+    return *find_range((void *)start, ((uintptr_t)host + bytes - start + page - 1) / page * page) != NULL;
+}
+
+typedef enum { ROUTE_DIRECT, ROUTE_STAGED, ROUTE_FAILED } route;
+
+// For ROUTE_STAGED, the caller now holds the staging lock.
+static route choose_route(const cuda_queue *queue, const void *host, uint64_t bytes, error *failure) {
+    if (queue->is_capturing) return ROUTE_DIRECT; // a replay must read the host's memory afresh
+    pthread_mutex_lock(&ranges_lock);
+    bool is_locked = covers(*find_range(host, bytes), host, bytes);
+    bool must_stage = !is_locked && touches_locked_page(host, bytes); // the driver refuses partly locked memory
+    pthread_mutex_unlock(&ranges_lock);
+    pthread_mutex_t *lock = &queue->gpu->staging.lock;
+    if (must_stage)
+        pthread_mutex_lock(lock);
+    else if (is_locked || bytes < WORTH_STAGING || pthread_mutex_trylock(lock) != 0)
+        return ROUTE_DIRECT;
+    if (prepare_staging(queue->gpu, must_stage ? failure : NULL)) return ROUTE_STAGED;
+    pthread_mutex_unlock(lock);
+    return must_stage ? ROUTE_FAILED : ROUTE_DIRECT;
+}
+
+// A failure may leave a piece under way with no event behind it, which would land on the next user's.
+static bool release_staging(const cuda_queue *queue, bool is_done) {
+    if (!is_done) (void)CUDA_CALL(queue->gpu, NULL, cuStreamSynchronize, queue->stream);
+    pthread_mutex_unlock(&queue->gpu->staging.lock);
+    return is_done;
 }
 
 // One step of a staged copy.
@@ -134,39 +154,35 @@ static bool staged_download(const cuda_queue *queue, char *to, cu_address from, 
 bool cuda_upload(device_queue *handle, device_pointer to, const void *from, uint64_t bytes, bool waits,
                  error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    cuda_device *gpu = queue->gpu;
     if (bytes == 0) return true;
-    if (!cuda_enter(gpu, failure)) return false;
-    if (!claim_staging(queue, from, bytes))
-        return CUDA_CALL(gpu, failure, cuMemcpyHtoDAsync, flat_address(to), from, bytes, queue->stream) &&
-               (!waits || cuda_finish(handle, failure));
-    bool is_done = prepare_staging(gpu, failure) && staged_upload(queue, flat_address(to), from, bytes, failure);
-    pthread_mutex_unlock(&gpu->staging.lock);
-    return is_done;
+    route way = choose_route(queue, from, bytes, failure);
+    if (way == ROUTE_STAGED)
+        return release_staging(queue, staged_upload(queue, flat_address(to), from, bytes, failure));
+    return way == ROUTE_DIRECT &&
+           CUDA_CALL(queue->gpu, failure, cuMemcpyHtoDAsync, flat_address(to), from, bytes, queue->stream) &&
+           (!waits || cuda_finish(handle, failure));
 }
 
 bool cuda_download(device_queue *handle, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    cuda_device *gpu = queue->gpu;
     if (bytes == 0) return true;
-    if (!cuda_enter(gpu, failure)) return false;
-    if (!claim_staging(queue, to, bytes))
-        return CUDA_CALL(gpu, failure, cuMemcpyDtoHAsync, to, flat_address(from), bytes, queue->stream) &&
-               (!waits || cuda_finish(handle, failure));
-    bool is_done = prepare_staging(gpu, failure) && staged_download(queue, to, flat_address(from), bytes, failure);
-    pthread_mutex_unlock(&gpu->staging.lock);
-    return is_done;
+    route way = choose_route(queue, to, bytes, failure);
+    if (way == ROUTE_STAGED)
+        return release_staging(queue, staged_download(queue, to, flat_address(from), bytes, failure));
+    return way == ROUTE_DIRECT &&
+           CUDA_CALL(queue->gpu, failure, cuMemcpyDtoHAsync, to, flat_address(from), bytes, queue->stream) &&
+           (!waits || cuda_finish(handle, failure));
 }
 
 bool cuda_copy(device_queue *handle, device_pointer to, device_pointer from, uint64_t bytes, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    return bytes == 0 || CUDA_ENTER_AND_CALL(queue->gpu, failure, cuMemcpyDtoDAsync, flat_address(to),
-                                             flat_address(from), bytes, queue->stream);
+    return bytes == 0 || CUDA_CALL(queue->gpu, failure, cuMemcpyDtoDAsync, flat_address(to), flat_address(from), bytes,
+                                   queue->stream);
 }
 
 bool cuda_finish(device_queue *handle, error *failure) {
     const cuda_queue *queue = (cuda_queue *)handle;
-    bool is_done = CUDA_ENTER_AND_CALL(queue->gpu, failure, cuStreamSynchronize, queue->stream);
+    bool is_done = CUDA_CALL(queue->gpu, failure, cuStreamSynchronize, queue->stream);
     (void)fflush(stdout); // the driver has just put what kernels printed into C's buffer
     return is_done;
 }

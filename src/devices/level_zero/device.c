@@ -3,6 +3,7 @@
 // A queue is an immediate command list. Its commands may overlap, so a barrier follows each.
 #include "base/memory.h"
 #include "devices/level_zero/driver.h"
+#include "devices/limits.h"
 
 enum { ALIGNMENT = 64 };
 
@@ -25,7 +26,7 @@ static device_memory *allocate(device *base, uint64_t bytes, error *failure) {
     ze_device_mem_alloc_desc_t description = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
     void *address = NULL;
     bool is_allocated =
-        portable_check_allocation(base, bytes, failure) &&
+        device_check_allocation(base, bytes, failure) &&
         ZE(self->ze, MemAllocDevice, self->context, &description, bytes ? bytes : 1, ALIGNMENT, self->handle, &address);
     return is_allocated ? address : NULL;
 }

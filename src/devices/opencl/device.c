@@ -1,5 +1,6 @@
 // An OpenCL device's context, buffers, queues and events. A `device_memory *` is a cl_mem.
 #include "base/memory.h"
+#include "devices/limits.h"
 #include "devices/opencl/driver.h"
 #include "devices/platform.h"
 
@@ -30,7 +31,7 @@ static bool open_device(device *self, error *failure) {
 
 static device_memory *allocate(device *base, uint64_t bytes, error *failure) {
     const opencl_device *self = (opencl_device *)base;
-    if (!portable_check_allocation(base, bytes, failure)) return NULL;
+    if (!device_check_allocation(base, bytes, failure)) return NULL;
     cl_int status = CL_SUCCESS;
     cl_mem buffer = self->cl->CreateBuffer(self->context, CL_MEM_READ_WRITE, bytes ? bytes : 1, NULL, &status);
     if (opencl_check(status, "clCreateBuffer", failure)) return (device_memory *)buffer;

@@ -149,14 +149,6 @@ void portable_add_build_log(const portable_device *self, const char *log, error 
     (void)snprintf(failure->message + used, sizeof failure->message - used, " on %s:\n%s", self->base.name, log);
 }
 
-bool portable_check_allocation(const device *self, uint64_t bytes, error *failure) {
-    if (bytes <= self->max_allocation_bytes) return true;
-    return error_set(failure, ERROR_DEVICE_MEMORY,
-                     "a buffer of %" PRIu64 " bytes is past the maximum allocation of %s, %" PRIu64
-                     " bytes: split the data, or use withBatch",
-                     bytes, self->name, self->max_allocation_bytes);
-}
-
 static bool set_prebuilt_arguments(const device_signature *signature, const device_argument *arguments,
                                    argument_setter *set, void *kernel, error *failure) {
     for (uint32_t i = 0; i < signature->count; i++) {

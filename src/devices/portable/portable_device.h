@@ -29,7 +29,6 @@ bool portable_choose_spirv(portable_device *self, uint32_t highest, error *failu
 // Completes the target and the code key, once the rest is filled in.
 void portable_finish_description(portable_device *self);
 void portable_add_build_log(const portable_device *self, const char *log, error *failure);
-bool portable_check_allocation(const device *self, uint64_t bytes, error *failure);
 
 // Sets one argument of a driver's kernel. A buffer comes as the address of its `device_memory *`.
 typedef bool argument_setter(void *kernel, uint32_t position, size_t size, const void *value, error *failure);

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "devices/cpu/elf.h"
 #include "devices/cpu/processor.h"
+#include "devices/limits.h"
 #include "devices/platform.h"
 #include "devices/settings.h"
 #include "devices/signature.h"
