@@ -1,6 +1,8 @@
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
-import java.util.function.Supplier;
 import uk.ac.manchester.tornado.api.DRMode;
 import uk.ac.manchester.tornado.api.Policy;
 import uk.ac.manchester.tornado.api.TaskGraph;
@@ -10,13 +12,16 @@ import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
 import uk.ac.manchester.tornado.api.enums.TornadoDeviceType;
-import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
+import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
 /** Compares a plan that chooses its device with the best fixed one: {@code gyre -Dgyre.cache=false Choice.java}. */
 public final class Choice {
     private static final int EXECUTIONS_TO_SETTLE = 100;
-    private static final int SAMPLES = 21;
+    private static final int ROUNDS = 21;
+    private static final double SAMPLE_MICROS = 2000;
+    private static final double HOPELESS_FACTOR = 4;
+    private static final double TARGET = 1.15;
 
     private Choice() { }
 
@@ -38,74 +43,105 @@ public final class Choice {
         }
     }
 
-    /** Returns the median microseconds of an execution, and closes the plan. */
-    private static double time(TornadoExecutionPlan plan, Supplier<Boolean> isRight, StringBuilder where)
-            throws Exception {
-        try (plan) {
-            plan.withWarmUpIterations(EXECUTIONS_TO_SETTLE);
+    /** A plan, and the microseconds of its executions in each round. */
+    private record Contender(TornadoExecutionPlan plan, List<Double> samples) {
+        Contender(TornadoExecutionPlan plan) {
+            this(plan, new ArrayList<>());
+        }
+
+        double time(int executions) {
             long start = System.nanoTime();
-            plan.execute();
-            int repeats = (int) Math.max(1, 2_000_000 / (System.nanoTime() - start));
-            double[] samples = new double[SAMPLES];
-            for (int i = 0; i < SAMPLES; i++) {
-                start = System.nanoTime();
-                plan.withWarmUpIterations(repeats);
-                samples[i] = (System.nanoTime() - start) / 1e3 / repeats;
+            for (int i = 0; i < executions; i++) {
+                plan.execute();
             }
-            if (!isRight.get()) {
-                throw new IllegalStateException("Wrong result on " + plan.getDevice(0));
-            }
-            where.append(plan.getDevice(0).getTornadoVMBackend());
-            Arrays.sort(samples);
-            return samples[SAMPLES / 2];
+            return (System.nanoTime() - start) / 1e3 / executions;
+        }
+
+        // The first execution wakes the device, which has been idle during the others' turns.
+        void sample() {
+            time(1);
+            samples.add(time((int) Math.max(1, SAMPLE_MICROS / time(1))));
+        }
+
+        double median() {
+            return samples.stream().sorted().toList().get(samples.size() / 2);
+        }
+
+        String device() {
+            TornadoDevice device = plan.getDevice(0);
+            return device.getTornadoVMBackend() + " " + device.getDeviceType();
         }
     }
 
-    private static void compare(String kernel, int n) throws Exception {
-        boolean isProduct = "product".equals(kernel);
-        int length = isProduct ? n * n : n;
-        FloatArray x = new FloatArray(length);
-        FloatArray y = new FloatArray(length);
-        FloatArray out = new FloatArray(length);
+    private static Contender fastest(List<Contender> contenders) {
+        return contenders.stream().min(Comparator.comparingDouble(Contender::median)).orElseThrow();
+    }
+
+    // The plans take turns, so that a change in the machine's speed reaches them all.
+    private static void race(List<Contender> fixed, Contender choosing) {
+        choosing.time(EXECUTIONS_TO_SETTLE);
+        List<Contender> hopeful = new ArrayList<>(fixed);
+        for (int round = 0; round < ROUNDS; round++) {
+            hopeful.forEach(Contender::sample);
+            choosing.sample();
+            double limit = HOPELESS_FACTOR * fastest(fixed).median();
+            hopeful.removeIf(each -> each.samples().size() > 2 && each.median() > limit);
+        }
+    }
+
+    /** Prints a line, and returns the time of the plan that chooses over that of the best fixed one. */
+    private static double compare(boolean isProduct, int n, boolean isResident) throws TornadoExecutionPlanException {
+        FloatArray x = new FloatArray(n * n);
+        FloatArray y = new FloatArray(n * n);
+        FloatArray out = new FloatArray(n * n);
         x.init(1);
         y.init(2);
-        TaskGraph graph = new TaskGraph("g").transferToDevice(DataTransferMode.EVERY_EXECUTION, x, y, out);
+        TaskGraph graph = new TaskGraph("g")
+                .transferToDevice(isResident ? DataTransferMode.FIRST_EXECUTION : DataTransferMode.EVERY_EXECUTION, x, y);
         if (isProduct) {
             graph.task("t", Choice::product, x, y, out, n);
         } else {
             graph.task("t", Choice::saxpy, x, y, out);
         }
-        graph.transferToHost(DataTransferMode.EVERY_EXECUTION, out);
-        Supplier<Boolean> isRight = () -> {
-            float[] results = out.toHeapArray();
-            out.clear();
-            float[] expected = new float[length];
-            Arrays.fill(expected, isProduct ? 2 * n : 4);
-            return Arrays.equals(expected, results);
-        };
-        StringBuilder fixed = new StringBuilder();
-        double best = Double.POSITIVE_INFINITY;
-        for (TornadoDevice device : new TornadoDeviceMap().getDevicesByType(TornadoDeviceType.ALL).toList()) {
-            TornadoVMBackendType backend = device.getTornadoVMBackend();
-            if (backend == TornadoVMBackendType.JAVA || backend == TornadoVMBackendType.CUDA) {
-                double micros = time(new TornadoExecutionPlan(graph.snapshot()).withDevice(device), isRight, fixed);
-                fixed.append(String.format(Locale.ROOT, " %.1f us; ", micros));
-                best = Math.min(best, micros);
-            }
+        graph.transferToHost(isResident ? DataTransferMode.UNDER_DEMAND : DataTransferMode.EVERY_EXECUTION, out);
+
+        List<Contender> fixed = new TornadoDeviceMap().getDevicesByType(TornadoDeviceType.ALL)
+                .map(device -> new Contender(new TornadoExecutionPlan(graph.snapshot()).withDevice(device))).toList();
+        Contender choosing = new Contender(new TornadoExecutionPlan(graph.snapshot())
+                .withDynamicReconfiguration(Policy.PERFORMANCE, DRMode.SERIAL));
+        race(fixed, choosing);
+
+        out.clear();
+        choosing.plan().execute().transferToHost(out);
+        float[] expected = new float[n * n];
+        Arrays.fill(expected, isProduct ? 2 * n : 4);
+        if (!Arrays.equals(expected, out.toHeapArray())) {
+            throw new IllegalStateException("Wrong result on " + choosing.device());
         }
-        StringBuilder choice = new StringBuilder();
-        double chosen = time(new TornadoExecutionPlan(graph.snapshot())
-                .withDynamicReconfiguration(Policy.PERFORMANCE, DRMode.SERIAL), isRight, choice);
-        System.out.printf(Locale.ROOT, "%s %d: %schose %s, %.2fx the best time%n", kernel, n, fixed, choice,
-                chosen / best);
+        double ratio = choosing.median() / fastest(fixed).median();
+        System.out.printf(Locale.ROOT, "%-7s %9d %-8s chose %-10s %9.1f us, %.2fx the best:",
+                isProduct ? "product" : "saxpy", isProduct ? n : n * n, isResident ? "resident" : "sent",
+                choosing.device(), choosing.median(), ratio);
+        choosing.plan().close();
+        for (Contender each : fixed) {
+            System.out.printf(Locale.ROOT, " %s %.1f;", each.device(), each.median());
+            each.plan().close();
+        }
+        System.out.println();
+        return ratio;
     }
 
     /** Takes the largest side of a product, 2048 unless given. Saxpy goes up to its square. */
-    public static void main(String[] arguments) throws Exception {
+    public static void main(String[] arguments) throws TornadoExecutionPlanException {
         int largest = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 2048;
-        for (int n = 8; n <= largest; n *= 4) {
-            compare("saxpy", n * n);
-            compare("product", n);
+        double worst = 0;
+        for (boolean isProduct : new boolean[] {false, true}) {
+            for (boolean isResident : new boolean[] {false, true}) {
+                for (int n = 8; n <= largest; n *= 2) {
+                    worst = Math.max(worst, compare(isProduct, n, isResident));
+                }
+            }
         }
+        System.out.printf(Locale.ROOT, "At worst %.2fx the best fixed device; the target is %.2fx%n", worst, TARGET);
     }
 }

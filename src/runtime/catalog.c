@@ -20,15 +20,19 @@ typedef struct {
     const device_backend *backend;
     const char *title;
     const char *type_name;
-    bool is_on_request; // absent until something names it
+    const char *other_type_name; // which gyre.NAME.type may choose, for programs that ask for a type
+    bool is_on_request;          // absent until something names it
 } backend_kind;
 
 // Among back ends that have a GPU, and among those that have none, the earlier is preferred.
 static const backend_kind kinds[] = {
-    {&cuda_backend, "CUDA", "CUDA", false},       {&cpu_backend, "CPU", "JAVA", false},
-    {&opencl_backend, "OpenCL", "OPENCL", false}, {&level_zero_backend, "Level Zero", "SPIRV", false},
-    {&spirv_backend, "SPIR-V", "SPIRV", false},   {&aarch64_backend, "AArch64", "JAVA", true},
-    {&riscv64_backend, "RISC-V", "JAVA", true},
+    {&cuda_backend, "CUDA", "CUDA", "PTX", false},
+    {&cpu_backend, "CPU", "JAVA", NULL, false},
+    {&opencl_backend, "OpenCL", "OPENCL", NULL, false},
+    {&level_zero_backend, "Level Zero", "SPIRV", "OPENCL", false},
+    {&spirv_backend, "SPIR-V", "SPIRV", "OPENCL", false},
+    {&aarch64_backend, "AArch64", "JAVA", NULL, true},
+    {&riscv64_backend, "RISC-V", "JAVA", NULL, true},
 };
 
 enum { KIND_COUNT = COUNT_OF(kinds), MOST_DEVICES = 64 };
@@ -260,10 +264,12 @@ const char *backend_title(const device *target) {
 }
 
 const char *backend_type_name(const device *target) {
-    char room[PROPERTY_SIZE];
-    const char *wanted =
-        kind_of(target)->backend == &cuda_backend ? read_property(devices_host, "gyre.cuda.type", "", room) : NULL;
-    return wanted && strcasecmp(wanted, "PTX") == 0 ? "PTX" : kind_of(target)->type_name;
+    const backend_kind *kind = kind_of(target);
+    if (!kind->other_type_name) return kind->type_name;
+    char prefix[PROPERTY_SIZE], room[PROPERTY_SIZE];
+    (void)snprintf(prefix, sizeof prefix, "gyre.%s", kind->backend->name);
+    const char *wanted = read_property(devices_host, prefix, ".type", room);
+    return wanted && strcasecmp(wanted, kind->other_type_name) == 0 ? kind->other_type_name : kind->type_name;
 }
 
 const char *device_type_name(const device *target) {
