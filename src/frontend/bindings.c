@@ -75,6 +75,10 @@ bool translation_refresh(translation *self, const task_grid *grid, bool *is_stal
     return true;
 }
 
+bool translation_is_fixed(const translation *self) {
+    return !self->facts->changing.count && !self->facts->references.count && !self->facts->arrays.count;
+}
+
 void translation_destroy(translation *self) {
     if (!self) return;
     const struct translation_facts *facts = self->facts;

@@ -65,5 +65,8 @@ translation *frontend_translate(frontend *self, const task_request *request, boo
 // Allocates nothing, and is nearly free for a task with no mutable field.
 bool translation_refresh(translation *self, const task_grid *grid, bool *is_stale, error *failure);
 
+// Whether no field, grid or array of objects can change what the task does.
+bool translation_is_fixed(const translation *self);
+
 // Releases the IR and every host object that it holds.
 void translation_destroy(translation *self);

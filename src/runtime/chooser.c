@@ -250,7 +250,8 @@ static bool take_checkpoint(chooser *self, error *failure) {
     vec_each (each, &owner->uses) {
         if (!(*each)->is_bound) continue;
         if (!use_start(*each, failure)) return false;
-        if (!use_is_sent_always(*each) && !buffer_acquire((*each)->buffer, home, ACCESS_PRIVATE, failure)) return false;
+        if (use_is_sent_always(*each) || (*each)->is_overwritten) continue;
+        if (!buffer_acquire((*each)->buffer, home, ACCESS_PRIVATE, failure)) return false;
     }
     return true;
 }
@@ -269,18 +270,27 @@ static bool touches_host(const graph *self) {
     return false;
 }
 
+static bool enter(chooser *self, error *failure) {
+    graph *owner = self->graph;
+    move_graph(owner, self->current.device);
+    if (!graph_prepare(owner, failure) || (!self->current.is_jvm && !graph_compile(owner, failure))) return false;
+    graph_find_overwrites(owner);
+    // The host has these results already, and without another copy the CPU writes the next ones in place.
+    vec_each (each, &owner->uses)
+        if ((*each)->is_overwritten && (*each)->buffer && !(*each)->buffer->has_views)
+            buffer_trim(owner->plan, (*each)->buffer, true);
+    self->is_entered = true;
+    owner->has_moved = self->is_settled;
+    return true;
+}
+
 // After a failure, `*can_start_over` says whether the execution has had no effect that a checkpoint does not undo.
 static bool attempt(chooser *self, bool has_checkpoint, bool *can_start_over, error *failure) {
     graph *owner = self->graph;
     plan *whole = owner->plan;
     uint64_t start = platform_nanoseconds();
     *can_start_over = has_checkpoint;
-    if (!self->is_entered) {
-        move_graph(owner, self->current.device);
-        if (!graph_prepare(owner, failure) || (!self->current.is_jvm && !graph_compile(owner, failure))) return false;
-        self->is_entered = true;
-        owner->has_moved = self->is_settled;
-    }
+    if (!self->is_entered && !enter(self, failure)) return false;
     owner->runs_on_jvm = self->current.is_jvm;
     owner->is_unproven = has_checkpoint;
     whole->is_timing |= !self->is_settled && !self->trial.runs;
@@ -313,8 +323,9 @@ bool chooser_run(chooser *self, error *failure) {
     plan *owner = self->graph->plan;
     bool falls_back = owner->settings.falls_back, is_timing = owner->is_timing;
     if (!notice_sizes(self, failure)) return false;
+    if (self->is_settled && self->is_entered && !self->current.is_jvm) return graph_run(self->graph, failure);
     for (;;) {
-        bool is_unproven = self->current.device != self->cpu && !(self->is_settled && self->is_entered);
+        bool is_unproven = self->current.device != self->cpu;
         if (is_unproven && !take_checkpoint(self, failure)) return false;
         owner->settings.falls_back = falls_back && !is_unproven;
         bool can_start_over = false, is_done = attempt(self, is_unproven, &can_start_over, failure);

@@ -78,6 +78,7 @@ struct use {
     bool is_bound;     // to a task's parameter
     bool follows_host; // it overlaps another use, so it is sent before each task, and fetched after one that writes
     bool is_reduced;
+    bool is_overwritten; // see overwrites.c; known only in a graph that chooses its device
 
     device_memory *pieces[2]; // while the graph runs in batches
     bool is_piece_written;
@@ -319,6 +320,9 @@ bool graph_run_overlapped(graph *self, error *failure);
 bool plan_apply_policy(plan *self, error *failure);
 // Runs the graph once, on the device whose turn it is.
 bool chooser_run(chooser *self, error *failure);
+
+// overwrites.c
+void graph_find_overwrites(graph *self);
 
 // jvm_candidate.c
 bool graph_suits_jvm(const graph *self);

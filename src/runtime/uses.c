@@ -206,7 +206,8 @@ bool use_is_sent_always(const use *self) {
 }
 
 unsigned use_privacy(const use *self) {
-    return self->graph->chooser && !use_is_sent_always(self) && !self->follows_host ? ACCESS_PRIVATE : ACCESS_READS;
+    bool shows_host_writes = !use_is_sent_always(self) && !self->follows_host && !self->is_overwritten;
+    return self->graph->chooser && shows_host_writes ? ACCESS_PRIVATE : ACCESS_READS;
 }
 
 bool use_send_view(use *self, error *failure) {

@@ -94,9 +94,11 @@ record Device(TornadoDevice handle) {
             double first = (System.nanoTime() - start) / 1e9;
             ByteBuffer early = workload.check() == Check.FIRST_RUN ? fetch(workload, result) : null;
 
-            long end = System.nanoTime() + (long) (10 * seconds * 1e9);
-            for (int run = 0; run < TUNING_RUNS && System.nanoTime() < end; run++) {
-                plan.execute();
+            // Judged by the quickest run, since the others may include compiling a variant.
+            double quickest = 0;
+            for (int run = 0; run < TUNING_RUNS && run * quickest < 10 * seconds; run++) {
+                double time = Timing.secondsOf(plan::execute);
+                quickest = run == 0 ? time : Math.min(quickest, time);
             }
             Timing timing = Timing.of(first, Timing.repeat(seconds, () -> isNative() ? Timing.secondsOf(plan::execute)
                     : plan.execute().getProfilerResult().getDeviceKernelTime() / 1e9));

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import uk.ac.manchester.tornado.api.DRMode;
 import uk.ac.manchester.tornado.api.Policy;
@@ -30,6 +31,7 @@ import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.TornadoExecutionResult;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
+import uk.ac.manchester.tornado.api.enums.ProfilerMode;
 import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
@@ -110,6 +112,32 @@ class ChoiceTest {
             }
         });
         assertTrue(count(steps, "RUN task g.t on the JVM") > 0, steps);
+    }
+
+    static void fillRows(IntArray out, int rows, int columns, int pitch) {
+        for (@Parallel int i = 0; i < rows; i++) {
+            for (int j = 0; j < columns; j++) {
+                out.set(i * pitch + 2 * j, 7);
+                out.set(i * pitch + 2 * j + 1, 7);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"4, 3, 6, true", "3, 3, 6, false", "4, 2, 6, false", "4, 3, 5, false", "0, 3, 6, false"})
+    void onlyAnOutputThatIsWrittenWholeIsUsedInPlace(int rows, int columns, int pitch, boolean isWhole) {
+        IntArray out = new IntArray(24);
+        IntArray expected = new IntArray(24);
+        fillRows(expected, rows, columns, pitch);
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", ChoiceTest::fillRows, out, rows, columns, pitch)
+                .transferToHost(EVERY_EXECUTION, out)).withDynamicReconfiguration(Policy.PERFORMANCE, DRMode.SERIAL);
+        for (int i = 0; i < EXECUTIONS; i++) {
+            plan.execute();
+            assertArrayEquals(expected.toHeapArray(), out.toHeapArray());
+            out.init(-1);
+        }
+        long fetched = plan.withProfiler(ProfilerMode.SILENT).execute().getProfilerResult().getTotalBytesCopyOut();
+        assertEquals(isWhole && plan.getDevice(0).getTornadoVMBackend() == TornadoVMBackendType.JAVA, fetched == 0);
     }
 
     @Test
