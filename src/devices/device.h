@@ -23,8 +23,8 @@ typedef struct {
     device_pointer pointer;
 } device_argument;
 
-// Lets a device that shares memory work in slices of about 10 ms. `begin` pins arrays and writes their addresses
-// into the launch's arguments, or fails the launch (the thread was interrupted, say); `end` lets go of them.
+// Lets a device that shares memory work in slices of about 10 ms, however long a unit is. `begin` pins arrays and
+// writes their addresses into the launch's arguments, or fails it (the thread was interrupted, say); `end` lets go.
 typedef struct {
     bool (*begin)(void *data, error *failure);
     void (*end)(void *data);

@@ -100,6 +100,8 @@ OP(SHARED,        "shared",        0, 0,    ALLOCATES) // one for each work-grou
 // In a kernel it ends the iteration, and a pass adds the iteration's i64 rank in Java's order and the failure record.
 OP(GUARD,         "guard",         3, 5,    EFFECT)
 OP(PRINT,         "print",         0, MANY, EFFECT)   // `text` is a C format; arguments are i32, i64 or f64
+// In a launch_range: here the kernel may be stopped, or its arrays moved. imm estimates the operations until the next.
+OP(PAUSE,         "pause",         0, 0,    EFFECT)
 
 // Work-groups.
 OP(BARRIER,       "barrier",       0, 0,    READS | WRITES | GROUPED)

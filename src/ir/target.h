@@ -15,6 +15,7 @@ typedef struct {
     // Devices that run ranges.
     uint32_t vector_bytes, vector_registers;
     bool has_cheap_masks; // a masked access costs about as much as a plain one
+    bool takes_pauses;    // its long kernels need `pause`s
     uint32_t l1_bytes, l2_bytes;
 
     uint64_t last_cache_bytes;

@@ -57,3 +57,4 @@ void expand_lanes(const compilation *c);
 void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);
 void merge_accesses(const compilation *c);
+void add_pauses(const compilation *c);

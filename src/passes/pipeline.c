@@ -54,7 +54,8 @@ static const struct {
     {"guards", lower_guards},
     {"prune", prune},
     {"merge", merge_accesses},
-    {"elementary", expand_elementary}, // last: no analysis need see the formulas
+    {"elementary", expand_elementary}, // late: no analysis need see the formulas
+    {"pauses", add_pauses},
 };
 
 static void run(size_t position, const compilation *c) {

@@ -238,6 +238,7 @@ bool plan_run(plan *self, int graph_index, run_purpose purpose, error *failure) 
     graph **first = self->graphs.at + (graph_index == ALL_GRAPHS ? 0 : graph_index);
     graph **end = first + (graph_index == ALL_GRAPHS ? self->graphs.count : 1);
     self->is_timing = (self->settings.profiles && purpose == RUN_EXECUTE) || self->settings.trace_file;
+    self->next_interrupt_check = 0;
     if (purpose == RUN_EXECUTE) self->last_selection = graph_index;
     if (run_selection(self, first, end, purpose, failure)) return true;
     lanes_abandon(self);

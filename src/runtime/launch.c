@@ -1,38 +1,40 @@
-// One launch: its arguments, and the heap arrays among them, which are pinned a slice at a time or else copied.
+// One launch: its arguments, and the heap arrays among them, which are pinned a slice at a time.
 #include <inttypes.h>
 
 #include "devices/platform.h"
 #include "runtime/plan_state.h"
 
-// A pinned array stalls the host's collector for as long as a unit of work takes.
-#define LONGEST_PINNED_UNIT_SECONDS 0.004
-enum { LONGEST_PINNED_UNIT_OPERATIONS = 1 << 22 };
+enum { NANOSECONDS_BETWEEN_INTERRUPT_CHECKS = 5000000 };
 
 typedef struct {
     plan *plan;
     pinning *arrays;
-    uint32_t count, pinned, slices;
-    bool has_twins; // two arguments are one array, so they cannot be copied apart
+    uint32_t count, begun;
 } slicer;
 
-bool plan_check_interrupt(const plan *self, error *failure) {
-    return !self->host->is_interrupted() || error_set(failure, ERROR_INTERRUPTED, "The execution was interrupted");
+// An execution that is over before the first check is due does not notice an interrupt.
+bool plan_check_interrupt(plan *self, error *failure) {
+    uint64_t now = platform_nanoseconds(), due = self->next_interrupt_check;
+    if (now < due) return true;
+    self->next_interrupt_check = now + NANOSECONDS_BETWEEN_INTERRUPT_CHECKS;
+    return !due || !self->host->is_interrupted() ||
+           error_set(failure, ERROR_INTERRUPTED, "The execution was interrupted");
 }
 
 static void end_slice(void *data) {
     slicer *self = data;
-    while (self->pinned) {
-        const pinning *each = &self->arrays[--self->pinned];
-        self->plan->host->unpin(each->array->object, each->elements, each->is_written);
+    while (self->begun) {
+        const pinning *each = &self->arrays[--self->begun];
+        if (!each->twin) self->plan->host->unpin(each->array->object, each->elements, each->is_written);
     }
 }
 
 static bool begin_slice(void *data, error *failure) {
     slicer *self = data;
-    if (self->slices++ && !plan_check_interrupt(self->plan, failure)) return false;
-    for (; self->pinned < self->count; self->pinned++) {
-        pinning *each = &self->arrays[self->pinned];
-        each->elements = self->plan->host->pin(each->array->object, failure);
+    if (!plan_check_interrupt(self->plan, failure)) return false;
+    for (; self->begun < self->count; self->begun++) {
+        pinning *each = &self->arrays[self->begun];
+        each->elements = each->twin ? each->twin->elements : self->plan->host->pin(each->array->object, failure);
         if (!each->elements) {
             end_slice(self);
             return false;
@@ -42,30 +44,14 @@ static bool begin_slice(void *data, error *failure) {
     return true;
 }
 
-static bool copy_arrays(const slicer *self, uint32_t count, bool back, error *failure) {
-    for (pinning *each = self->arrays; each < self->arrays + count; each++) {
-        uint64_t bytes = each->array->host.bytes;
-        if (back && !each->is_written) continue;
-        if (!back) each->elements = memory_allocate_aligned(bytes + 1, 64, failure);
-        if (!each->elements || !array_access(self->plan, each->array, 0, each->elements, bytes, back, failure))
-            return false;
-        each->argument->pointer.offset = (uintptr_t)each->elements;
+// A host may pin by copying, so an array that is two arguments is pinned once.
+static void add_pinning(slicer *self, pinning added) {
+    for (pinning *each = self->arrays; !added.twin && each < self->arrays + self->count; each++) {
+        if (each->array != added.array) continue;
+        each->is_written |= added.is_written;
+        added.twin = each;
     }
-    return true;
-}
-
-static bool launch_on_copies(lane *way, const device_launch *launch, slicer *slices, error *failure) {
-    uint32_t count = slices->count;
-    slices->count = 0;
-    bool is_done = copy_arrays(slices, count, false, failure) && lane_launch(way, launch, failure) &&
-                   copy_arrays(slices, count, true, failure);
-    for (uint32_t i = 0; i < count; i++) memory_free(slices->arrays[i].elements);
-    return is_done;
-}
-
-static bool has_short_units(const ir_node *node, double unit_seconds) {
-    if (unit_seconds > 0) return unit_seconds < LONGEST_PINNED_UNIT_SECONDS;
-    return node->imm && node->imm < LONGEST_PINNED_UNIT_OPERATIONS;
+    self->arrays[self->count++] = added;
 }
 
 static bool pass_arguments(task *self, ir_nodes captures, const uint64_t *values, slicer *slices, error *failure) {
@@ -82,8 +68,7 @@ static bool pass_arguments(task *self, ir_nodes captures, const uint64_t *values
         *argument = (device_argument){.pointer = source->pointer};
         if (!source->unpinned) continue;
         bool is_written = compiled->translation->bindings[values[i]].is_written;
-        for (uint32_t j = 0; j < slices->count; j++) slices->has_twins |= slices->arrays[j].array == source->unpinned;
-        slices->arrays[slices->count++] = (pinning){source->unpinned, argument, NULL, is_written};
+        add_pinning(slices, (pinning){source->unpinned, argument, .is_written = is_written});
     }
     // Launches that share a failure record must all run before it says which iteration failed first.
     return is_checked || lane_check(self->lane, failure);
@@ -132,9 +117,7 @@ bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *fai
                  code->node->text ? code->node->text : "unnamed", work_items(&request),
                  request.units ? "units" : "work-items", self->device->name);
     self->launches++;
-    bool pins = !slices.count || slices.has_twins || has_short_units(code->node, *request.unit_seconds);
     uint64_t start = owner->is_timing ? platform_nanoseconds() : 0;
-    return (pins ? lane_launch(self->lane, &request, failure)
-                 : launch_on_copies(self->lane, &request, &slices, failure)) &&
+    return lane_launch(self->lane, &request, failure) &&
            plan_trace(owner, "launch", self->name, self->device, start, 0, failure);
 }

@@ -98,10 +98,11 @@ typedef struct {
 } place;
 
 // A heap array among the arguments of the launch under way.
-typedef struct {
+typedef struct pinning {
     array *array;
     device_argument *argument;
     void *elements;
+    const struct pinning *twin; // an earlier argument that is the same array, or NULL
     bool is_written;
 } pinning;
 
@@ -191,6 +192,7 @@ struct plan {
     bool has_consumers, has_views, is_memory_checked;
     uint64_t clock, bytes_held;
     int last_selection;
+    uint64_t next_interrupt_check; // 0 at the start of a run
     bool is_timing, was_tuning;
     uint64_t kernel_time; // while timing
     counters *meter;      // where the work under way is counted
@@ -301,7 +303,7 @@ bool task_check_grid(task *self, error *failure);
 bool task_interpret(task *self, bool only_compiles, error *failure);
 
 // launch.c
-bool plan_check_interrupt(const plan *self, error *failure);
+bool plan_check_interrupt(plan *self, error *failure);
 device_kernel *task_kernel(task *self, uint32_t launch, error *failure);
 // `values` are the launch's own arguments and then its captures.
 bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *failure);

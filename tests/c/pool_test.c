@@ -9,19 +9,24 @@ enum { THREADS = 5, CALLERS = 6, MOST_UNITS = 3000, WORKSPACE_BYTES = 1 << 16 };
 
 typedef struct {
     uint8_t runs[MOST_UNITS];
-    unsigned nap_microseconds, slices, slices_allowed;
+    unsigned nap_microseconds, pauses, slices, slices_allowed;
     bool is_pinned;
     atomic_bool went_wrong, had_help;
     pthread_t caller;
 } tally;
 
 static void count_units(const uint64_t *arguments, int64_t first, int64_t below, void *space,
-                        llvm_print_function *print) {
+                        llvm_print_function *print, llvm_pause *pause) {
     (void)print;
     tally *t = (tally *)arguments[0];
     volatile int64_t *own = (int64_t *)((char *)space + WORKSPACE_BYTES) - 1;
     *own = first;
     for (int64_t unit = first; unit < below; unit++) t->runs[unit]++;
+    for (unsigned i = 0; i < t->pauses; i++) {
+        usleep(1000);
+        if (!t->is_pinned) t->went_wrong = true;
+        if (!pause->call(pause)) return;
+    }
     if (t->nap_microseconds) usleep(t->nap_microseconds * (unsigned)(below - first));
     if (*own != first || first >= below || (t->slices_allowed && !t->is_pinned)) t->went_wrong = true;
     if (!pthread_equal(t->caller, pthread_self())) t->had_help = true;
@@ -100,9 +105,28 @@ static void a_refused_slice_ends_the_launch(void **state) {
     long_work_is_shared_and_sliced(state);
 }
 
+static void long_units_are_sliced_at_their_pauses(void **state) {
+    (void)state;
+    for (uint64_t units = 1; units <= THREADS + 1; units++) {
+        tally t = {.pauses = 50, .slices_allowed = UINT32_MAX};
+        assert_true(runs_each_once(&t, (pool_job){.units = units}, &failure));
+        assert_true(t.slices > 1);
+    }
+}
+
+static void a_refused_slice_ends_endless_units(void **state) {
+    for (uint64_t units = 1; units <= THREADS + 1; units++) {
+        tally t = {.pauses = UINT32_MAX, .slices_allowed = 3};
+        assert_false(runs_each_once(&t, (pool_job){.units = units}, &failure));
+        assert_true(failure.kind == ERROR_INTERRUPTED && t.slices == 4 && !t.went_wrong);
+    }
+    long_work_is_shared_and_sliced(state);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(many_callers_share_the_pool), cmocka_unit_test(small_work_stays_on_the_caller),
-        cmocka_unit_test(long_work_is_shared_and_sliced), cmocka_unit_test(a_refused_slice_ends_the_launch)};
+        cmocka_unit_test(many_callers_share_the_pool),           cmocka_unit_test(small_work_stays_on_the_caller),
+        cmocka_unit_test(long_work_is_shared_and_sliced),        cmocka_unit_test(a_refused_slice_ends_the_launch),
+        cmocka_unit_test(long_units_are_sliced_at_their_pauses), cmocka_unit_test(a_refused_slice_ends_endless_units)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

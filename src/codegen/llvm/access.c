@@ -33,7 +33,7 @@ static LLVMValueRef step(emitter *e, ir_type type, LLVMValueRef pointer, LLVMVal
 
 static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
     const ir_node *index = ir_arg(node, 1);
-    LLVMValueRef pointer = emit_argument(e, node, 0);
+    LLVMValueRef pointer = emit_present_address(e, ir_arg(node, 0));
     // Freezing keeps LLVM from widening what makes a vector index, which would double the gathers.
     if (ir_is_vector(index->type)) return step(e, type, pointer, LLVMBuildFreeze(e->b, emit_value(e, index), ""));
     // A GPU's arithmetic is 32 bits wide, and LLVM's passes for it split offsets off by themselves.
@@ -50,7 +50,9 @@ static unsigned alignment_of(const access *a) {
 static LLVMValueRef plain_load(emitter *e, const access *a) {
     LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, a->type), a->address, "");
     LLVMSetAlignment(load, alignment_of(a));
-    if (a->node->flags & IR_READ_ONLY) emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
+    // LLVM would move an invariant load past a pause, after which its address may be stale.
+    if ((a->node->flags & IR_READ_ONLY) && !e->pauses)
+        emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
     return load;
 }
 

@@ -12,6 +12,8 @@ typedef struct {
     uint64_t stack_bytes, workspace_bytes, shared_bytes;
 } placement;
 
+typedef struct pauses pauses;
+
 typedef struct {
     arena *memory;
     const llvm_machine *machine;
@@ -25,6 +27,7 @@ typedef struct {
     placement placed;
     LLVMValueRef provided; // see llvm_provided_bytes; NULL if there is none
     LLVMValueRef print;
+    pauses *pauses; // NULL if the kernel has none
     uint32_t texts;
     bool has_streamed;
 } emitter;
@@ -92,7 +95,13 @@ LLVMValueRef emit_access(emitter *e, const ir_node *node);
 const char *mma_features(arena *memory, const ir_node *launch, const char *usual);
 LLVMValueRef emit_mma(emitter *e, const ir_node *node);
 
+// pauses.c
+void start_pauses(emitter *e, ir_nodes captures, LLVMValueRef arguments, LLVMValueRef caller);
+LLVMValueRef emit_pause(emitter *e, const ir_node *node);
+LLVMValueRef emit_present_address(emitter *e, const ir_node *pointer);
+
 // kernel.c
 void emit_kernel(emitter *e);
+LLVMValueRef emit_stack_slot(emitter *e, uint64_t bytes);
 // Allocations, printing and what involves the work-group.
 LLVMValueRef emit_service(emitter *e, const ir_node *node);

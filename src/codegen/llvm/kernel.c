@@ -37,7 +37,7 @@ uint64_t llvm_provided_bytes(const ir_node *launch) {
     return placed.shared_bytes > STATIC_SHARED_BYTES ? placed.shared_bytes : 0;
 }
 
-static LLVMValueRef stack_slot(emitter *e, uint64_t bytes) {
+LLVMValueRef emit_stack_slot(emitter *e, uint64_t bytes) {
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->b);
     LLVMPositionBuilderBefore(e->b, LLVMGetBasicBlockTerminator(e->entry));
     LLVMValueRef slot = LLVMBuildAlloca(e->b, LLVMArrayType2(emit_type(e, IR_I8), bytes), "");
@@ -69,7 +69,7 @@ static LLVMValueRef allocate(emitter *e, const ir_node *node) {
     if (e->placed.stack_bytes > GPU_STACK_BYTES)
         arena_fail(e->memory, ERROR_REFUSED, "a thread's private arrays take more than this GPU's %d KiB%s",
                    GPU_STACK_BYTES >> 10, ir_site_trace(e->memory, node->site));
-    if (where == ON_STACK) return stack_slot(e, node->imm);
+    if (where == ON_STACK) return emit_stack_slot(e, node->imm);
     if (node->imm == 0) return emit_bits(e, IR_PTR, 0);
     return e->provided ? byte_offset(e, e->provided, offset) : shared_array(e, node->imm);
 }
@@ -86,7 +86,7 @@ static LLVMValueRef constant_text(emitter *e, const ir_node *node) {
 }
 
 static LLVMValueRef print(emitter *e, const ir_node *node) {
-    LLVMValueRef format = constant_text(e, node), values = stack_slot(e, 8 * ((uint64_t)node->args.count + 1));
+    LLVMValueRef format = constant_text(e, node), values = emit_stack_slot(e, 8 * ((uint64_t)node->args.count + 1));
     uint64_t offset = 0;
     ir_each_node (value, node->args) {
         if (ir_is_vector(value->type)) emit_refuse(e, node);
@@ -130,6 +130,7 @@ static LLVMValueRef barrier(emitter *e) {
 LLVMValueRef emit_service(emitter *e, const ir_node *node) {
     if (node->op == IR_PRIVATE) return allocate(e, node);
     if (node->op == IR_PRINT) return print(e, node);
+    if (node->op == IR_PAUSE) return emit_pause(e, node);
     if (targets(e, LLVM_NVPTX)) {
         if (node->op == IR_SHARED) return allocate(e, node);
         if (node->op == IR_BARRIER) return barrier(e);
@@ -169,18 +170,21 @@ static void describe_processor(emitter *e) {
 }
 
 static void start_range(emitter *e, ir_nodes captures) {
-    enum { ARGUMENTS, FIRST, BELOW, WORKSPACE, PRINT, PARAMS };
+    enum { ARGUMENTS, FIRST, BELOW, WORKSPACE, PRINT, PAUSE, PARAMS };
     LLVMTypeRef pointer = emit_type(e, IR_PTR), word = emit_type(e, IR_I64);
-    start_function(e, (LLVMTypeRef[]){pointer, word, word, pointer, pointer}, PARAMS);
+    start_function(e, (LLVMTypeRef[]){pointer, word, word, pointer, pointer, pointer}, PARAMS);
     describe_processor(e);
     add_attribute(e, WORKSPACE + 1, "noalias", 0);
     add_attribute(e, WORKSPACE + 1, "align", ALLOCATION_ALIGNMENT);
     e->provided = LLVMGetParam(e->function, WORKSPACE);
     e->print = LLVMGetParam(e->function, PRINT);
+    if (ir_contains(e->launch, IR_PAUSE))
+        start_pauses(e, captures, LLVMGetParam(e->function, ARGUMENTS), LLVMGetParam(e->function, PAUSE));
     for (uint32_t i = 0; i < captures.count; i++) {
         LLVMValueRef address = byte_offset(e, LLVMGetParam(e->function, ARGUMENTS), 8 * (uint64_t)i);
         LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, captures.at[i]->type), address, "");
-        emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
+        if (!e->pauses || captures.at[i]->type != IR_PTR)
+            emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
         emit_define(e, captures.at[i], load);
     }
     ir_nodes params = e->launch->regions[0]->params;

@@ -24,9 +24,13 @@ bool llvm_has_feature(const llvm_machine *machine, const char *name);
 enum { LLVM_MOST_GPU_ARGUMENTS = 4096 / 8 };
 // Each of a `print`'s values fills the low end of one word.
 typedef void llvm_print_function(const char *format, const uint64_t *values);
+// What a `pause` calls. It may change the pointers in the kernel's `arguments`; if it returns 0, the kernel ends.
+typedef struct llvm_pause {
+    int (*call)(struct llvm_pause *self);
+} llvm_pause;
 // On a CPU. `arguments` has a word for each capture, and `workspace` is 64-byte aligned and the thread's own.
 typedef void llvm_range_kernel(const uint64_t *arguments, int64_t first, int64_t below, void *workspace,
-                               llvm_print_function *print);
+                               llvm_print_function *print, llvm_pause *pause);
 
 // The memory that whoever launches the kernel provides: a range's workspace, or a grid's dynamic shared memory.
 uint64_t llvm_provided_bytes(const ir_node *launch);

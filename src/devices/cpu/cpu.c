@@ -205,6 +205,7 @@ static uint32_t discover(device **found, uint32_t room, error *why_none) {
     const char *stand_in = getenv("GYRE_CPU");
     if (room == 0 || (stand_in && *stand_in && !restrict_machine(&cpu.machine, stand_in, why_none))) return 0;
     processor_describe(&cpu);
+    cpu.base.target.takes_pauses = true;
     *found = &cpu.base;
     return 1;
 }

@@ -1,5 +1,6 @@
 // Each thread starts on its own contiguous share of a range, the same one launch after launch, so that its data stays
 // in its cache. It takes shrinking chunks of that share, and then of the others', which evens out uneven work.
+// A slice ends between chunks, or at a pause inside one. There the workers wait, and the caller begins the next slice.
 #include "devices/cpu/pool.h"
 
 #include <pthread.h>
@@ -39,7 +40,15 @@ typedef struct {
     uint64_t deadline;
     double unit_time; // 0 while unknown
     _Atomic uint64_t busy_time, units_done;
+    _Atomic uint32_t paused_workers;
+    bool is_stopped; // a slice could not begin, and `failure` says why
+    error *failure;
 } progress;
+
+typedef struct {
+    llvm_pause base;
+    progress *progress;
+} pause_point;
 
 // A counter to wait on.
 typedef struct {
@@ -124,8 +133,56 @@ static uint64_t claim(share *from, uint64_t least, uint64_t most, uint64_t *firs
     return size;
 }
 
-// Runs chunks until none is left or the slice is over.
+static void wake_workers(progress *p) {
+    if (p->paused_workers) pool.helpers.value += atomic_exchange(&p->paused_workers, 0);
+    pool.offers.value++;
+    wake_sleepers(&pool.offers);
+}
+
+static void leave_offer(void) {
+    if (--pool.helpers.value == 0) wake_sleepers(&pool.helpers);
+}
+
+static bool begin_slice(progress *p, uint64_t time) {
+    const device_slicing *slicing = p->job->slicing;
+    p->is_stopped = slicing && !slicing->begin(slicing->data, p->failure);
+    p->deadline = p->is_stopped ? 0 : platform_nanoseconds() + time;
+    if (p->share_count > 1) {
+        pool.offer = p->is_stopped ? NULL : p;
+        wake_workers(p);
+        if (p->is_stopped) await_count(&pool.helpers, 0, true);
+    }
+    return !p->is_stopped;
+}
+
+static void end_slice(const progress *p) {
+    if (p->share_count > 1) {
+        pool.offer = NULL;
+        await_count(&pool.helpers, 0, true);
+    }
+    if (p->job->slicing) p->job->slicing->end(p->job->slicing->data);
+}
+
+static int pause_caller(llvm_pause *point) {
+    progress *p = ((pause_point *)point)->progress;
+    if (platform_nanoseconds() < p->deadline) return true;
+    end_slice(p);
+    return begin_slice(p, SLICE);
+}
+
+static int pause_worker(llvm_pause *point) {
+    progress *p = ((pause_point *)point)->progress;
+    if (platform_nanoseconds() < p->deadline) return true;
+    uint64_t seen = pool.offers.value;
+    p->paused_workers++;
+    leave_offer();
+    await_count(&pool.offers, seen, false);
+    return !p->is_stopped;
+}
+
+// Runs chunks until none is left or the slice is over. Share 0 is the caller's.
 static void work(progress *p, uint32_t own_share, void *space) {
+    pause_point pause = {{own_share ? pause_worker : pause_caller}, p};
     uint64_t start = platform_nanoseconds(), now = start, done = 0, least = 1, most = 1;
     if (p->unit_time > 0) {
         least = units_in(SHORTEST_CHUNK, p->unit_time);
@@ -137,7 +194,7 @@ static void work(progress *p, uint32_t own_share, void *space) {
             emptied++;
             continue;
         }
-        p->job->kernel(p->job->arguments, (int64_t)first, (int64_t)(first + size), space, processor_print);
+        p->job->kernel(p->job->arguments, (int64_t)first, (int64_t)(first + size), space, processor_print, &pause.base);
         uint64_t before = now;
         now = platform_nanoseconds();
         done += size;
@@ -156,7 +213,7 @@ static void *serve(void *own) {
         progress *p = pool.offer;
         uint32_t position = (uint32_t)(space - pool.workspaces);
         if (p && position < p->share_count) work(p, position, space->start);
-        if (--pool.helpers.value == 0) wake_sleepers(&pool.helpers);
+        leave_offer();
     }
     return NULL;
 }
@@ -179,13 +236,13 @@ static void start_workers(uint32_t count) {
 }
 
 // Spreads what is left of the caller's one share over the pool, which it has taken.
-static bool spread(progress *p, uint32_t threads, error *failure) {
+static bool spread(progress *p, uint32_t threads) {
     uint64_t first = p->shares->next, left = p->shares->below - first;
     uint32_t count = left < threads ? (uint32_t)left : threads;
     start_workers(count - 1);
     if (count > pool.workers + 1) count = pool.workers + 1;
     for (uint32_t i = 0; i < count; i++) {
-        if (i > 0 && !workspace_reserve(&pool.workspaces[i], p->job->workspace_bytes, failure)) return false;
+        if (i > 0 && !workspace_reserve(&pool.workspaces[i], p->job->workspace_bytes, p->failure)) return false;
         atomic_store_explicit(&pool.shares[i].next, first, memory_order_relaxed);
         first += (left / count) + (i < left % count);
         pool.shares[i].below = first;
@@ -195,61 +252,46 @@ static bool spread(progress *p, uint32_t threads, error *failure) {
     return true;
 }
 
-static bool begin_slice(const pool_job *job, error *failure) {
-    return !job->slicing || job->slicing->begin(job->slicing->data, failure);
-}
-
-static void end_slice(const pool_job *job) {
-    if (job->slicing) job->slicing->end(job->slicing->data);
-}
-
-static bool run_slice(progress *p, uint64_t time, error *failure) {
-    if (!begin_slice(p->job, failure)) return false;
-    p->deadline = platform_nanoseconds() + time;
-    if (p->share_count > 1) {
-        pool.offer = p;
-        pool.offers.value++;
-        wake_sleepers(&pool.offers);
-    }
+static bool run_slice(progress *p, uint64_t time) {
+    if (!begin_slice(p, time)) return false;
     work(p, 0, p->job->own.start);
-    if (p->share_count > 1) {
-        pool.offer = NULL;
-        await_count(&pool.helpers, 0, true);
-    }
-    end_slice(p->job);
-    p->unit_time = (double)(p->busy_time + 1) / (double)p->units_done;
+    if (p->is_stopped) return false;
+    end_slice(p);
+    if (p->units_done) p->unit_time = (double)(p->busy_time + 1) / (double)p->units_done;
     return true;
 }
 
-static bool run_shared(progress *p, uint32_t threads, error *failure) {
-    bool is_well = spread(p, threads, failure);
-    while (is_well && p->units_done < p->job->units)
-        is_well = run_slice(p, p->job->slicing ? SLICE : INT64_MAX, failure);
+static bool run_shared(progress *p, uint32_t threads) {
+    bool is_well = spread(p, threads);
+    while (is_well && p->units_done < p->job->units) is_well = run_slice(p, p->job->slicing ? SLICE : INT64_MAX);
     atomic_flag_clear(&pool.is_taken);
     return is_well;
 }
 
+// For work that is known to be short, and so has no pauses.
 static bool run_whole(pool_job *job, error *failure) {
-    if (!begin_slice(job, failure)) return false;
+    const device_slicing *slicing = job->slicing;
+    if (slicing && !slicing->begin(slicing->data, failure)) return false;
     uint64_t start = platform_nanoseconds();
-    job->kernel(job->arguments, 0, (int64_t)job->units, job->own.start, processor_print);
+    job->kernel(job->arguments, 0, (int64_t)job->units, job->own.start, processor_print, NULL);
     job->unit_seconds = 1e-9 * (double)(platform_nanoseconds() - start + 1) / (double)job->units;
-    end_slice(job);
+    if (slicing) slicing->end(slicing->data);
     return true;
 }
 
 bool pool_run(pool_job *job, uint32_t threads, error *failure) {
     share all = {.below = job->units};
-    progress p = {.job = job, .shares = &all, .share_count = 1, .unit_time = 1e9 * job->unit_seconds};
+    progress p = {
+        .job = job, .shares = &all, .share_count = 1, .unit_time = 1e9 * job->unit_seconds, .failure = failure};
     if (p.unit_time == 0) p.unit_time = (double)job->known_work / OPERATIONS_PER_NANOSECOND;
     bool are_spinning = pool.offers.value > 0 && pool.offers.sleepers == 0;
-    bool is_small = p.unit_time * (double)job->units < (are_spinning ? WORTH_SHARING : WORTH_WAKING);
-    if (job->units == 1 || (is_small && job->known_work)) return run_whole(job, failure);
+    bool is_small = job->units == 1 || p.unit_time * (double)job->units < (are_spinning ? WORTH_SHARING : WORTH_WAKING);
+    if (is_small && job->known_work) return run_whole(job, failure);
     // What was small last time may not be now, so the caller starts alone but watches the clock.
-    if (is_small && !run_slice(&p, WORTH_WAKING, failure)) return false;
+    if (is_small && !run_slice(&p, WORTH_WAKING)) return false;
     while (p.units_done < job->units) {
         bool has_pool = threads > 1 && !atomic_flag_test_and_set(&pool.is_taken);
-        if (!(has_pool ? run_shared(&p, threads, failure) : run_slice(&p, LONGEST_CHUNK, failure))) return false;
+        if (!(has_pool ? run_shared(&p, threads) : run_slice(&p, LONGEST_CHUNK))) return false;
     }
     job->unit_seconds = 1e-9 * p.unit_time;
     return true;

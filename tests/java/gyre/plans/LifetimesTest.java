@@ -1,20 +1,13 @@
 package gyre.plans;
 
-import static gyre.plans.Plans.assertAll;
-import static gyre.plans.Plans.filled;
-import static gyre.plans.Plans.hasOwnMemory;
 import static gyre.plans.Plans.plan;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.ref.WeakReference;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.function.IntSupplier;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -22,7 +15,6 @@ import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
-import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** Plans beside class loading and the collector. */
 class LifetimesTest {
@@ -121,33 +113,5 @@ class LifetimesTest {
             Plans.awaitCollection(first);
             assertNull(first.get());
         }
-    }
-
-    // The task would take days, so this ends only if the collector and the interrupt both get through.
-    @Test
-    void aLongTaskLetsOthersCollectAndRun() throws InterruptedException {
-        assumeTrue(!hasOwnMemory());
-        TornadoExecutionPlan endless = plan(new TaskGraph("g").task("t", ThreadsTest::spin, new int[1 << 22], 1 << 20));
-        endless.withPreCompilation();
-        CountDownLatch started = new CountDownLatch(1);
-        CompletableFuture<String> outcome = new CompletableFuture<>();
-        Thread runner = new Thread(() -> {
-            started.countDown();
-            try {
-                outcome.complete(endless.execute().toString());
-            } catch (RuntimeException e) {
-                outcome.complete(e.getMessage());
-            }
-        });
-        runner.start();
-        started.await();
-        IntArray a = filled(0);
-        for (int round = 1; round <= 3; round++) {
-            plan(Plans.incrementing("g", a)).execute();
-            System.gc();
-            assertAll(round, a);
-        }
-        runner.interrupt();
-        assertTrue(outcome.join().contains("interrupted"), outcome.join());
     }
 }

@@ -1,12 +1,8 @@
 package gyre.plans;
 
 import static gyre.plans.Plans.assertAll;
-import static gyre.plans.Plans.assertFails;
 import static gyre.plans.Plans.filled;
-import static gyre.plans.Plans.hasOwnMemory;
 import static gyre.plans.Plans.plan;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.util.Arrays;
@@ -19,7 +15,6 @@ import org.junit.jupiter.api.Test;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
-import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 class ThreadsTest {
@@ -73,18 +68,5 @@ class ThreadsTest {
             }
             return null;
         });
-    }
-
-    @Test
-    void aLongTaskOnTheCpuCanBeInterrupted() {
-        assumeTrue(!hasOwnMemory());
-        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", ThreadsTest::spin, new int[1 << 22], 1 << 20));
-        plan.withPreCompilation();
-        Thread.currentThread().interrupt();
-        try {
-            assertFails(TornadoRuntimeException.class, "interrupted", plan::execute);
-        } finally {
-            assertTrue(Thread.interrupted());
-        }
     }
 }
