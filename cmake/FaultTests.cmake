@@ -16,6 +16,7 @@ function(add_fault_test name sanitizers)
   target_include_directories(${name}_core SYSTEM PRIVATE ${llvm_headers})
   target_compile_options(${name}_core PRIVATE -w PUBLIC -O0 -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   target_link_libraries(${name}_core PRIVATE gyre_options)
+  add_dependencies(${name}_core gyre_core)
 
   set(sources ${name}.c ${fault_sources})
   list(TRANSFORM sources PREPEND tests/faults/)
@@ -30,3 +31,10 @@ endfunction()
 
 add_fault_test(fault_sweep address,undefined)
 add_fault_test(races thread)
+
+add_executable(broken_drivers_test EXCLUDE_FROM_ALL tests/faults/broken_drivers_test.c)
+target_compile_definitions(broken_drivers_test PRIVATE MOCK_ICD="$<TARGET_FILE:empty_icd>")
+target_link_libraries(broken_drivers_test PRIVATE gyre_core cmocka)
+add_dependencies(broken_drivers_test empty_icd)
+add_dependencies(native_tests broken_drivers_test)
+add_test(NAME broken_drivers_test COMMAND broken_drivers_test)

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,29 +43,6 @@ bool platform_load(platform_library library, const platform_symbol *symbols, siz
         memcpy((char *)table + symbols[i].offset, (const void *)&address, sizeof address);
     }
     return true;
-}
-
-// While one thread is in a driver, another must not take that driver's handlers for the host's.
-static pthread_mutex_t signals_lock = PTHREAD_MUTEX_INITIALIZER;
-static platform_signals hosts_signals;
-static uint32_t threads_in_drivers;
-
-void platform_save_signals(platform_signals *saved) {
-    pthread_mutex_lock(&signals_lock);
-    if (threads_in_drivers++ == 0)
-        for (int signal = 1; signal < SIGRTMIN; signal++) sigaction(signal, NULL, &hosts_signals.actions[signal]);
-    *saved = hosts_signals;
-    pthread_mutex_unlock(&signals_lock);
-}
-
-void platform_restore_signals(const platform_signals *saved) {
-    pthread_mutex_lock(&signals_lock);
-    for (int signal = 1; signal < SIGRTMIN; signal++) {
-        const struct sigaction *old = &saved->actions[signal];
-        if (old->sa_handler != SIG_DFL) sigaction(signal, old, NULL);
-    }
-    threads_in_drivers--;
-    pthread_mutex_unlock(&signals_lock);
 }
 
 const char *platform_system_vendors(void) {
@@ -119,6 +95,14 @@ static bool read_field(const char *path, const char *prefix, char *value, size_t
     start += strspn(start, " \t:");
     (void)snprintf(value, room, "%.*s", (int)strcspn(start, "\n"), start);
     return true;
+}
+
+void platform_describe_system(char *state, size_t room) {
+    char boot[64] = "";
+    struct stat libraries;
+    read_field("/proc/sys/kernel/random/boot_id", "", boot, sizeof boot);
+    (void)snprintf(state, room, "%s %lld", boot,
+                   stat("/etc/ld.so.cache", &libraries) == 0 ? (long long)libraries.st_mtime : 0);
 }
 
 static uint32_t within_quota(uint32_t processors, const char *quota_text, const char *period_text) {

@@ -1,7 +1,6 @@
 // What differs between operating systems: where drivers live, and what the machine offers this process.
 #pragma once
 
-#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,14 +17,6 @@ typedef struct {
 // Opens a driver's library for good and fills `table`. An optional symbol that is absent becomes NULL.
 bool platform_load(platform_library library, const platform_symbol *symbols, size_t count, void *table, error *failure);
 
-// Drivers install signal handlers as they start and compile. A JVM needs its own: it divides by zero and reads null
-// on purpose. So these two go around such calls.
-typedef struct {
-    struct sigaction actions[NSIG];
-} platform_signals;
-void platform_save_signals(platform_signals *saved);
-void platform_restore_signals(const platform_signals *saved);
-
 // The folder of the OpenCL loader's .icd files.
 const char *platform_system_vendors(void);
 // The folder of those that `make drivers` wrote in the checkout that Gyre was built from, or NULL. Also sets the
@@ -33,6 +24,9 @@ const char *platform_system_vendors(void);
 const char *platform_use_checkout_drivers(void);
 // Whether the system shows a GPU that an OpenCL or Level Zero driver might serve. It loads no driver.
 bool platform_may_have_gpu(void);
+
+// Text that changes when the system restarts or installs a library.
+void platform_describe_system(char *state, size_t room);
 
 // Looks on the PATH.
 bool platform_find_program(const char *name, char *path, size_t room);

@@ -1,6 +1,10 @@
 // The user's properties, for the devices that have any. Like the devices, they last as long as the process.
 #pragma once
 
+#include <stdint.h>
+
+#include "base/error.h"
+
 // Returns a property's value, which must stay valid for good, or NULL.
 typedef const char *device_settings(const char *name);
 
@@ -8,3 +12,5 @@ typedef const char *device_settings(const char *name);
 void device_settings_use(device_settings *lookup);
 // NULL if the property is not set. Devices ask only while they are being described.
 const char *device_setting(const char *name);
+// gyre.driver.timeout: the seconds for which another process may leave us waiting. 0 means for ever.
+bool device_timeout(uint32_t *seconds, error *failure);

@@ -1,6 +1,7 @@
 // Puts the shared parts together.
 #include "runtime/runtime.h"
 
+#include "devices/trial/trial.h"
 #include "runtime/heap.h"
 
 runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure) {
@@ -16,5 +17,6 @@ runtime *runtime_create(const runtime_host *host, frontend *translator, const ch
                       {.lock = PTHREAD_MUTEX_INITIALIZER},
                       disk_cache_open(cache_folder),
                       {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    trial_keep_verdicts(self->disk.folder);
     return self;
 }

@@ -1,11 +1,12 @@
 // The host's signal handlers survive drivers that install their own.
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
 
 #include <cmocka.h>
 
-#include "devices/platform.h"
+#include "devices/signals.h"
 
 static void hosts_handler(int number) {
     (void)number;
@@ -13,13 +14,12 @@ static void hosts_handler(int number) {
 
 static void overlapping_calls_restore_the_hosts_handler(void **state) {
     (void)state;
-    platform_signals first, second;
     signal(SIGUSR1, hosts_handler);
-    platform_save_signals(&first);
+    signals_save();
     signal(SIGUSR1, SIG_IGN);
-    platform_save_signals(&second);
-    platform_restore_signals(&first);
-    platform_restore_signals(&second);
+    signals_save();
+    signals_restore();
+    signals_restore();
     assert_true(signal(SIGUSR1, SIG_DFL) == hosts_handler);
 }
 

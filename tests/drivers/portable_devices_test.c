@@ -130,6 +130,41 @@ static void the_build_log_reaches_the_error(void **state) {
     discard(&c);
 }
 
+static void refuses_module(const device_prebuilt *kernel, const char *reason) {
+    assert_null(tested->methods->load_prebuilt(tested, kernel, &failure));
+    assert_non_null(strstr(failure.message, reason));
+}
+
+// A driver would end the process over the first two, and Level Zero would launch the third.
+static void a_bad_prebuilt_module_is_refused(void **state) {
+    (void)state;
+    if (!((portable_device *)tested)->spirv_version) skip();
+    test_kernel c = compile_body("%a: ptr", "store %a, %i, %i");
+    char entry[PORTABLE_NAME_SIZE];
+    portable_name(c.launch, entry);
+    device_prebuilt kernel = {PREBUILT_SPIRV, c.code, entry, (ir_type[]){IR_PTR}, 1, {GROUP_SIZE, 1, 1}};
+    for (kernel.code.size = 4; kernel.code.size < c.code.size; kernel.code.size++) refuses_module(&kernel, "cut short");
+    if (strcmp(tested->backend, level_zero_backend.name) == 0) refuses_module(&kernel, "but would be given 1");
+    ((uint32_t *)c.code.bytes)[1] = 0x10700;
+    refuses_module(&kernel, "is SPIR-V 1.7");
+    discard(&c);
+}
+
+static void a_long_run_of_commands_keeps_its_order(void **state) {
+    (void)state;
+    enum { COMMANDS = 700 };
+    const device_methods *methods = tested->methods;
+    int32_t sent = 42, received = 0;
+    device_memory *memory = methods->allocate(tested, (COMMANDS + 1) * sizeof sent, &failure);
+    device_pointer at = {memory, 0};
+    assert_done(memory && methods->upload(queue, at, &sent, sizeof sent, false, &failure));
+    for (int i = 0; i < COMMANDS; i++, at.offset += sizeof sent)
+        assert_done(methods->copy(queue, (device_pointer){memory, at.offset + sizeof sent}, at, sizeof sent, &failure));
+    assert_done(methods->download(queue, &received, at, sizeof received, true, &failure));
+    assert_int_equal(received, sent);
+    methods->release(tested, memory);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_are_not_fused),
@@ -140,6 +175,8 @@ int main(void) {
         cmocka_unit_test(events_order_and_time_two_queues),
         cmocka_unit_test(too_large_a_buffer_names_the_limit),
         cmocka_unit_test(the_build_log_reaches_the_error),
+        cmocka_unit_test(a_bad_prebuilt_module_is_refused),
+        cmocka_unit_test(a_long_run_of_commands_keeps_its_order),
     };
     if (!choose_device()) return 1;
     int failed = cmocka_run_group_tests_name("as it is", tests, NULL, NULL);

@@ -12,6 +12,7 @@
 #include "devices/opencl/driver.h"
 #include "devices/opencl/opencl.h"
 #include "devices/platform.h"
+#include "devices/settings.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -66,9 +67,15 @@ static ze_result_t from_opencl(cl_int status) {
 
 // Driver and device
 
+// This driver stands trial itself, with all that it loads.
+static const char *without_trials(const char *name) {
+    return strcmp(name, "gyre.driver.timeout") == 0 ? "0" : NULL;
+}
+
 static ze_result_t init(ze_init_flags_t flags) {
     device *found = (device *)inner;
     error failure;
+    device_settings_use(without_trials);
     if (!found && !(spirv_backend.discover(&found, 1, &failure) && found->methods->open(found, &failure)))
         return ZE_RESULT_ERROR_UNINITIALIZED;
     inner = (opencl_device *)found;
@@ -245,14 +252,19 @@ static ze_result_t destroy_kernel(ze_kernel_handle_t kernel) {
     return from_opencl(status);
 }
 
+static ze_result_t get_kernel_properties(ze_kernel_handle_t kernel, ze_kernel_properties_t *out) {
+    REQUIRE_TYPE(out, KERNEL_PROPERTIES);
+    return from_opencl(clGetKernelInfo(kernel->kernel, CL_KERNEL_NUM_ARGS, sizeof(cl_uint), &out->numKernelArgs, NULL));
+}
+
 static ze_result_t set_group_size(ze_kernel_handle_t kernel, uint32_t x, uint32_t y, uint32_t z) {
     memcpy(kernel->group_size, (size_t[]){x, y, z}, sizeof kernel->group_size);
     return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t set_argument(ze_kernel_handle_t kernel, uint32_t position, size_t size, const void *value) {
-    REQUIRE(position < MOST_PARAMETERS && value);
-    if (!kernel->module->is_pointer[position])
+    REQUIRE(position < MOST_PARAMETERS);
+    if (!value || !kernel->module->is_pointer[position])
         return from_opencl(clSetKernelArg(kernel->kernel, position, size, value));
     REQUIRE(size == sizeof(void *));
     return from_opencl(clSetKernelArgSVMPointer(kernel->kernel, position, *(void *const *)value));
@@ -361,7 +373,7 @@ TABLE(Mem, mem, .pfnAllocDevice = allocate_device, .pfnAllocHost = allocate_host
 TABLE(Module, module, .pfnCreate = create_module, .pfnDestroy = destroy_module)
 TABLE(ModuleBuildLog, module_build_log, .pfnGetString = get_log, .pfnDestroy = destroy_log)
 TABLE(Kernel, kernel, .pfnCreate = create_kernel, .pfnDestroy = destroy_kernel, .pfnSetGroupSize = set_group_size,
-      .pfnSetArgumentValue = set_argument)
+      .pfnSetArgumentValue = set_argument, .pfnGetProperties = get_kernel_properties)
 TABLE(CommandList, command_list, .pfnCreateImmediate = create_list, .pfnDestroy = destroy_list,
       .pfnAppendBarrier = append_barrier, .pfnAppendMemoryCopy = append_copy, .pfnAppendLaunchKernel = append_launch,
       .pfnAppendWriteGlobalTimestamp = append_timestamp)

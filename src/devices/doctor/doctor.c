@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/opencl/vendors.h"
+#include "devices/opencl/installation.h"
 #include "devices/platform.h"
+#include "devices/signals.h"
 
 enum { MOST_DEVICES = 16, SMALL_GROUP = 256, SMALL_SHARED_BYTES = 32 << 10 };
 
@@ -22,49 +23,46 @@ static bool has_library(platform_library library) {
     return platform_load(library, NULL, 0, NULL, &ignored);
 }
 
-static void check_vendor(const opencl_vendor *vendor, void *data) {
-    text *out = data;
+static void check_vendor(text *out, const opencl_vendor *vendor) {
     error why;
     size_t length = strlen(vendor->library);
-    if (length && (isspace((unsigned char)*vendor->library) || isspace((unsigned char)vendor->library[length - 1])))
+    if (*vendor->fault)
+        add_problem(out, format(out, "%s, from %s, %s", vendor->library, vendor->file, vendor->fault),
+                    "update or remove that driver; if it is only slow, raise gyre.driver.timeout");
+    else if (length &&
+             (isspace((unsigned char)*vendor->library) || isspace((unsigned char)vendor->library[length - 1])))
         add_problem(out, format(out, "%s has a space or a Windows line end around the library's name", vendor->file),
                     "remove it: the loader takes it as part of the name");
-    else if (!opencl_vendor_open(vendor, &why))
+    else if (!opencl_add_vendor(arena_new(out->memory, opencl_platforms, 1), vendor->library, &why))
         add_problem(out, format(out, "%s points nowhere: %s", vendor->file, why.message),
                     "reinstall that driver, or write its library's full path in the file, or delete the file");
     else
         text_add(out, "  driver: %s, from %s\n", vendor->library, vendor->file);
 }
 
-static void check_vendor_files(text *out) {
-    const char *chosen = getenv("OCL_ICD_VENDORS"), *checkout = platform_use_checkout_drivers();
-    if (chosen && *chosen) {
+static void check_vendor_files(text *out, const opencl_installation *installed) {
+    const char *chosen = getenv("OCL_ICD_VENDORS");
+    bool is_chosen = chosen && *chosen;
+    if (is_chosen)
         text_add(out, "  note: OCL_ICD_VENDORS is %s, so drivers elsewhere are hidden; unset it to see them\n", chosen);
-        // The loader also takes a library, or the name of a file in its own folder.
-        bool is_found =
-            opencl_each_vendor(chosen, check_vendor, out) || strstr(chosen, ".so") ||
-            (!strchr(chosen, '/') &&
-             opencl_each_vendor(format(out, "%s/%s", platform_system_vendors(), chosen), check_vendor, out));
-        if (!is_found)
-            add_problem(out, format(out, "OCL_ICD_VENDORS names %s, where there is no .icd file", chosen),
-                        "unset it, or set it to a folder of .icd files");
-        return;
-    }
-    uint32_t count = opencl_each_vendor(platform_system_vendors(), check_vendor, out);
-    if (checkout) count += opencl_each_vendor(checkout, check_vendor, out);
-    if (!count)
+    for (uint32_t i = 0; i < installed->vendor_count; i++) check_vendor(out, &installed->vendors[i]);
+    if (installed->vendor_count) return;
+    if (is_chosen)
+        add_problem(out, format(out, "OCL_ICD_VENDORS names %s, where there is no .icd file", chosen),
+                    "unset it, or set it to a folder of .icd files");
+    else
         add_problem(out,
                     format(out, "there is no .icd file in %s, so no driver is installed", platform_system_vendors()),
                     "install your device's driver: intel-opencl-icd, nvidia-opencl-icd, rocm-opencl-icd or "
                     "mesa-opencl-icd for a GPU, or pocl-opencl-icd for the CPU");
 }
 
-static void check_platform(text *out, const opencl_driver *driver, cl_platform_id platform) {
+static void check_platform(text *out, const opencl_platform *platform) {
     char name[256] = "a platform";
     error why = {0};
-    driver->cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    platform->cl.GetPlatformInfo(platform->id, CL_PLATFORM_NAME, sizeof name, name, NULL);
     opencl_device *devices = arena_new(out->memory, opencl_device, MOST_DEVICES);
-    if (opencl_describe_platform(driver, platform, devices, MOST_DEVICES, &why) && why.kind == ERROR_NONE) return;
+    if (opencl_describe_platform(platform, devices, MOST_DEVICES, &why) && why.kind == ERROR_NONE) return;
     if (strcasestr(name, "rusticl") && !getenv("RUSTICL_ENABLE"))
         add_problem(out, "rusticl is installed but not enabled",
                     "set RUSTICL_ENABLE to your Mesa driver: radeonsi, iris, nouveau, panfrost or llvmpipe");
@@ -75,26 +73,26 @@ static void check_platform(text *out, const opencl_driver *driver, cl_platform_i
 }
 
 static void check_opencl(text *out) {
-    if (!has_library(LIBRARY_OPENCL)) {
+    if (!has_library(LIBRARY_OPENCL))
         add_problem(out, "there is no OpenCL loader", "install ocl-icd-libopencl1 (ocl-icd on Arch and Fedora)");
-        return;
-    }
-    error ignored;
-    const opencl_driver *driver = opencl_driver_get(&ignored);
-    platform_signals signals;
-    platform_save_signals(&signals);
-    check_vendor_files(out);
-    platform_restore_signals(&signals);
-    for (uint32_t i = 0; driver && i < driver->platform_count; i++) check_platform(out, driver, driver->platforms[i]);
+    const opencl_installation *installed = opencl_installed();
+    if (!installed->has_loader) return;
+    if (*installed->loaders_fault)
+        add_problem(out, format(out, "the OpenCL loader %s", installed->loaders_fault),
+                    "look for a broken layer or driver in OPENCL_LAYERS and OCL_ICD_FILENAMES");
+    signals_save();
+    check_vendor_files(out, installed);
+    signals_restore();
+    for (uint32_t i = 0; i < installed->platforms.count; i++) check_platform(out, &installed->platforms.at[i]);
 }
 
 static void check_spirv(text *out) {
     error ignored;
-    const opencl_driver *driver = opencl_driver_get(&ignored);
-    if (!driver) add_problem(out, "SPIR-V goes through OpenCL, which has no driver", "see under opencl");
+    const opencl_platforms *platforms = &opencl_installed()->platforms;
+    if (!platforms->count) add_problem(out, "SPIR-V goes through OpenCL, which has no driver", "see under opencl");
     opencl_device *devices = arena_new(out->memory, opencl_device, MOST_DEVICES);
-    for (uint32_t i = 0; driver && i < driver->platform_count; i++) {
-        uint32_t count = opencl_describe_platform(driver, driver->platforms[i], devices, MOST_DEVICES, &ignored);
+    for (uint32_t i = 0; i < platforms->count; i++) {
+        uint32_t count = opencl_describe_platform(&platforms->at[i], devices, MOST_DEVICES, &ignored);
         for (uint32_t n = 0; n < count; n++)
             if (!opencl_spirv_version(&devices[n]))
                 add_problem(out, format(out, "the driver of %s has no SPIR-V support", devices[n].portable.base.name),

@@ -1,6 +1,8 @@
 // A Level Zero device's context, memory, queues and events. A `device_memory *` is the device's address.
 //
 // A queue is an immediate command list. Its commands may overlap, so a barrier follows each.
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "devices/level_zero/driver.h"
 #include "devices/limits.h"
@@ -96,9 +98,22 @@ static bool elapsed(device *base, device_event *from, device_event *to, uint64_t
     return true;
 }
 
-static bool finish(device_queue *queue, error *failure) {
+static bool wait_for_all(device_queue *queue, error *failure) {
     level_zero_event *finished = ((level_zero_queue *)queue)->finished;
     return signal_event(queue, finished, false, failure) && await(queue, (device_event *)finished, failure);
+}
+
+// After a failure commands may still be running, on memory that the caller will now free. Returns false.
+static bool abandon(device_queue *queue) {
+    error ignored;
+    wait_for_all(queue, &ignored);
+    return false;
+}
+
+static bool finish(device_queue *queue, error *failure) {
+    bool is_done = wait_for_all(queue, failure) || abandon(queue);
+    (void)fflush(stdout); // a driver may put what kernels printed into C's buffer
+    return is_done;
 }
 
 static void destroy_queue(device_queue *queue) {
@@ -128,14 +143,14 @@ static device_queue *create_queue(device *base, error *failure) {
 }
 
 static void *address_of(device_pointer pointer) {
-    return (char *)pointer.memory + pointer.offset;
+    return (void *)flat_address(pointer);
 }
 
 static bool transfer(device_queue *queue, void *to, const void *from, uint64_t bytes, bool waits, error *failure) {
     const level_zero_queue *q = (level_zero_queue *)queue;
     if (!bytes) return true;
     if (!ZE(q->ze, CommandListAppendMemoryCopy, q->list, to, from, bytes, NULL, 0, NULL)) return false;
-    return waits ? finish(queue, failure) : keep_order(q, NULL, failure);
+    return waits ? finish(queue, failure) : keep_order(q, NULL, failure) || abandon(queue);
 }
 
 static bool upload(device_queue *queue, device_pointer to, const void *from, uint64_t bytes, bool waits,
@@ -151,39 +166,34 @@ static bool copy(device_queue *queue, device_pointer to, device_pointer from, ui
     return transfer(queue, address_of(to), address_of(from), bytes, false, failure);
 }
 
-static bool set_argument(void *data, uint32_t position, size_t size, const void *value, error *failure) {
-    const struct level_zero_kernel *kernel = data;
-    return ZE(kernel->ze, KernelSetArgumentValue, kernel->handle, position, size, value);
+static bool set_argument(const device *self, portable_handles handles, uint32_t position, size_t size,
+                         const void *value, error *failure) {
+    return ZE(((const level_zero_device *)self)->ze, KernelSetArgumentValue, handles.kernel, position, size, value);
+}
+
+static bool enqueue(device_queue *queue, portable_handles handles, const device_launch *launch, error *failure) {
+    const level_zero_queue *q = (level_zero_queue *)queue;
+    ze_group_count_t groups = {launch->groups[0], launch->groups[1], launch->groups[2]};
+    return ZE(q->ze, CommandListAppendLaunchKernel, q->list, handles.kernel, &groups, NULL, 0, NULL);
 }
 
 static bool launch_kernel(device_queue *queue, const device_launch *launch, error *failure) {
     const level_zero_queue *q = (level_zero_queue *)queue;
-    struct level_zero_kernel *kernel = (struct level_zero_kernel *)launch->kernel;
-    ze_group_count_t groups = {launch->groups[0], launch->groups[1], launch->groups[2]};
-    pthread_mutex_lock(&kernel->launching);
-    bool is_appended = portable_set_arguments(&q->device->portable, &kernel->signature, launch->arguments, set_argument,
-                                              kernel, failure) &&
-                       ZE(q->ze, CommandListAppendLaunchKernel, q->list, kernel->handle, &groups, NULL, 0, NULL);
-    pthread_mutex_unlock(&kernel->launching);
-    return is_appended && keep_order(q, NULL, failure);
+    const portable_device *owner = &q->device->portable;
+    return device_check_groups(&owner->base, launch, failure) && portable_launch(owner, queue, launch, failure) &&
+           (keep_order(q, NULL, failure) || abandon(queue));
 }
 
 static bool create_context(device *base, error *failure) {
     level_zero_device *self = (level_zero_device *)base;
     ze_context_desc_t description = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-    return self->context || ZE(self->ze, ContextCreate, self->driver, &description, &self->context);
+    return ZE(self->ze, ContextCreate, self->driver, &description, &self->context);
 }
 
-static bool open_device(device *self, error *failure) {
-    return portable_open((portable_device *)self, create_context, failure);
-}
+const portable_driver level_zero_driver = {create_context, level_zero_build, level_zero_destroy, set_argument, enqueue};
 
 const device_methods level_zero_methods = {
-    .open = open_device,
-    .generate = portable_generate,
-    .load = level_zero_load,
-    .load_prebuilt = level_zero_load_prebuilt,
-    .unload = level_zero_unload,
+    PORTABLE_METHODS,
     .allocate = allocate,
     .release = release,
     .create_queue = create_queue,

@@ -13,7 +13,7 @@
     F(ModuleBuildLogDestroy) F(KernelCreate) F(KernelDestroy) F(KernelSetGroupSize) F(KernelSetArgumentValue)          \
     F(CommandListCreateImmediate) F(CommandListDestroy) F(CommandListAppendBarrier) F(CommandListAppendMemoryCopy)     \
     F(CommandListAppendLaunchKernel) F(CommandListAppendWriteGlobalTimestamp) F(EventPoolCreate) F(EventPoolDestroy)   \
-    F(EventCreate) F(EventDestroy) F(EventHostSynchronize) F(EventHostReset)
+    F(EventCreate) F(EventDestroy) F(EventHostSynchronize) F(EventHostReset) F(KernelGetProperties)
 // clang-format on
 
 typedef struct {
@@ -22,6 +22,8 @@ typedef struct {
 #undef MEMBER
 } level_zero_functions;
 
+// Starts no driver yet.
+bool level_zero_open_loader(level_zero_functions *loader, error *failure);
 bool level_zero_check(ze_result_t result, const char *call, error *failure);
 // Calls a function of `ze`, and says so in `failure` if it fails.
 #define ZE(ze, name, ...) level_zero_check((ze)->name(__VA_ARGS__), "ze" #name, failure)
@@ -36,15 +38,15 @@ typedef struct {
     ze_context_handle_t context;
 } level_zero_device;
 
-struct level_zero_kernel {
-    const level_zero_functions *ze;
-    ze_module_handle_t module;
-    ze_kernel_handle_t handle;
-    device_signature signature;
-    pthread_mutex_t launching; // a kernel object holds its arguments
-};
+// describe.c
+// Describes up to `room` devices, and returns how many it could.
+uint32_t level_zero_describe_all(const level_zero_functions *ze, level_zero_device *devices, uint32_t room,
+                                 error *failure);
 
+// module.c
+bool level_zero_build(device *base, const portable_source *source, portable_handles *made, error *failure);
+void level_zero_destroy(device *base, portable_handles handles);
+
+// device.c
 extern const device_methods level_zero_methods;
-device_kernel *level_zero_load(device *self, device_code code, const ir_node *launch, error *failure);
-device_kernel *level_zero_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure);
-void level_zero_unload(device *self, device_kernel *loaded);
+extern const portable_driver level_zero_driver;

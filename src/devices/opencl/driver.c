@@ -1,56 +1,56 @@
-// Finds the OpenCL platforms: the loader's, then those that `make drivers` put in this checkout.
+// Finds a driver's platforms and functions, and turns its results into errors.
 #include "devices/opencl/driver.h"
 
-#include <stdlib.h>
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
 
-#include "devices/opencl/vendors.h"
 #include "devices/platform.h"
 
-static opencl_driver driver;
-static error why_not;
-
-static void add_platform(cl_platform_id platform) {
-    for (uint32_t i = 0; i < driver.platform_count; i++)
-        if (driver.platforms[i] == platform) return;
-    if (driver.platform_count < OPENCL_MOST_PLATFORMS) driver.platforms[driver.platform_count++] = platform;
-}
-
-static void add_platforms(__typeof__(clGetPlatformIDs) *list) {
-    cl_platform_id platforms[OPENCL_MOST_PLATFORMS];
-    cl_uint count = 0;
-    if (list(OPENCL_MOST_PLATFORMS, platforms, &count) != CL_SUCCESS) return;
-    for (uint32_t i = 0; i < count && i < OPENCL_MOST_PLATFORMS; i++) add_platform(platforms[i]);
-}
-
-// A driver's objects carry its own table of functions, so the loader's entry points serve them too.
-static void add_vendor(const opencl_vendor *vendor, void *unused) {
-    (void)unused;
-    error ignored;
-    __typeof__(clGetPlatformIDs) *list = opencl_vendor_open(vendor, &ignored);
-    if (list) add_platforms(list);
-}
-
-static void load_drivers(void) {
+bool opencl_open_loader(opencl_functions *loader, error *failure) {
 #define SYMBOL(name) {"cl" #name, offsetof(opencl_functions, name), false},
     static const platform_symbol symbols[] = {
         {"clCreateProgramWithIL", offsetof(opencl_functions, CreateProgramWithIL), true}, OPENCL_FUNCTIONS(SYMBOL)};
 #undef SYMBOL
-    if (!platform_load(LIBRARY_OPENCL, symbols, COUNT_OF(symbols), &driver.cl, &why_not)) return;
-    const char *checkout = platform_use_checkout_drivers();
-    platform_signals signals;
-    platform_save_signals(&signals);
-    add_platforms(driver.cl.GetPlatformIDs);
-    if (checkout && !getenv("OCL_ICD_VENDORS")) opencl_each_vendor(checkout, add_vendor, NULL);
-    platform_restore_signals(&signals);
-    if (!driver.platform_count) error_set(&why_not, ERROR_DEVICE, "the OpenCL loader found no driver");
+    return platform_load(LIBRARY_OPENCL, symbols, COUNT_OF(symbols), loader, failure);
 }
 
-const opencl_driver *opencl_driver_get(error *failure) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_drivers);
-    if (driver.platform_count) return &driver;
-    *failure = why_not;
-    return NULL;
+// A driver's objects start with its table of functions. The loader's would start all the other drivers.
+static opencl_functions own_functions(cl_platform_id id) {
+    const cl_icd_dispatch *table = *(const cl_icd_dispatch **)id;
+#define ENTRY(name) .name = table->cl##name,
+    return (opencl_functions){OPENCL_FUNCTIONS(ENTRY) ENTRY(CreateProgramWithIL)};
+#undef ENTRY
+}
+
+static bool has_platform(const opencl_platforms *platforms, cl_platform_id id) {
+    for (uint32_t i = 0; i < platforms->count; i++)
+        if (platforms->at[i].id == id) return true;
+    return false;
+}
+
+static void add_platforms(opencl_platforms *platforms, __typeof__(clGetPlatformIDs) *list,
+                          const opencl_functions *loader) {
+    cl_platform_id ids[OPENCL_MOST_PLATFORMS];
+    cl_uint count = 0;
+    if (list(OPENCL_MOST_PLATFORMS, ids, &count) != CL_SUCCESS) return;
+    for (uint32_t i = 0; i < count && i < OPENCL_MOST_PLATFORMS && platforms->count < OPENCL_MOST_PLATFORMS; i++) {
+        opencl_platform found = {ids[i], loader ? *loader : own_functions(ids[i])};
+        // A driver for the second version of the ICD interface may leave its table empty.
+        if (found.cl.GetDeviceIDs && !has_platform(platforms, found.id)) platforms->at[platforms->count++] = found;
+    }
+}
+
+void opencl_add_loader(opencl_platforms *platforms, const opencl_functions *loader) {
+    add_platforms(platforms, loader->GetPlatformIDs, loader);
+}
+
+bool opencl_add_vendor(opencl_platforms *platforms, const char *library, error *failure) {
+    void *handle = *library ? dlopen(library, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (!handle) return error_set(failure, ERROR_DEVICE, "%s", *library ? dlerror() : "it is empty");
+    void *(*find)(const char *) = (void *(*)(const char *))dlsym(handle, "clGetExtensionFunctionAddress");
+    void *list = find ? find("clIcdGetPlatformIDsKHR") : NULL;
+    if (list) add_platforms(platforms, (__typeof__(clGetPlatformIDs) *)list, NULL);
+    return list || error_set(failure, ERROR_DEVICE, "%s is not an OpenCL driver", library);
 }
 
 static const char *status_name(cl_int status) {
@@ -64,13 +64,16 @@ static const char *status_name(cl_int status) {
                                         NAME(CL_PROFILING_INFO_NOT_AVAILABLE),
                                         NAME(CL_MEM_COPY_OVERLAP),
                                         NAME(CL_BUILD_PROGRAM_FAILURE),
+                                        NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
                                         NAME(CL_INVALID_VALUE),
+                                        NAME(CL_INVALID_CONTEXT),
                                         NAME(CL_INVALID_COMMAND_QUEUE),
                                         NAME(CL_INVALID_MEM_OBJECT),
                                         NAME(CL_INVALID_BINARY),
                                         NAME(CL_INVALID_BUILD_OPTIONS),
                                         NAME(CL_INVALID_KERNEL_NAME),
                                         NAME(CL_INVALID_ARG_INDEX),
+                                        NAME(CL_INVALID_ARG_VALUE),
                                         NAME(CL_INVALID_ARG_SIZE),
                                         NAME(CL_INVALID_KERNEL_ARGS),
                                         NAME(CL_INVALID_WORK_GROUP_SIZE),

@@ -11,7 +11,6 @@
 
 #include "base/memory.h"
 #include "devices/opencl/driver.h"
-#include "devices/platform.h"
 
 // The hash ties a binary to the very source that it was made from.
 static void kernel_path(char path[PATH_MAX], const char *directory, const char *name, device_code source,
@@ -98,62 +97,21 @@ static bool build(const opencl_device *self, cl_program program, uint64_t regist
                           self->portable.features.rounds_f32_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     if (self->takes_register_limit && registers)
         (void)snprintf(options + length, sizeof options - (size_t)length, " -cl-nv-maxrregcount=%" PRIu64, registers);
-    platform_signals signals;
-    platform_save_signals(&signals);
     cl_int status = self->cl->BuildProgram(program, 1, &self->id, options, NULL, NULL);
-    platform_restore_signals(&signals);
     if (!opencl_check(status, "clBuildProgram", failure)) add_build_log(self, program, failure);
     return status == CL_SUCCESS;
 }
 
-static cl_kernel create_kernel(const opencl_device *self, device_code code, const char *name, uint64_t registers,
-                               error *failure) {
-    cl_program program = create_program(self, name, code, failure);
-    if (!program) return NULL;
-    cl_kernel kernel = NULL;
-    if (build(self, program, registers, failure)) {
+// A kernel keeps its program.
+bool opencl_build(device *base, const portable_source *source, portable_handles *made, error *failure) {
+    const opencl_device *self = (opencl_device *)base;
+    cl_program program = create_program(self, source->name, source->code, failure);
+    if (!program) return false;
+    if (build(self, program, source->launch ? register_limit(source->launch) : 0, failure)) {
         cl_int status = CL_SUCCESS;
-        kernel = self->cl->CreateKernel(program, name, &status);
-        if (!opencl_check(status, "clCreateKernel", failure)) kernel = NULL;
+        cl_kernel kernel = self->cl->CreateKernel(program, source->name, &status);
+        if (opencl_check(status, "clCreateKernel", failure)) made->kernel = kernel;
     }
     self->cl->ReleaseProgram(program);
-    return kernel;
-}
-
-// Takes over the signature.
-static device_kernel *load(device *self, device_signature signature, device_code code, const char *name,
-                           uint64_t registers, error *failure) {
-    struct opencl_kernel *kernel = memory_allocate(sizeof *kernel, failure);
-    if (!kernel) {
-        signature_destroy(&signature);
-        return NULL;
-    }
-    *kernel = (struct opencl_kernel){
-        .device = (opencl_device *)self, .signature = signature, .launching = PTHREAD_MUTEX_INITIALIZER};
-    kernel->handle = create_kernel(kernel->device, code, name, registers, failure);
-    if (kernel->handle) return (device_kernel *)kernel;
-    opencl_unload(self, (device_kernel *)kernel);
-    return NULL;
-}
-
-device_kernel *opencl_load(device *self, device_code code, const ir_node *launch, error *failure) {
-    char name[PORTABLE_NAME_SIZE];
-    portable_name(launch, name);
-    device_signature signature;
-    if (!signature_create(&signature, launch, failure)) return NULL;
-    return load(self, signature, code, name, register_limit(launch), failure);
-}
-
-device_kernel *opencl_load_prebuilt(device *self, const device_prebuilt *kernel, error *failure) {
-    prebuilt_language taken = ((portable_device *)self)->spirv_version ? PREBUILT_SPIRV : PREBUILT_OPENCL_C;
-    device_signature signature;
-    if (!signature_of_prebuilt(&signature, kernel, self, taken, failure)) return NULL;
-    return load(self, signature, kernel->code, kernel->entry, 0, failure);
-}
-
-void opencl_unload(device *self, device_kernel *loaded) {
-    struct opencl_kernel *kernel = (struct opencl_kernel *)loaded;
-    if (kernel->handle) ((opencl_device *)self)->cl->ReleaseKernel(kernel->handle);
-    signature_destroy(&kernel->signature);
-    memory_free(kernel);
+    return made->kernel != NULL;
 }

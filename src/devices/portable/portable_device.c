@@ -2,13 +2,10 @@
 #include "devices/portable/portable_device.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "codegen/opencl_c/opencl_c.h"
 #include "codegen/spirv/spirv.h"
-#include "devices/settings.h"
 
 // Drivers for CPUs keep a whole group's private arrays on one thread's stack, and crash if they do not fit.
 enum { CPU_PRIVATE_BYTES = 4 << 20 };
@@ -66,30 +63,6 @@ device_code portable_generate(device *self, arena *memory, const ir_node *launch
     return (device_code){source, strlen(source)};
 }
 
-// 0 unless the text is a version from 1.0 to 1.6.
-static uint32_t parse_version(const char *wanted) {
-    static const char blanks[] = " \t\r\n";
-    wanted += strspn(wanted, blanks);
-    if (strncmp(wanted, "1.", 2) != 0 || wanted[2] < '0' || wanted[2] > '6') return 0;
-    return wanted[3 + strspn(wanted + 3, blanks)] ? 0 : SPIRV_VERSION(1, wanted[2] - '0');
-}
-
-bool portable_choose_spirv(portable_device *self, uint32_t highest, error *failure) {
-    // Later versions have nothing that we use, and drivers have had the least practice with them.
-    const uint32_t usual = SPIRV_VERSION(1, 2);
-    const char *wanted = device_setting("tornado.spirv.version");
-    self->spirv_version = highest < usual ? highest : usual;
-    if (!wanted) return true;
-    self->spirv_version = parse_version(wanted);
-    if (!self->spirv_version)
-        return error_set(failure, ERROR_ARGUMENT, "tornado.spirv.version is \"%s\", but must be from 1.0 to 1.6",
-                         wanted);
-    if (self->spirv_version > highest)
-        return error_set(failure, ERROR_DEVICE, "tornado.spirv.version is %s, but %s takes SPIR-V up to 1.%u", wanted,
-                         self->base.name, SPIRV_MINOR(highest));
-    return true;
-}
-
 device *portable_offline_device(arena *memory, bool takes_spirv) {
     static const device_methods methods = {.generate = portable_generate};
     portable_device *model = arena_new(memory, portable_device, 1);
@@ -110,72 +83,4 @@ device *portable_offline_device(arena *memory, bool takes_spirv) {
     if (takes_spirv && !portable_choose_spirv(model, SPIRV_VERSION(1, 6), &failure))
         arena_fail(memory, failure.kind, "%s", failure.message);
     return &model->base;
-}
-
-void portable_finish_description(portable_device *self) {
-    const portable_features *features = &self->features;
-    device *base = &self->base;
-    pthread_mutex_init(&self->opening, NULL);
-    base->target.runs_grids = true;
-    base->target.has_f64 = features->has_f64;
-    (void)snprintf(base->code_key, sizeof base->code_key, "%s %.200s %s %x %d%d%d%d%d %u %u", base->backend, base->name,
-                   base->version, self->spirv_version, base->type, features->has_f64, features->rounds_f32_division,
-                   features->has_i64_atomics, features->has_i64_min_atomics, base->target.max_group_size,
-                   base->target.shared_bytes);
-}
-
-static bool create_lock(portable_device *self, error *failure) {
-    const device_methods *methods = self->base.methods;
-    const int32_t unlocked = 0;
-    device_pointer lock = {.memory = methods->allocate(&self->base, sizeof unlocked, failure)};
-    if (!lock.memory) return false;
-    device_queue *queue = methods->create_queue(&self->base, failure);
-    if (queue && methods->upload(queue, lock, &unlocked, sizeof unlocked, true, failure)) self->lock = lock.memory;
-    if (queue) methods->destroy_queue(queue);
-    if (!self->lock) methods->release(&self->base, lock.memory);
-    return self->lock != NULL;
-}
-
-bool portable_open(portable_device *self, bool (*create_context)(device *, error *), error *failure) {
-    pthread_mutex_lock(&self->opening);
-    bool is_open = create_context(&self->base, failure) &&
-                   (self->features.has_i64_atomics || self->lock || create_lock(self, failure));
-    pthread_mutex_unlock(&self->opening);
-    return is_open;
-}
-
-void portable_add_build_log(const portable_device *self, const char *log, error *failure) {
-    size_t used = strlen(failure->message);
-    (void)snprintf(failure->message + used, sizeof failure->message - used, " on %s:\n%s", self->base.name, log);
-}
-
-static bool set_prebuilt_arguments(const device_signature *signature, const device_argument *arguments,
-                                   argument_setter *set, void *kernel, error *failure) {
-    for (uint32_t i = 0; i < signature->count; i++) {
-        ir_type type = signature->types[i];
-        const void *value = type == IR_PTR ? (const void *)&arguments[i].pointer.memory : &arguments[i].bits;
-        if (arguments[i].pointer.offset)
-            return error_set(failure, ERROR_ARGUMENT,
-                             "A prebuilt kernel cannot take an array that is mapped at an offset");
-        if (!(type == IR_VOID ? set(kernel, i, sizeof(uint64_t), NULL, failure)
-                              : set(kernel, i, ir_scalar_bytes(type), value, failure)))
-            return false;
-    }
-    return true;
-}
-
-bool portable_set_arguments(const portable_device *self, const device_signature *signature,
-                            const device_argument *arguments, argument_setter *set, void *kernel, error *failure) {
-    if (signature->is_prebuilt) return set_prebuilt_arguments(signature, arguments, set, kernel, failure);
-    uint32_t position = 0;
-    for (uint32_t i = 0; i < signature->count; i++) {
-        bool is_buffer = signature->types[i] == IR_PTR;
-        const device_pointer *pointer = &arguments[i].pointer;
-        if (is_buffer && !set(kernel, position++, sizeof(void *), (const void *)&pointer->memory, failure))
-            return false;
-        // Hosts are little-endian, so a narrow scalar is the start of its bits.
-        const uint64_t *bits = is_buffer ? &pointer->offset : &arguments[i].bits;
-        if (!set(kernel, position++, ir_scalar_bytes(signature->types[i]), bits, failure)) return false;
-    }
-    return !self->lock || set(kernel, position, sizeof(void *), (const void *)&self->lock, failure);
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <pthread.h>
-#include <sys/types.h>
 
-#include "devices/device.h"
+#include "devices/child.h"
 #include "devices/simulator/protocol.h"
 
 typedef struct {
@@ -12,9 +11,8 @@ typedef struct {
     char qemu[4096], cpu[128];
     const char *debugger; // the socket on which qemu awaits gdb, or NULL
     device_code runner;
-    pid_t pid; // 0 until started
-    int channel;
-    char ending[128]; // how it ended, once it has
+    child_process child;
+    char ending[CHILD_ENDING_SIZE]; // how it ended, once it has
 } runner_process;
 
 // Does nothing if it has been started.

@@ -16,12 +16,8 @@
 #include "devices/signature.h"
 #include "devices/simulator/process.h"
 
-#define EMBED_RUNNER(name)                                                                                             \
-    __asm__(".pushsection .rodata\n" #name "_runner: .incbin \"" GYRE_RUNNERS "/" #name "\"\n" #name                   \
-            "_runner_end:\n.popsection");                                                                              \
-    __attribute__((visibility("hidden"))) extern const char name##_runner[], name##_runner_end[]
-EMBED_RUNNER(aarch64);
-EMBED_RUNNER(riscv64);
+EMBED(aarch64_runner, GYRE_RUNNERS "/aarch64");
+EMBED(riscv64_runner, GYRE_RUNNERS "/riscv64");
 
 enum { LEAST_VECTOR_BITS = 128, MOST_VECTOR_BITS = 512 };
 
@@ -204,7 +200,7 @@ static void model_arm(simulator *self, uint32_t bits) {
                    has_sve ? "max,sve-default-vector-length=%u" : "cortex-a72", bits / 8);
     (void)snprintf(self->processor.base.name, sizeof self->processor.base.name, "Simulated AArch64 with %s",
                    has_sve ? "SVE" : "NEON");
-    self->process.runner = (device_code){aarch64_runner, (uintptr_t)aarch64_runner_end - (uintptr_t)aarch64_runner};
+    self->process.runner = EMBEDDED(aarch64_runner);
 }
 
 static void model_riscv(simulator *self, uint32_t bits) {
@@ -213,7 +209,7 @@ static void model_riscv(simulator *self, uint32_t bits) {
                    "+m,+a,+f,+d,+c,+v,+zvl%ub", bits);
     (void)snprintf(self->process.cpu, sizeof self->process.cpu, "rv64,v=true,vlen=%u,vext_spec=v1.0", bits);
     (void)snprintf(self->processor.base.name, sizeof self->processor.base.name, "Simulated RISC-V with RVV 1.0");
-    self->process.runner = (device_code){riscv64_runner, (uintptr_t)riscv64_runner_end - (uintptr_t)riscv64_runner};
+    self->process.runner = EMBEDDED(riscv64_runner);
 }
 
 static bool describe(simulator *self, const char *name, error *failure) {
@@ -225,7 +221,7 @@ static bool describe(simulator *self, const char *name, error *failure) {
         .process = {.lock = PTHREAD_MUTEX_INITIALIZER, .debugger = device_setting("gyre.simulator.gdb")},
         .traces = tracing && (!*tracing || strcasecmp(tracing, "true") == 0),
     };
-    if (!read_vector_bits(&bits, failure)) return false;
+    if (!read_vector_bits(&bits, failure) || !device_timeout(&self->process.child.timeout, failure)) return false;
     (is_arm ? model_arm : model_riscv)(self, bits);
     processor_describe(&self->processor);
     self->processor.base.target.compute_units = 1;

@@ -1,37 +1,10 @@
-// Starts the Level Zero loader, and describes each device by what it reports.
+// Starts the Level Zero drivers, and describes each device by what it reports.
 #include <stdio.h>
 
-#include "base/memory.h"
 #include "codegen/spirv/spirv.h"
 #include "devices/level_zero/driver.h"
-#include "devices/level_zero/level_zero.h"
-#include "devices/platform.h"
 
 enum { MOST_HANDLES = 16 };
-
-static level_zero_functions functions;
-
-static const char *result_name(ze_result_t result) {
-#define NAME(name) {ZE_RESULT_ERROR_##name, "ZE_RESULT_ERROR_" #name}
-    static const struct {
-        ze_result_t result;
-        const char *name;
-    } names[] = {NAME(DEVICE_LOST),          NAME(OUT_OF_HOST_MEMORY),
-                 NAME(OUT_OF_DEVICE_MEMORY), NAME(MODULE_BUILD_FAILURE),
-                 NAME(UNINITIALIZED),        NAME(UNSUPPORTED_FEATURE),
-                 NAME(UNSUPPORTED_SIZE),     NAME(INVALID_ARGUMENT),
-                 NAME(INVALID_KERNEL_NAME),  NAME(INVALID_GROUP_SIZE_DIMENSION)};
-#undef NAME
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names[i].result == result) return names[i].name;
-    return "a Level Zero error";
-}
-
-bool level_zero_check(ze_result_t result, const char *call, error *failure) {
-    if (result == ZE_RESULT_SUCCESS) return true;
-    return error_set(failure, result == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY ? ERROR_DEVICE_MEMORY : ERROR_DEVICE,
-                     "%s failed with %s (%#x)", call, result_name(result), result);
-}
 
 static bool describe_identity(level_zero_device *self, error *failure) {
     ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
@@ -40,7 +13,7 @@ static bool describe_identity(level_zero_device *self, error *failure) {
         !ZE(self->ze, DeviceGetProperties, self->handle, &about))
         return false;
     device *base = &self->portable.base;
-    *base = (device){.methods = &level_zero_methods, .backend = level_zero_backend.name, .platform = "Level Zero"};
+    *base = (device){.platform = "Level Zero"};
     (void)snprintf(base->name, sizeof base->name, "%.255s", about.name);
     (void)snprintf(base->version, sizeof base->version, "driver %#x", driver.driverVersion);
     base->type = about.type == ZE_DEVICE_TYPE_GPU ? DEVICE_GPU : DEVICE_ACCELERATOR;
@@ -50,10 +23,6 @@ static bool describe_identity(level_zero_device *self, error *failure) {
     self->tick_nanoseconds = about.timerResolution;
     self->tick_mask = about.timestampValidBits < 64 ? (UINT64_C(1) << about.timestampValidBits) - 1 : UINT64_MAX;
     return true;
-}
-
-static uint32_t narrowed(uint32_t count) {
-    return count < INT32_MAX ? count : INT32_MAX;
 }
 
 static bool describe_limits(level_zero_device *self, error *failure) {
@@ -68,11 +37,11 @@ static bool describe_limits(level_zero_device *self, error *failure) {
         .compute_units = base->target.compute_units,
         .max_group_size = limits.maxTotalGroupSize,
         .max_group_sides = {limits.maxGroupSizeX, limits.maxGroupSizeY, limits.maxGroupSizeZ},
-        .max_groups = {narrowed(limits.maxGroupCountX), narrowed(limits.maxGroupCountY),
-                       narrowed(limits.maxGroupCountZ)},
+        .max_groups = {portable_narrowed(limits.maxGroupCountX), portable_narrowed(limits.maxGroupCountY),
+                       portable_narrowed(limits.maxGroupCountZ)},
         .shared_bytes = limits.maxSharedLocalMemory,
     };
-    return true;
+    return portable_check_description(&self->portable, failure);
 }
 
 static bool describe_language(level_zero_device *self, error *failure) {
@@ -100,54 +69,34 @@ static bool find_queue_group(level_zero_device *self, error *failure) {
     for (uint32_t i = 0; i < count; i++)
         groups[i] = (ze_command_queue_group_properties_t){.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
     if (!ZE(self->ze, DeviceGetCommandQueueGroupProperties, self->handle, &count, groups)) return false;
-    for (self->queue_group = 0; self->queue_group < count; self->queue_group++)
+    for (self->queue_group = 0; self->queue_group < count && self->queue_group < MOST_HANDLES; self->queue_group++)
         if (groups[self->queue_group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE) return true;
     return error_set(failure, ERROR_DEVICE, "%s has no queue for kernels", self->portable.base.name);
 }
 
-static device *describe(ze_driver_handle_t driver, ze_device_handle_t handle, error *failure) {
-    level_zero_device *self = memory_allocate(sizeof *self, failure);
-    if (!self) return NULL;
-    *self = (level_zero_device){.ze = &functions, .driver = driver, .handle = handle};
-    if (describe_identity(self, failure) && describe_limits(self, failure) && describe_language(self, failure) &&
-        find_queue_group(self, failure)) {
-        portable_finish_description(&self->portable);
-        return &self->portable.base;
-    }
-    memory_free(self);
-    return NULL;
-}
-
-static bool start_loader(error *failure) {
-#define SYMBOL(name) {"ze" #name, offsetof(level_zero_functions, name), false},
-    static const platform_symbol symbols[] = {LEVEL_ZERO_FUNCTIONS(SYMBOL)};
-#undef SYMBOL
-    platform_use_checkout_drivers();
-    if (!platform_load(LIBRARY_LEVEL_ZERO, symbols, COUNT_OF(symbols), &functions, failure)) return false;
-    platform_signals signals;
-    platform_save_signals(&signals);
-    ze_result_t result = functions.Init(0);
-    platform_restore_signals(&signals);
+static bool start_drivers(const level_zero_functions *ze, error *failure) {
+    ze_result_t result = ze->Init(0);
     if (result == ZE_RESULT_ERROR_UNINITIALIZED)
         return error_set(failure, ERROR_DEVICE, "the Level Zero loader found no driver");
     return level_zero_check(result, "zeInit", failure);
 }
 
-static uint32_t discover(device **found, uint32_t room, error *failure) {
+uint32_t level_zero_describe_all(const level_zero_functions *ze, level_zero_device *devices, uint32_t room,
+                                 error *failure) {
     ze_driver_handle_t drivers[MOST_HANDLES];
     uint32_t driver_count = MOST_HANDLES, count = 0;
-    if (!start_loader(failure) || !ZE(&functions, DriverGet, &driver_count, drivers)) return 0;
+    if (!start_drivers(ze, failure) || !ZE(ze, DriverGet, &driver_count, drivers)) return 0;
     error_set(failure, ERROR_DEVICE, "Level Zero's drivers have no device");
-    for (uint32_t i = 0; i < driver_count; i++) {
+    for (uint32_t i = 0; i < driver_count && i < MOST_HANDLES; i++) {
         ze_device_handle_t handles[MOST_HANDLES];
         uint32_t handle_count = MOST_HANDLES;
-        if (!ZE(&functions, DeviceGet, drivers[i], &handle_count, handles)) continue;
-        for (uint32_t n = 0; n < handle_count && count < room; n++) {
-            found[count] = describe(drivers[i], handles[n], failure);
-            count += found[count] != NULL;
+        if (!ZE(ze, DeviceGet, drivers[i], &handle_count, handles)) continue;
+        for (uint32_t n = 0; n < handle_count && n < MOST_HANDLES && count < room; n++) {
+            level_zero_device *self = &devices[count];
+            *self = (level_zero_device){.ze = ze, .driver = drivers[i], .handle = handles[n]};
+            count += describe_identity(self, failure) && describe_limits(self, failure) &&
+                     describe_language(self, failure) && find_queue_group(self, failure);
         }
     }
     return count;
 }
-
-const device_backend level_zero_backend = {.name = "level-zero", .discover = discover};

@@ -1,13 +1,10 @@
-// Lists the OpenCL devices, and describes each by what it reports.
+// Describes a platform's devices by what they report.
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "codegen/spirv/spirv.h"
 #include "devices/opencl/driver.h"
-#include "devices/opencl/opencl.h"
-#include "devices/platform.h"
 #include "devices/settings.h"
 
 enum { MOST_DEVICES = 64, LONGEST_LIST = 16 << 10 };
@@ -29,8 +26,11 @@ static uint64_t ask_number(inquiry *q, cl_device_info what) {
     return number;
 }
 
-static uint32_t narrowed(uint64_t number) {
-    return number < INT32_MAX ? (uint32_t)number : INT32_MAX;
+// A driver fails rather than cut a text short.
+static void ask_text(inquiry *q, cl_device_info what, char *answer, size_t room) {
+    char whole[LONGEST_LIST] = "";
+    ask(q, what, sizeof whole - 1, whole);
+    (void)snprintf(answer, room, "%.*s", (int)room - 1, whole);
 }
 
 static bool lists(const char *words, const char *word) {
@@ -69,15 +69,15 @@ static void describe_limits(inquiry *q, portable_device *self) {
     size_t sides[16] = {0};
     ask(q, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides);
     for (int i = 0; i < 3; i++) {
-        target->max_group_sides[i] = narrowed(sides[i]);
+        target->max_group_sides[i] = portable_narrowed(sides[i]);
         // OpenCL states no limit on the number of groups; this is the lowest known, NVIDIA's.
         target->max_groups[i] = i == 0 ? INT32_MAX : UINT16_MAX;
     }
-    target->max_group_size = narrowed(ask_number(q, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-    target->compute_units = narrowed(ask_number(q, CL_DEVICE_MAX_COMPUTE_UNITS));
-    target->shared_bytes = narrowed(ask_number(q, CL_DEVICE_LOCAL_MEM_SIZE));
+    target->max_group_size = portable_narrowed(ask_number(q, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    target->compute_units = portable_narrowed(ask_number(q, CL_DEVICE_MAX_COMPUTE_UNITS));
+    target->shared_bytes = portable_narrowed(ask_number(q, CL_DEVICE_LOCAL_MEM_SIZE));
     target->last_cache_bytes = ask_number(q, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
-    self->argument_bytes = narrowed(ask_number(q, CL_DEVICE_MAX_PARAMETER_SIZE));
+    self->argument_bytes = portable_narrowed(ask_number(q, CL_DEVICE_MAX_PARAMETER_SIZE));
     self->base.memory_bytes = ask_number(q, CL_DEVICE_GLOBAL_MEM_SIZE);
     self->base.max_allocation_bytes = ask_number(q, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
 }
@@ -90,15 +90,18 @@ static device_type type_of(uint64_t bits, const char *platform) {
 
 static bool describe(opencl_device *self, error *failure) {
     device *base = &self->portable.base;
-    char language[LONGEST_LIST] = "", driver[sizeof base->version] = "";
+    char standard[sizeof "OpenCL 1.2"], language[51], driver[61];
     inquiry q = {self, self->cl->GetPlatformInfo(self->platform, CL_PLATFORM_NAME, sizeof base->platform - 1,
                                                  base->platform, NULL)};
-    ask(&q, CL_DEVICE_NAME, sizeof base->name - 1, base->name);
-    ask(&q, CL_DEVICE_OPENCL_C_VERSION, sizeof language - 1, language);
-    ask(&q, CL_DRIVER_VERSION, sizeof driver - 1, driver);
-    (void)snprintf(base->version, sizeof base->version, "%.50s, driver %.60s", language, driver);
-    base->methods = &opencl_methods;
-    base->backend = opencl_backend.name;
+    if (!opencl_check(q.status, "clGetPlatformInfo", failure)) return false;
+    ask_text(&q, CL_DEVICE_NAME, base->name, sizeof base->name);
+    ask_text(&q, CL_DEVICE_VERSION, standard, sizeof standard);
+    // Its driver would lack functions that we call.
+    if (strcmp(standard, "OpenCL 1.0") == 0 || strcmp(standard, "OpenCL 1.1") == 0)
+        return error_set(failure, ERROR_DEVICE, "%s has %s; Gyre needs 1.2 or later", base->name, standard);
+    ask_text(&q, CL_DEVICE_OPENCL_C_VERSION, language, sizeof language);
+    ask_text(&q, CL_DRIVER_VERSION, driver, sizeof driver);
+    (void)snprintf(base->version, sizeof base->version, "%s, driver %s", language, driver);
     base->type = type_of(ask_number(&q, CL_DEVICE_TYPE), base->platform);
     self->save_directory = device_setting("gyre.opencl.save");
     self->load_directory = device_setting("gyre.opencl.load");
@@ -106,21 +109,19 @@ static bool describe(opencl_device *self, error *failure) {
     describe_limits(&q, &self->portable);
     bool is_usable = ask_number(&q, CL_DEVICE_AVAILABLE) && ask_number(&q, CL_DEVICE_ENDIAN_LITTLE);
     if (!opencl_check(q.status, "clGetDeviceInfo", failure)) return false;
-    return is_usable || error_set(failure, ERROR_DEVICE, "%s is switched off or big-endian", base->name);
+    if (!is_usable) return error_set(failure, ERROR_DEVICE, "%s is switched off or big-endian", base->name);
+    return portable_check_description(&self->portable, failure);
 }
 
-uint32_t opencl_describe_platform(const opencl_driver *driver, cl_platform_id platform, opencl_device *devices,
-                                  uint32_t room, error *failure) {
+uint32_t opencl_describe_platform(const opencl_platform *platform, opencl_device *devices, uint32_t room,
+                                  error *failure) {
     cl_device_id ids[MOST_DEVICES];
     cl_uint listed = 0;
-    platform_signals signals;
-    platform_save_signals(&signals);
-    cl_int status = driver->cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &listed);
-    platform_restore_signals(&signals);
+    cl_int status = platform->cl.GetDeviceIDs(platform->id, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &listed);
     if (!opencl_check(status, "clGetDeviceIDs", failure)) return 0;
     uint32_t count = 0;
     for (uint32_t i = 0; i < listed && i < MOST_DEVICES && count < room; i++) {
-        devices[count] = (opencl_device){.cl = &driver->cl, .platform = platform, .id = ids[i]};
+        devices[count] = (opencl_device){.cl = &platform->cl, .platform = platform->id, .id = ids[i]};
         count += describe(&devices[count], failure);
     }
     return count;
@@ -141,45 +142,3 @@ uint32_t opencl_spirv_version(opencl_device *self) {
     }
     return highest;
 }
-
-static bool prepare_for_spirv(opencl_device *self, error *failure) {
-    device *base = &self->portable.base;
-    uint32_t highest = opencl_spirv_version(self);
-    base->backend = spirv_backend.name;
-    if (highest) return portable_choose_spirv(&self->portable, highest, failure);
-    // A version that the user asked for in vain is the better reason.
-    if (failure->kind == ERROR_NONE) error_set(failure, ERROR_DEVICE, "%s takes no SPIR-V", base->name);
-    return false;
-}
-
-// The order of platforms says nothing, so GPUs go first.
-static uint32_t discover(device **found, uint32_t room, bool for_spirv, error *why_none) {
-    static const device_type order[] = {DEVICE_GPU, DEVICE_CPU, DEVICE_ACCELERATOR, DEVICE_FPGA};
-    why_none->kind = ERROR_NONE;
-    const opencl_driver *driver = opencl_driver_get(why_none);
-    opencl_device *all = driver ? memory_allocate(MOST_DEVICES * sizeof *all, why_none) : NULL;
-    if (!all) return 0;
-    uint32_t total = 0, count = 0;
-    for (uint32_t i = 0; i < driver->platform_count; i++)
-        total += opencl_describe_platform(driver, driver->platforms[i], all + total, MOST_DEVICES - total, why_none);
-    for (size_t rank = 0; rank < COUNT_OF(order); rank++) {
-        for (opencl_device *each = all; each < all + total && count < room; each++) {
-            if (each->portable.base.type != order[rank] || (for_spirv && !prepare_for_spirv(each, why_none))) continue;
-            portable_finish_description(&each->portable);
-            found[count++] = &each->portable.base;
-        }
-    }
-    if (!count) memory_free(all);
-    return count;
-}
-
-static uint32_t discover_opencl(device **found, uint32_t room, error *why_none) {
-    return discover(found, room, false, why_none);
-}
-
-static uint32_t discover_spirv(device **found, uint32_t room, error *why_none) {
-    return discover(found, room, true, why_none);
-}
-
-const device_backend opencl_backend = {.name = "opencl", .discover = discover_opencl};
-const device_backend spirv_backend = {.name = "spirv", .discover = discover_spirv};
