@@ -55,7 +55,7 @@ PRINTF_LIKE(1) static void shell(const char *format, ...) {
     vsnprintf(command + length, sizeof command - (size_t)length, format, arguments);
     va_end(arguments);
     FILE *pipe = popen(command, "r"); // NOLINT(cert-env33-c): the commands are the tests' own
-    assert_non_null(pipe);
+    if (!pipe) abort();
     output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
     assert_int_equal(pclose(pipe), 0);
 }

@@ -28,20 +28,23 @@ static bool has_platform(const opencl_platforms *platforms, cl_platform_id id) {
     return false;
 }
 
-static void add_platforms(opencl_platforms *platforms, __typeof__(clGetPlatformIDs) *list,
-                          const opencl_functions *loader) {
+static cl_int add_platforms(opencl_platforms *platforms, __typeof__(clGetPlatformIDs) *list,
+                            const opencl_functions *loader) {
     cl_platform_id ids[OPENCL_MOST_PLATFORMS];
     cl_uint count = 0;
-    if (list(OPENCL_MOST_PLATFORMS, ids, &count) != CL_SUCCESS) return;
+    cl_int status = list(OPENCL_MOST_PLATFORMS, ids, &count);
+    if (status != CL_SUCCESS) return status;
     for (uint32_t i = 0; i < count && i < OPENCL_MOST_PLATFORMS && platforms->count < OPENCL_MOST_PLATFORMS; i++) {
         opencl_platform found = {ids[i], loader ? *loader : own_functions(ids[i])};
         // A driver for the second version of the ICD interface may leave its table empty.
         if (found.cl.GetDeviceIDs && !has_platform(platforms, found.id)) platforms->at[platforms->count++] = found;
     }
+    return CL_SUCCESS;
 }
 
-void opencl_add_loader(opencl_platforms *platforms, const opencl_functions *loader) {
-    add_platforms(platforms, loader->GetPlatformIDs, loader);
+bool opencl_add_loader(opencl_platforms *platforms, const opencl_functions *loader, error *failure) {
+    cl_int status = add_platforms(platforms, loader->GetPlatformIDs, loader);
+    return status == CL_PLATFORM_NOT_FOUND_KHR || opencl_check(status, "clGetPlatformIDs", failure);
 }
 
 bool opencl_add_vendor(opencl_platforms *platforms, const char *library, error *failure) {

@@ -50,8 +50,8 @@ typedef struct {
 // driver.c
 // Opens the ICD loader, which starts no driver yet.
 bool opencl_open_loader(opencl_functions *loader, error *failure);
-// Starts every driver that the loader knows.
-void opencl_add_loader(opencl_platforms *platforms, const opencl_functions *loader);
+// Starts every driver that the loader knows. To know none is no failure.
+bool opencl_add_loader(opencl_platforms *platforms, const opencl_functions *loader, error *failure);
 // Starts one driver, without the loader.
 bool opencl_add_vendor(opencl_platforms *platforms, const char *library, error *failure);
 // Whether `status` is a success. If not, says that `call` failed.

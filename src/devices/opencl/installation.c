@@ -12,8 +12,6 @@
 #include "devices/settings.h"
 #include "devices/signals.h"
 
-_Static_assert(OPENCL_MOST_VENDORS < (int)TRIAL_MOST_STEPS, "a step for each vendor, and one for the loader");
-
 static void add_library(opencl_installation *self, const char *file, const char *library, size_t length) {
     if (self->vendor_count == OPENCL_MOST_VENDORS) return;
     opencl_vendor *vendor = &self->vendors[self->vendor_count++];
@@ -104,12 +102,12 @@ static void start_drivers(void) {
     if (checkout && !getenv("OCL_ICD_VENDORS")) add_folder(self, checkout);
     bool uses_loader = try_drivers(self, timeout);
     signals_save();
-    if (uses_loader) opencl_add_loader(&self->platforms, &loader);
+    error why_none = {ERROR_DEVICE, "the OpenCL loader found no driver"};
+    if (uses_loader) opencl_add_loader(&self->platforms, &loader, &why_none);
     for (uint32_t i = uses_loader ? loaders_count : 0; i < self->vendor_count; i++)
         if (!*self->vendors[i].fault) opencl_add_vendor(&self->platforms, self->vendors[i].library, &problem);
     signals_restore();
-    if (!self->platforms.count && self->problem.kind == ERROR_NONE)
-        error_set(&self->problem, ERROR_DEVICE, "the OpenCL loader found no driver");
+    if (!self->platforms.count && self->problem.kind == ERROR_NONE) self->problem = why_none;
 }
 
 const opencl_installation *opencl_installed(void) {

@@ -6,7 +6,7 @@
 #include "devices/opencl/driver.h"
 #include "devices/trial/trial.h"
 
-enum { OPENCL_MOST_VENDORS = 32 };
+enum { OPENCL_MOST_VENDORS = TRIAL_MOST_STEPS - 1 }; // the loader is a step too
 
 typedef struct {
     char file[PATH_MAX];          // an .icd file, or the environment variable that names the library

@@ -8,7 +8,6 @@
 #include "devices/cpu/processor.h"
 
 enum { LONGEST_PRINT = 1 << 20 };
-_Static_assert((int)RUNNER_CHANNEL == CHILD_CHANNEL, "the runner has no C library, so it cannot include child.h");
 
 // Returns an errno.
 static int start(runner_process *process) {

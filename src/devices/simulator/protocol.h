@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+// The channel is CHILD_CHANNEL: the runner has no C library, so it cannot include child.h.
 enum { RUNNER_CHANNEL = 3, RUNNER_PAGE = 4096 };
 
 enum {

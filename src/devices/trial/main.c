@@ -22,7 +22,7 @@ static void try_opencl(const char *step) {
     if (strcmp(step, TRIAL_OPENCL_LOADER) != 0)
         opencl_add_vendor(&platforms, step, &ignored);
     else if (opencl_open_loader(&loader, &ignored))
-        opencl_add_loader(&platforms, &loader);
+        opencl_add_loader(&platforms, &loader, &ignored);
     for (uint32_t i = 0; i < platforms.count; i++)
         for (uint32_t n = opencl_describe_platform(&platforms.at[i], devices, MOST_DEVICES, &ignored); n-- > 0;)
             opencl_spirv_version(&devices[n]);

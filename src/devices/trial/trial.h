@@ -7,7 +7,7 @@
 #define TRIAL_OPENCL_LOADER "--opencl"
 #define TRIAL_LEVEL_ZERO "--level-zero"
 
-enum { TRIAL_MOST_STEPS = 64, TRIAL_FAULT_SIZE = 512 };
+enum { TRIAL_MOST_STEPS = 32, TRIAL_FAULT_SIZE = 512 };
 
 typedef struct {
     uint32_t passed; // steps
