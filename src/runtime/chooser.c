@@ -14,6 +14,7 @@ enum {
     LONG_RUNS = 3,
     SHORT_RUNS = 10,
     MOST_RUNS = 32,
+    REMATCH_RUNS = 50,
     HOPELESS_FACTOR = 3,
 };
 
@@ -33,10 +34,10 @@ struct chooser {
     device *cpu, *dropped;
     cache_key sizes, key;
     candidate current, best;
-    double best_cost;
+    double best_cost, cpu_cost;
     uint64_t cpu_kernel_time;
     uint32_t turn; // 0 is the CPU's, 1 the JVM's, and each further one a device's in the catalog
-    bool is_settled, is_entered;
+    bool is_settled, is_entered, is_rematch;
     trial trial;
 };
 
@@ -99,6 +100,12 @@ static bool is_worth_trying(const chooser *self, candidate next) {
     return (double)self->cpu_kernel_time < affordable && graph_suits_jvm(self->graph);
 }
 
+// The CPU went first, and a trial of short work can be over before its threads are all awake.
+static bool deserves_rematch(const chooser *self) {
+    return policy_of(self) == POLICY_PERFORMANCE && !self->is_rematch && self->best.device != self->cpu &&
+           self->cpu_cost < fmin(SHORT_NANOSECONDS, HOPELESS_FACTOR * self->best_cost);
+}
+
 // Finds the first candidate from `turn` on, or settles.
 static void seek(chooser *self) {
     plan *owner = self->graph->plan;
@@ -112,6 +119,11 @@ static void seek(chooser *self) {
         become(self, next);
         return;
     }
+    if (deserves_rematch(self)) {
+        self->is_rematch = true;
+        become(self, (candidate){self->cpu, false});
+        return;
+    }
     settle(self, self->best);
     // A device that failed now may work another day.
     decision made = decision_for(self->best);
@@ -119,7 +131,7 @@ static void seek(chooser *self) {
 }
 
 static void start_trials(chooser *self) {
-    self->is_settled = false;
+    self->is_settled = self->is_rematch = false;
     self->best = (candidate){self->cpu, false};
     self->best_cost = INFINITY;
     self->turn = 0;
@@ -202,6 +214,13 @@ static bool notice_sizes(chooser *self, error *failure) {
     return true;
 }
 
+static bool has_run_enough(const chooser *self) {
+    const trial *state = &self->trial;
+    if (self->is_rematch) return state->runs == REMATCH_RUNS;
+    return state->steady_runs >= (state->cost < SHORT_NANOSECONDS ? SHORT_RUNS : LONG_RUNS) ||
+           state->runs == MOST_RUNS || (state->runs > 2 && state->cost > HOPELESS_FACTOR * self->best_cost);
+}
+
 static void judge(chooser *self, uint64_t elapsed, bool was_tuning) {
     trial *state = &self->trial;
     uint64_t kernel_time = self->graph->plan->kernel_time, energy = 0;
@@ -222,11 +241,10 @@ static void judge(chooser *self, uint64_t elapsed, bool was_tuning) {
     } else {
         state->cost = fmin(state->cost, (double)elapsed);
         state->steady_runs += !was_tuning;
-        bool is_short = state->cost < SHORT_NANOSECONDS;
-        is_over = state->steady_runs >= (is_short ? SHORT_RUNS : LONG_RUNS) || state->runs == MOST_RUNS ||
-                  (!is_short && state->runs > 2 && state->cost > HOPELESS_FACTOR * self->best_cost);
+        is_over = has_run_enough(self);
     }
     if (!is_over) return;
+    if (self->turn == 0) self->cpu_cost = state->cost;
     if (state->cost < self->best_cost) {
         self->best = self->current;
         self->best_cost = state->cost;
