@@ -43,9 +43,11 @@ void publish_bindings(evaluator *e, translation *out) {
     out->function->params.count = 0;
     vec_each (in, &e->facts->parameters)
         if (is_used[(*in)->node->id]) publish(e, *in, out);
-    vec_each (in, &e->facts->inputs)
-        if ((*in)->changes_with != INPUT_FIXED && ((*in)->published || (*in)->is_pinned))
-            vec_push(e->memory, &e->facts->changing, *in);
+    vec_each (in, &e->facts->inputs) {
+        if ((*in)->changes_with == INPUT_FIXED) continue;
+        if ((*in)->published) (*in)->published->may_change = true;
+        if ((*in)->published || (*in)->is_pinned) vec_push(e->memory, &e->facts->changing, *in);
+    }
 }
 
 bool translation_refresh(translation *self, const task_grid *grid, bool *is_stale, error *failure) {

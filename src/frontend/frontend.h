@@ -43,7 +43,8 @@ typedef struct {
     uint64_t bytes;
     const host_object *rows; // the distinct innermost arrays, in an order that depends only on `object`
     uint32_t row_count;
-    void *field; // under JNI, a jfieldID
+    void *field;     // under JNI, a jfieldID
+    bool may_change; // a scalar that `translation_refresh` reads again
     bool is_read, is_written;
     bool is_reduced; // element 0 is a @Reduce result
 } binding;

@@ -86,11 +86,12 @@ static void find_program(arena *memory, void *data) {
     plan *owner = self->graph->plan;
     compiled_task *compiled = &self->compiled;
     bool wants_pieces = owner->settings.batch_bytes && !self->device->shares_memory;
-    const ir_function *piece = wants_pieces ? slice_task(memory, compiled->translation) : NULL;
-    compiled->is_sliced = piece != NULL;
+    const ir_function *function = wants_pieces ? slice_task(memory, compiled->translation) : NULL;
+    compiled->is_sliced = function != NULL;
+    if (!function) function = specialise_task(memory, &owner->runtime->specialised, compiled->translation);
     error failure;
-    compiled->program = program_acquire(&owner->runtime->programs, piece ? piece : compiled->translation->function,
-                                        self->device, &owner->settings.compiler, &request->is_new, &failure);
+    compiled->program = program_acquire(&owner->runtime->programs, function, self->device, &owner->settings.compiler,
+                                        &request->is_new, &failure);
     if (!compiled->program) arena_fail(memory, failure.kind, "%s", failure.message);
 }
 

@@ -143,7 +143,7 @@ typedef struct {
 
 static bool evaluate(const binding *bindings, const ir_node *node, int depth, uint64_t *value) {
     *value = node->op == IR_PARAM ? bindings[node->imm].bits : node->imm;
-    if (node->op == IR_PARAM || node->op == IR_CONST) return true;
+    if (node->op == IR_PARAM || node->op == IR_CONST) return node->type != IR_PTR;
     uint64_t arguments[3] = {0};
     if (!ir_has_trait(node, IR_OP_PURE) || !node->args.count || node->args.count > 3 || !depth) return false;
     for (uint32_t i = 0; i < node->args.count; i++)

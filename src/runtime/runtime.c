@@ -11,12 +11,12 @@ runtime *runtime_create(const runtime_host *host, frontend *translator, const ch
         memory_free(self);
         return NULL;
     }
-    *self = (runtime){host,
-                      translator,
-                      devices,
-                      {.lock = PTHREAD_MUTEX_INITIALIZER},
-                      disk_cache_open(cache_folder),
-                      {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    *self = (runtime){.host = host,
+                      .frontend = translator,
+                      .catalog = devices,
+                      .programs = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                      .disk = disk_cache_open(cache_folder),
+                      .trace = {.lock = PTHREAD_MUTEX_INITIALIZER}};
     trial_keep_verdicts(self->disk.folder);
     return self;
 }

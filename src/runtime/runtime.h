@@ -3,6 +3,7 @@
 
 #include "runtime/catalog.h"
 #include "runtime/program.h"
+#include "runtime/specialise.h"
 #include "runtime/trace.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     program_cache programs;
     disk_cache disk;
     trace trace;
+    specialisations specialised;
 } runtime;
 
 runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure);

@@ -95,6 +95,33 @@ class InspectionTest {
         }
     }
 
+    static void movingSum(IntArray in, IntArray out, int window) {
+        for (@Parallel int i = 0; i < out.getSize(); i++) {
+            int sum = 0;
+            for (int p = 0; p < window; p++) {
+                sum += in.get(i + p);
+            }
+            out.set(i, sum);
+        }
+    }
+
+    @Test
+    void aHeavyTaskIsCompiledForAFewLengthsOfItsShortLoop() {
+        IntArray in = new IntArray(1 << 20);
+        IntArray out = new IntArray(in.getSize() - 99);
+        in.init(1);
+        int specialised = 0;
+        for (int window = 50; window < 62; window++) {
+            String text = output(new TaskGraph("g").task("t", InspectionTest::movingSum, in, out, window)
+                    .transferToHost(EVERY_EXECUTION, out), "gyre.explain");
+            specialised += text.contains("compiled for its present length") ? 1 : 0;
+            assertEquals(window, out.get(12345));
+        }
+        assertTrue(specialised > 0 && specialised <= 8, specialised + " lengths");
+        assertFalse(output(new TaskGraph("g").task("t", InspectionTest::movingSum, in, a, 50), "gyre.explain")
+                .contains("present length"));
+    }
+
     @Test
     void explainsFusion() {
         TaskGraph graph = new TaskGraph("g").task("first", Plans::add, a, b, c).task("second", Plans::increment, c);
