@@ -261,7 +261,27 @@ static interval of_region_param(interval_finder *f, interval_context *context, i
     return resting_on(f, from.low, plus(f, below.high, -1), from, below);
 }
 
+// If `sum` is Java's index of a parallel loop whose start is not constant, the test that gives its end and its start.
+static const ir_node *ends_of_loop(const ir_node *sum) {
+    for (uint32_t side = 0; sum->op == IR_ADD && side < 2; side++) {
+        const ir_node *trip = ir_arg(sum, side), *from = ir_arg(sum, 1 - side);
+        if (trip->op != IR_ARG || trip->region->owner->op != IR_PARALLEL) continue;
+        const ir_node *count = ir_arg(trip->region->owner, (uint32_t)trip->imm);
+        if (count->op != IR_SELECT || !ir_is_int(ir_arg(count, 1), 0)) continue;
+        const ir_node *ends = ir_arg(count, 0), *length = ir_arg(count, 2);
+        if (ends->op == IR_LE && length->op == IR_SUB && is_same_value(ir_arg(ends, 0), ir_arg(length, 0)) &&
+            is_same_value(ir_arg(ends, 1), from) && is_same_value(ir_arg(length, 1), from))
+            return ends;
+    }
+    return NULL;
+}
+
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
+    const ir_node *ends = ends_of_loop(value);
+    if (ends) {
+        interval from = interval_of(f, context, ir_arg(ends, 1)), below = interval_of(f, context, ir_arg(ends, 0));
+        return fitting(f, resting_on(f, from.low, plus(f, below.high, -1), from, below));
+    }
     if (value->op == IR_ARG) return of_region_param(f, context, value);
     if (value->op == IR_SELECT) return of_choice(f, context, ir_arg(value, 0), ir_arg(value, 1), ir_arg(value, 2));
     if (value->op == IR_CONVERT || value->op == IR_ZEXT) return of_conversion(f, context, value);
@@ -364,8 +384,11 @@ static ir_node *implying(interval_finder *f, interval_context *context, ir_node 
     if (is_negation(condition)) return implying(f, context, ir_arg(condition, 0), !truth, depth, is_from_data);
     if (depth && (condition->op == IR_AND || condition->op == IR_OR)) {
         ir_node *x = implying(f, context, ir_arg(condition, 0), truth, depth - 1, is_from_data);
+        bool needs_both = (condition->op == IR_AND) == truth;
+        // Where one part is enough, the second matters only if the first has failed.
+        if (!needs_both) context = assuming(f, context, ir_arg(condition, 0), !truth, depth - 1);
         ir_node *y = implying(f, context, ir_arg(condition, 1), truth, depth - 1, is_from_data);
-        return (condition->op == IR_AND) == truth ? pair(f, IR_AND, x, y) : tighter(f, IR_OR, x, y);
+        return needs_both ? pair(f, IR_AND, x, y) : tighter(f, IR_OR, x, y);
     }
     interval_context fact = {0};
     return as_fact(condition, truth, &fact) ? implying_fact(f, context, &fact, is_from_data) : NULL;
