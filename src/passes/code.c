@@ -223,6 +223,12 @@ ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {
     return ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
 }
 
+int64_t constant_trips(const ir_node *node) {
+    if (node->op != IR_FOR || ir_arg(node, 0)->type != IR_I32) return 0;
+    const ir_node *from = ir_arg(node, 0), *below = ir_arg(node, 1);
+    return from->op == IR_CONST && below->op == IR_CONST ? (int64_t)below->imm - (int64_t)from->imm : 0;
+}
+
 static bool is_same_within(const ir_node *x, const ir_node *y, int depth) {
     if (x == y) return true;
     if (x->op != y->op || x->type != y->type || x->imm != y->imm || x->args.count != y->args.count) return false;

@@ -58,6 +58,8 @@ ir_node *open_unlikely(ir_builder *b, ir_node *condition);
 ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values);
 // How many trips a `for` makes.
 ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below);
+// Those of a `for` whose bounds are i32 constants; 0 for any other node.
+int64_t constant_trips(const ir_node *node);
 // Copies a region with `arguments` for its parameters, and returns what it yields.
 ir_nodes inline_with(ir_rewriter *r, const ir_region *region, ir_nodes arguments);
 // Copies a `parallel` as nested `for` loops.

@@ -1,5 +1,7 @@
 // The model that picks the index to vectorise (or to give to neighbouring threads), and how wide.
 // Costs are rough cycles for one iteration; code in a loop counts eight times.
+#include <math.h>
+
 #include "passes/scheduler.h"
 #include "passes/widener.h"
 
@@ -7,8 +9,9 @@ static const double scalar_operation = 0.33, vector_operation = 0.5, gathered_el
 
 typedef struct {
     double scalar, vector;
-    double scattering; // the part that depends on the choice of index
-    bool has_rows, has_divergent_loop;
+    double scattering;                   // the part that depends on the choice of index
+    double heaviest, heaviest_with_rows; // the weights of such regions
+    bool has_divergent_loop;
 } estimate;
 
 static double access_cost(const variations *along, const ir_node *access, unsigned width) {
@@ -26,7 +29,8 @@ static void add_region(const compilation *c, const variations *along, const ir_r
                        double idling, estimate *total) {
     unsigned width = c->target->runs_grids ? 32 : c->target->vector_bytes / 4;
     ir_nodes rows = region->owner->op == IR_FOR ? row_accesses(c, along, region->owner) : IR_NONE;
-    total->has_rows |= rows.count > 0;
+    total->heaviest = fmax(total->heaviest, weight);
+    if (rows.count) total->heaviest_with_rows = fmax(total->heaviest_with_rows, weight);
     ir_each_node (node, region->nodes) {
         double cost = node_cost(node) * vector_operation / width;
         if (is_access(node)) {
@@ -77,8 +81,9 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     if (total.vector > total.scalar) return 1;
     // Several registers for each value hide the latency of chains of arithmetic, until registers run out.
     unsigned lanes = c->target->vector_bytes / 4, cost = region_cost(body);
-    if (!total.has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
-    if (!total.has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
+    bool has_rows = total.heaviest_with_rows == total.heaviest;
+    if (!has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
+    if (!has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
         (has_loop(body) || region_contains(body, IR_REDUCE)))
         lanes *= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;

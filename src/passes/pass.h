@@ -26,6 +26,7 @@ static inline const compilation *pass_compilation(const ir_rewriter *r) {
 }
 
 enum { ONE_AT_A_TIME = 1 };         // a parallel's imm: its iterations are not to be vectorised
+enum { AROUND_A_BAND = 2 };         // or: its body ends in an `if` that picks a band of them; see bands.c
 enum { JAM_AGREEING_BRANCHES = 1 }; // a jam's imm: copies that go the same way at run time stay interleaved
 
 void drop_guards(const compilation *c);
@@ -48,6 +49,10 @@ void fuse_loops(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
+void enclose_bands(const compilation *c);
+void overrun_bands(const compilation *c);
+void keep_rows(const compilation *c);
+void unroll_short_loops(const compilation *c);
 void rank_guards(const compilation *c);
 void batch_checks(const compilation *c);
 void split_at_barriers(const compilation *c);

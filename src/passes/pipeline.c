@@ -43,6 +43,10 @@ static const struct {
     {"transposes", block_transposes},
     {"entries", prove_on_entry},
     {"read-only", mark_read_only},
+    {"bands", enclose_bands},
+    {"overrun", overrun_bands},
+    {"keep", keep_rows},
+    {"unroll", unroll_short_loops},
     {"ranks", rank_guards}, // the last pass that knows Java's order
     {"prune", prune},
     {"barriers", split_at_barriers},

@@ -52,6 +52,7 @@ typedef struct {
     tile_shape shape;
     bool has_whole_runs; // no run of elements crosses an edge, so each can be one access
     ir_node *thread, *batch, *firsts[SIDES];
+    ir_node *own_steps;     // of this tile
     ir_node *places[SIDES]; // of the cell in the tile
 } tiler;
 
@@ -252,7 +253,7 @@ static ir_nodes refill(parcels fetched, ir_nodes values) {
 static ir_nodes run_loop(tiler *t, ir_nodes starts) {
     ir_builder *b = t->s->base.r.b;
     uint32_t depth = t->shape.depth, code = t->shape.cells[ROWS] * t->shape.cells[COLUMNS] * depth * step_cost(t);
-    ir_node *zero = ir_i32(b, 0), *whole = high_part(b, t->steps, depth), *last = ir_i32(b, depth - 1);
+    ir_node *zero = ir_i32(b, 0), *whole = high_part(b, t->own_steps, depth), *last = ir_i32(b, depth - 1);
     parcels coming = fetch_slice(t, ir_i32(b, depth));
     ir_nodes state =
         joined(b->memory, values_in(b->memory, coming), joined(b->memory, read_line(t, zero, zero), starts));
@@ -266,7 +267,7 @@ static ir_nodes run_loop(tiler *t, ir_nodes starts) {
     ir_nodes fetched = values_in(b->memory, fetch_slice(t, scaled_sum(b, slice, depth, ir_i32(b, 2 * (int64_t)depth))));
     ir_yield(b, joined(b->memory, fetched, take_step(t, state, scaled_sum(b, slice, depth, last), next_values)));
     state = ir_list_from(ir_close(b, slices), fetched.count);
-    return ir_list_from(take_steps(t, state, whole, low_part(b, t->steps, depth), 1), t->loads.count);
+    return ir_list_from(take_steps(t, state, whole, low_part(b, t->own_steps, depth), 1), t->loads.count);
 }
 
 // A warp is 4 x 8 threads, numbered so that pairs of them read the same place, which shared memory serves at once.
@@ -343,6 +344,11 @@ static void launch_tiles(tiler *t, bool has_whole_runs) {
     t->batch = g.group_ids.at[2];
     t->firsts[COLUMNS] = ir_with_int(b, IR_MUL, g.group_ids.at[0], extent(&t->shape, COLUMNS));
     t->firsts[ROWS] = ir_with_int(b, IR_MUL, g.group_ids.at[1], extent(&t->shape, ROWS));
+    ir_node *lasts[SIDES];
+    for (uint32_t side = 0; side < SIDES; side++)
+        lasts[side] = ir_with_int(b, IR_ADD, t->firsts[side], extent(&t->shape, side) - 1);
+    t->own_steps = steps_for_tile(&t->s->base.r, &t->nest, indices_at(t, t->firsts[ROWS], t->firsts[COLUMNS]),
+                                  indices_at(t, lasts[ROWS], lasts[COLUMNS]), t->steps);
     vec_each (o, &t->operands) o->buffers = ir_allocate(b, IR_SHARED, buffer_bytes(&t->shape, o));
     publish(t, fetch_slice(t, ir_i32(b, 0)), ir_i32(b, 0));
     copy_cells(t);

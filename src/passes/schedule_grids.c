@@ -2,6 +2,7 @@
 // threads along the index that makes their accesses contiguous.
 #include "passes/grids.h"
 #include "passes/groups.h"
+#include "passes/sharing.h"
 
 enum { USUAL_GROUP_SIZE = 256, SMALL_GROUP_SIZE = 64, USUAL_ROW_COUNT = USUAL_GROUP_SIZE / WARP, FEW_ON_A_UNIT = 1024 };
 
@@ -79,6 +80,26 @@ void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *la
     close_grid(s, &g);
 }
 
+static void offer_sharing(scheduler *s, const nest_axes *axes) {
+    enum { COPIES = 8 };
+    ir_builder *b = s->base.r.b;
+    uint32_t dimension = 0;
+    if (!find_sharing_dimension(s->base.c, axes->parallel, axes->dimension_of[0], &dimension)) return;
+    uint32_t axis = axes->dimension_of[1] == dimension ? 1 : 2;
+    ir_node *suits = both(b, reaches(b, axes->counts.at[axis], COPIES), reaches(b, axes->counts.at[0], WARP / 2));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, suits, fills_units(s, axes, COPIES * USUAL_GROUP_SIZE))));
+    // With the copies along y, a group is all along x, so that few rows leave no thread idle.
+    launch_threads(s, axes,
+                   &(thread_layout){.group_size = axis == 1 ? SMALL_GROUP_SIZE : USUAL_GROUP_SIZE,
+                                    .row_width = axis == 1 ? SMALL_GROUP_SIZE : WARP,
+                                    .copies = COPIES,
+                                    .copied_axis = axis,
+                                    .are_adjacent = true});
+    ir_else(b, choice);
+    ir_add_remark(b->function, axes->parallel->site, false,
+                  "when large enough, each thread runs %d iterations, which share what they read", COPIES);
+}
+
 // A nest that is too thin for the usual group is numbered through instead, at the price of a division.
 static void offer_numbered(scheduler *s, const nest_axes *axes) {
     ir_builder *b = s->base.r.b;
@@ -139,6 +160,7 @@ void schedule_on_grid(scheduler *s, const ir_node *parallel) {
             offer_tiles(s, &axes);
             offer_rows(s, &axes);
             offer_transposes(s, &axes);
+            offer_sharing(s, &axes);
             offer_streams(s, &axes);
         }
         offer_counts(s, &axes);

@@ -69,10 +69,20 @@ static ir_nodes starting_values(tiler *t, ir_node *place) {
     return ir_close(b, first);
 }
 
-static ir_nodes run_block(tiler *t, ir_node *lane, ir_nodes starts) {
+static ir_node *steps_of(tiler *t, ir_node *tile) {
+    ir_builder *b = t->s->base.r.b;
+    ir_nodes first = joined(b->memory, t->indices, IR_NONE), last = joined(b->memory, t->indices, IR_NONE);
+    first.at[t->nest.row] = ir_with_int(b, IR_MUL, tile, t->rows);
+    last.at[t->nest.row] = ir_with_int(b, IR_ADD, first.at[t->nest.row], t->rows - 1);
+    first.at[t->nest.column] = t->first_column;
+    last.at[t->nest.column] = ir_with_int(b, IR_ADD, t->first_column, t->columns - 1);
+    return steps_for_tile(&t->s->base.r, &t->nest, first, last, t->steps);
+}
+
+static ir_nodes run_block(tiler *t, ir_node *count, ir_node *lane, ir_nodes starts) {
     ir_rewriter *r = &t->s->base.r;
     ir_builder *b = r->b;
-    ir_node *steps = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), t->steps), starts));
+    ir_node *steps = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), count), starts));
     ir_node *step = ir_region_param(steps, 0), *place = scaled_sum(b, step, t->columns, lane);
     steps->imm = 1; // unrolled, LLVM schedules the next loads early and spills
     for (uint32_t i = 0; i < t->panels.count; i++) {
@@ -88,14 +98,14 @@ static ir_nodes run_block(tiler *t, ir_node *lane, ir_nodes starts) {
 static void run_tile(tiler *t, ir_node *tile, ir_node *parking) {
     ir_rewriter *r = &t->s->base.r;
     ir_builder *b = r->b;
-    ir_node *lanes = open_columns(t), *lane = ir_region_param(lanes, 0);
+    ir_node *steps = steps_of(t, tile), *lanes = open_columns(t), *lane = ir_region_param(lanes, 0);
     ir_node *jam = ir_open(b, IR_JAM, IR_LIST(ir_i32(b, t->rows))), *copy = ir_region_param(jam, 0);
     ir_node *row = scaled_sum(b, tile, t->rows, copy), *row_count = t->counts.at[t->nest.row];
     ir_node *place = scaled_sum(b, scaled_sum(b, parking, t->rows, copy), t->columns, lane);
     t->indices.at[t->nest.row] = ir_binary(b, IR_MIN, row, ir_with_int(b, IR_SUB, row_count, 1));
     ir_map_list(r, t->nest.parallel->regions[0]->params, t->indices);
     copy_tile_prologue(r, &t->nest);
-    ir_nodes results = run_block(t, lane, starting_values(t, place));
+    ir_nodes results = run_block(t, steps, lane, starting_values(t, place));
     ir_node *last = ir_open(b, IR_IF, IR_LIST(t->is_last));
     ir_node *exists = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LT, row, row_count)));
     ir_map_list(r, t->nest.loop->results, results);

@@ -1,6 +1,7 @@
 // The general schedule on a CPU. A unit of work is one vector's worth of iterations; a range of units is walked row by
 // row, so the runtime may cut the work as finely or as coarsely as it likes.
 #include "passes/ranges.h"
+#include "passes/sharing.h"
 #include "passes/widener.h"
 
 enum { MOST_PARTIAL_RESULTS = 256, CACHE_LINE_BYTES = 64 };
@@ -10,7 +11,8 @@ typedef struct {
     uint32_t dimension;
     unsigned lanes;
     ir_nodes counts;
-    ir_node *units_in_row, *units; // i64
+    uint32_t copies, copied_dimension; // with more than one copy, `counts` has the number of blocks there
+    ir_node *units_in_row, *units;     // i64
 } layout;
 
 static bool has_useful_inner_parallel(const compilation *c, const ir_region *body) {
@@ -35,7 +37,7 @@ static bool has_serial_loop(const ir_region *region) {
 
 static layout lay_out(scheduler *s, const ir_node *parallel) {
     const compilation *c = s->base.c;
-    layout l = {.parallel = parallel, .dimension = parallel->args.count - 1, .lanes = 1};
+    layout l = {.parallel = parallel, .dimension = parallel->args.count - 1, .lanes = 1, .copies = 1};
     l.counts = ir_mapped_list(&s->base.r, parallel->args);
     if (parallel->imm == ONE_AT_A_TIME) return l;
     if (has_useful_inner_parallel(c, parallel->regions[0]) && !has_serial_loop(parallel->regions[0])) return l;
@@ -44,7 +46,8 @@ static layout lay_out(scheduler *s, const ir_node *parallel) {
     return l;
 }
 
-static void copy_row(scheduler *s, const layout *l, ir_nodes indices, ir_node *from, ir_node *below) {
+static void copy_lanes(scheduler *s, const layout *l, ir_nodes indices, ir_node *from, ir_node *below,
+                       uint32_t copies) {
     ir_rewriter *r = &s->base.r;
     ir_builder *b = r->b;
     const ir_region *body = l->parallel->regions[0];
@@ -56,9 +59,33 @@ static void copy_row(scheduler *s, const layout *l, ir_nodes indices, ir_node *f
     lanes->imm = s->lanes = l->lanes;
     lanes->flags = s->streamed.count ? IR_STREAMING : 0;
     indices.at[l->dimension] = ir_region_param(lanes, 0);
+    ir_node *jam = copies > 1 ? ir_open(b, IR_JAM, IR_LIST(ir_i32(b, copies))) : NULL;
+    if (jam) indices.at[l->copied_dimension] = index_sum(b, indices.at[l->copied_dimension], ir_region_param(jam, 0));
     inline_with(r, body, indices);
+    if (jam) ir_close(b, jam);
     s->lanes = outer_lanes;
     ir_close(b, lanes);
+}
+
+// The rows of a block run together; those of the last one, if it is not whole, in turn.
+static void copy_row(scheduler *s, const layout *l, ir_nodes indices, ir_node *from, ir_node *below) {
+    ir_builder *b = s->base.r.b;
+    if (l->copies == 1) {
+        copy_lanes(s, l, indices, from, below, 1);
+        return;
+    }
+    ir_node **row = &indices.at[l->copied_dimension], *first = scaled_sum(b, *row, l->copies, ir_i32(b, 0));
+    ir_node *count = ir_mapped(&s->base.r, ir_arg(l->parallel, l->copied_dimension));
+    ir_node *whole = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, first, ir_with_int(b, IR_SUB, count, l->copies))));
+    *row = first;
+    copy_lanes(s, l, indices, from, below, l->copies);
+    ir_else(b, whole);
+    ir_node *rest = ir_open(b, IR_FOR, IR_LIST(first, count));
+    rest->imm = 1;
+    *row = ir_region_param(rest, 0);
+    copy_lanes(s, l, indices, from, below, 1);
+    ir_close(b, rest);
+    ir_close(b, whole);
 }
 
 // Accumulators are this wide, so that they serve whatever lanes the kernel's loops get.
@@ -189,13 +216,39 @@ static void launch_streaming_if_large(scheduler *s, const layout *l, ir_nodes st
     ir_close(b, large);
 }
 
+static void count_units(ir_builder *b, layout *l) {
+    l->units = l->units_in_row = to_i64(b, blocks_covering(b, l->counts.at[l->dimension], l->lanes));
+    for (uint32_t d = 0; d < l->counts.count; d++)
+        if (d != l->dimension)
+            l->units = ir_binary(b, IR_MUL, l->units, to_i64(b, ir_with_int(b, IR_MAX, l->counts.at[d], 0)));
+}
+
+// Half of the registers hold the copies' sums.
+static void launch_sharing_if_large(scheduler *s, const layout *l, uint32_t dimension) {
+    ir_builder *b = s->base.r.b;
+    const ir_target *target = s->base.c->target;
+    unsigned registers = l->lanes * 4 / target->vector_bytes;
+    layout blocks = *l;
+    blocks.copied_dimension = dimension;
+    blocks.copies = power_of_two_within(target->vector_registers / 2 / (registers > 2 ? registers : 2));
+    blocks.counts = joined(b->memory, l->counts, IR_NONE);
+    blocks.counts.at[dimension] = blocks_covering(b, l->counts.at[dimension], blocks.copies);
+    count_units(b, &blocks);
+    ir_node *has_rows = ir_binary(b, IR_LE, ir_i32(b, blocks.copies), l->counts.at[dimension]);
+    ir_node *fills_threads = ir_binary(b, IR_LE, ir_i64(b, 2 * (int64_t)target->compute_units), blocks.units);
+    ir_node *large = ir_open(b, IR_IF, IR_LIST(both(b, has_rows, fills_threads)));
+    launch_units(s, &blocks);
+    ir_else(b, large);
+    launch_units(s, l);
+    ir_close(b, large);
+    ir_add_remark(b->function, l->parallel->site, false,
+                  "when large enough, runs %u rows together, which share what they read", blocks.copies);
+}
+
 void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
     ir_builder *b = s->base.r.b;
     layout l = lay_out(s, parallel);
-    l.units = l.units_in_row = to_i64(b, blocks_covering(b, l.counts.at[l.dimension], l.lanes));
-    for (uint32_t d = 0; d < l.counts.count; d++)
-        if (d != l.dimension)
-            l.units = ir_binary(b, IR_MUL, l.units, to_i64(b, ir_with_int(b, IR_MAX, l.counts.at[d], 0)));
+    count_units(b, &l);
     if (l.lanes > 1)
         ir_add_remark(b->function, parallel->site, false, "runs %u iterations at a time as vectors", l.lanes);
     else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_is_int(ir_arg(parallel, 0), 1))
@@ -203,10 +256,13 @@ void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
             b->function, parallel->site, false,
             "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");
     ir_nodes stores = streamable_stores(s->base.c, &l);
+    uint32_t shared_along = 0;
     if (ir_contains(parallel, IR_REDUCE))
         launch_reduction(s, &l);
     else if (stores.count)
         launch_streaming_if_large(s, &l, stores);
+    else if (l.lanes > 1 && find_sharing_dimension(s->base.c, parallel, l.dimension, &shared_along))
+        launch_sharing_if_large(s, &l, shared_along);
     else
         launch_units(s, &l);
 }

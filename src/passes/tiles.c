@@ -88,6 +88,33 @@ ir_node *tile_load_index(ir_rewriter *r, const tile_nest *nest, const ir_node *l
                      joined(r->b->memory, indices, IR_LIST(k)));
 }
 
+// Each side of a band is a straight line, so a tile that crosses it has a corner on its inside.
+static ir_node *touches_band(ir_rewriter *r, const tile_nest *nest, ir_node *test, ir_nodes first, ir_nodes last) {
+    ir_builder *b = r->b;
+    const ir_region *body = nest->parallel->regions[0];
+    if (test->op == IR_AND) {
+        ir_node *one_side = touches_band(r, nest, ir_arg(test, 0), first, last);
+        return both(b, one_side, touches_band(r, nest, ir_arg(test, 1), first, last));
+    }
+    ir_node *touches = ir_bool(b, false);
+    ir_nodes corner = joined(b->memory, first, IR_NONE);
+    for (uint32_t i = 0; i < 4; i++) {
+        corner.at[nest->row] = (i & 1 ? last : first).at[nest->row];
+        corner.at[nest->column] = (i & 2 ? last : first).at[nest->column];
+        touches = ir_binary(b, IR_OR, touches, recompute(r, test, body, body->params, corner));
+    }
+    return touches;
+}
+
+ir_node *steps_for_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes first, ir_nodes last, ir_node *steps) {
+    if (nest->parallel->imm != AROUND_A_BAND) return steps;
+    const ir_region *body = nest->parallel->regions[0];
+    const ir_node *branch = body->nodes.at[body->nodes.count - 2];
+    if (branch->op != IR_IF) return steps;
+    ir_node *touches = touches_band(r, nest, ir_arg(branch, 0), first, last);
+    return ir_select(r->b, touches, steps, ir_i32(r->b, 0));
+}
+
 void copy_tile_prologue(ir_rewriter *r, const tile_nest *nest) {
     ir_each_node (node, nest->parallel->regions[0]->nodes) {
         if (node == nest->loop) return;

@@ -22,6 +22,8 @@ bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *ne
 
 // Builds the index of one of the nest's loads, for these parallel indices and this k.
 ir_node *tile_load_index(ir_rewriter *r, const tile_nest *nest, const ir_node *load, ir_nodes indices, ir_node *k);
+// How many of `steps` the tile with these two opposite corners needs: none, if it lies outside its nest's band.
+ir_node *steps_for_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes first, ir_nodes last, ir_node *steps);
 // These copy the code before and after the loop. Map the indices first, and for the epilogue the loop's results.
 void copy_tile_prologue(ir_rewriter *r, const tile_nest *nest);
 void copy_tile_epilogue(ir_rewriter *r, const tile_nest *nest);

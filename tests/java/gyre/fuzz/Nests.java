@@ -56,14 +56,42 @@ final class Nests {
               2x for (@Parallel int at = 0; at < m * n; at++) {int i = at / n; int j = at % n; `nest-body`}
               for (@Parallel int i = 0; i < m; i++) {for (int j = 0; j < n; j++) {`nest-body`}}
               2x for (@Parallel int i = 0; i < m; i++) {int j = 0; `nest-body`}
+              3x for (@Parallel int i = `0..1`; i < m; i++) {for (@Parallel int j = 0; j < n; j++) {
+                  if (`band`) {`nest-body`} `outside-band`}}
+              3x if (m + 3 <= n) {for (@Parallel int i = 0; i < m; i++) {
+                  for (`one @Parallel int, @Parallel int, int` j = `band-loop`; j++) {`nest-body`}}}
+                  else {for (@Parallel int j = 0; j < n; j++) {for (@Parallel int i = j + `0..2`; i < m; i++) {
+                  `nest-body`}}}
+              int side = Math.min(m, n); for (@Parallel int i = 0; i < side; i++) {
+                  for (`one @Parallel int, int` j = `one i; j < side, i + 1; j < side, 0; j < i`; j++) {
+                  %T s = 0; for (int p = 0; p < k; p++) {s += %A * %B;} c[i * side + j] = s; c[j * side + i] = -s;}}
+              for (@Parallel int i = 0; i < m; i++) {%T best = 0; for (int j = 0; j < n; j++) {%T s = 0;
+                  for (int p = `0..1`; p < `one 2, 3, 8, 17, 32`; p++) {s += %A * %B;}
+                  best = Math.max(best, s);} c[i] = best;}
               for (@Parallel int i = 0; i < m; i++) {for (int p = 0; p < k; p++) {
                   for (@Parallel int j = 0; j < n; j++) {%C += %A * %B;}}}
+            band:
+              `band-side`
+              `band-side`
+              `band-side` && `band-side`
+            band-side:
+              j `one <, <=, >, >=` i + `one 0, 0, 1, -3, 70, k, -k, n`
+              `one i - j, j - i` `one <, <=, >, >=` `one 0, 2, -9, k`
+            outside-band:
+              -
+              else {%C = i - j;}
+            band-loop:
+              `0..2`; j `one <, <=` i + `-2..2`
+              i + `one 0, 1, k`; j < n
+              i; j < Math.min(n, i + 9)
             nest-body:
               7x %T s = `one 0, 0, %C, i - j, a[j]`; %T t = 1;
                   for (int p = `one 0, 0, 0, 1`; p < `one k, k, k, k - 1, k / 2 * 2, k && p <= i`; p++) {
                   %T x = %A; %T y = %B; `nest-step` `nest-extra`} `nest-end`
               %T s = 0; %T t = 1; for (int p = 0; p < k; p++) {s = Math.max(s, %A);}
                   for (int p = 0; p < k; p++) {%T x = %A - s; %T y = %B; t += x * y;} `nest-end`
+              %T s = 0; %T t = 1; for (int p = 0; p < k; p++) {for (int u = 0; u < `one 2, 3, k % 3`; u++) {
+                  `one if (j + u > 1), if (u < 9)` {s += a[i + p + u] * b[p * n + j + u];}}} `nest-end`
               `r=1..2` %T s = 0; %T t = 1; for (int u = -%r; u <= %r; u++) {for (int v = -%r; v <= `0..2`; v++) {
                   `stencil-step`}} `nest-end`
               %C = a[`one j * m + i, i * n + j`];

@@ -310,6 +310,102 @@ class NestsTest {
         }, d.ints(n), d.ints(m * n)));
     }
 
+    @ParameterizedTest
+    @CsvSource({"-999, 1", "0, 999", "-40, 9", "70, 71", "5, 5", "-2147483647, 2147483647"})
+    void aBandUnderACondition(int lowest, int beyond) {
+        product((a, b, c, m, n, k) -> {
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    if (j - i >= lowest && j < i + beyond) {
+                        float sum = c[i * n + j];
+                        for (int p = 0; p < k; p++) {
+                            sum += a[i * k + p] * b[j * k + p];
+                        }
+                        c[i * n + j] = sum;
+                    } else {
+                        c[i * n + j] = -1;
+                    }
+                }
+            }
+        });
+    }
+
+    @Test
+    void trianglesWithAnInnerLoopOfEachKind() {
+        atEachShape((d, m, n, k) -> call((float[] a, float[] lower, float[] both) -> {
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = 0; j <= i; j++) {
+                    lower[i * m + j] = dot(a, i, j, k);
+                }
+            }
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = i + 1; j < m; j++) {
+                    lower[i * m + j] = -dot(a, i, j, k);
+                }
+            }
+            for (@Parallel int i = 0; i < m; i++) {
+                for (int j = i; j < m; j++) {
+                    float sum = dot(a, i, j, k);
+                    both[i * m + j] = sum;
+                    both[j * m + i] = sum + 1;
+                }
+            }
+        }, d.floats(m * k, -1, 1), d.floats(m * m), d.floats(m * m)));
+    }
+
+    static float dot(float[] rows, int i, int j, int length) {
+        float sum = 0;
+        for (int p = 0; p < length; p++) {
+            sum += rows[i * length + p] * rows[j * length + p];
+        }
+        return sum;
+    }
+
+    /** The larger sizes are heavy enough to be compiled for their short loops' lengths. */
+    @ParameterizedTest
+    @CsvSource({"100, 7, 0", "100, 0, 5", "70001, 40, 3", "9001, 33, 37"})
+    void theNearestOfManyCentres(int points, int centres, int length) {
+        same(d -> call((float[] p, float[] c, int[] nearest) -> {
+            for (@Parallel int i = 0; i < points; i++) {
+                float best = Float.MAX_VALUE;
+                for (int j = 0; j < centres; j++) {
+                    float sum = 0;
+                    for (int x = 0; x < length; x++) {
+                        float gap = p[i * length + x] - c[j * length + x];
+                        sum += gap * gap;
+                    }
+                    nearest[i] = sum < best ? j : nearest[i];
+                    best = Math.min(best, sum);
+                }
+            }
+        }, d.floats(points * length, -1, 1), d.floats(centres * length, -1, 1), d.ints(points)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3, 2, 9, 3", "19, 5, 41, 3", "43, 4, 83, 5"})
+    void aConvolutionWithPadding(int filters, int channels, int side, int window) {
+        same(d -> call((float[] in, float[] weights, float[] out) -> {
+            for (@Parallel int f = 0; f < filters; f++) {
+                for (@Parallel int y = 0; y < side; y++) {
+                    for (@Parallel int x = 0; x < side; x++) {
+                        float sum = 0;
+                        for (int u = 0; u < channels * window; u++) {
+                            for (int v = 0; v < window; v++) {
+                                int row = y + u % window - 1;
+                                if (row >= 0 && row < side && x + v >= 1 && x + v <= side) {
+                                    sum += in[(u / window * side + row) * side + x + v - 1]
+                                            * weights[(f * channels * window + u) * window + v];
+                                }
+                            }
+                        }
+                        out[(f * side + y) * side + x] += sum;
+                    }
+                }
+            }
+        }, d.floats(channels * side * side), d.floats(filters * channels * window * window),
+                d.floats(filters * side * side)));
+    }
+
     @Test
     void transpose() {
         atEachShape((d, m, n, k) -> call((int[] in, int[] out) -> {
