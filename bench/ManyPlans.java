@@ -26,6 +26,8 @@ public final class ManyPlans {
     private static final int THREADS = 16;
     private static final int MOST_GROWTH_MIB = 40;
     private static final int LONGEST = 2000;
+    /** With {@code -Ddrops=N}, one plan in N is not closed. */
+    private static final int DROPS = Integer.getInteger("drops", 0);
 
     private ManyPlans() { }
 
@@ -54,7 +56,9 @@ public final class ManyPlans {
         if (total[0] != length * length * number || out[length - 1] != length * number) {
             throw new AssertionError("Plan " + number + " is wrong");
         }
-        plan.close();
+        if (DROPS == 0 || number % DROPS != 0) {
+            plan.close();
+        }
     }
 
     /** Returns the seconds that the plans took, once their arrays have been collected. */

@@ -1,6 +1,7 @@
 // The JDK has no public way to hold an arena, so this calls the methods that its own linker does.
 #include "jni/arenas.h"
 
+#include "jni/java.h"
 #include "runtime/heap.h"
 
 typedef struct {
@@ -40,15 +41,14 @@ uint32_t arenas_mark(void) {
 
 void arenas_let_go(JNIEnv *env, uint32_t mark) {
     if (!holds.at) return;
-    jthrowable pending = (*env)->ExceptionOccurred(env);
-    (*env)->ExceptionClear(env);
+    jthrowable pending = java_suspend_exception(env);
     while (holds.count > mark) {
         hold last = holds.at[--holds.count];
         (*env)->CallVoidMethod(env, last.scope, last.release);
         (*env)->ExceptionClear(env);
         (*env)->DeleteGlobalRef(env, last.scope);
     }
-    if (pending) (*env)->Throw(env, pending);
+    java_resume_exception(env, pending);
     if (holds.count) return;
     memory_free(holds.at);
     holds.at = NULL;

@@ -1,5 +1,5 @@
 // The methods of gyre.internal.Native that ask about devices. A device's handle is its address.
-#include "jni/java.h"
+#include "jni/call.h"
 #include "runtime/heap.h"
 
 // gyre.internal.Device repeats these orders.
@@ -29,53 +29,66 @@ typedef enum {
     TEXT_LISTING, // of all devices, with this one as the default
 } device_text;
 
-static jlong handle_or_throw(JNIEnv *env, const device *found, const error *failure) {
-    if (!found) java_throw(env, failure);
+static void begin(call *c, JNIEnv *env) {
+    call_begin(c, env, NULL, NULL, NULL);
+}
+
+static jlong end_with(call *c, const device *found) {
+    call_end(c, found != NULL);
     return (jlong)found;
 }
 
 static jint JNICALL backend_count(JNIEnv *env, jclass natives) {
-    (void)env, (void)natives;
-    return (jint)catalog_backend_count(java_runtime->catalog);
+    (void)natives;
+    call c;
+    begin(&c, env);
+    uint32_t count = catalog_backend_count(java.runtime->catalog);
+    call_end(&c, true);
+    return (jint)count;
 }
 
 static jint JNICALL device_count(JNIEnv *env, jclass natives, jint backend) {
     (void)natives;
-    error failure;
-    uint32_t count = catalog_device_count(java_runtime->catalog, backend, &failure);
-    if (!count) java_throw(env, &failure);
+    call c;
+    begin(&c, env);
+    uint32_t count = catalog_device_count(java.runtime->catalog, backend, &c.failure);
+    call_end(&c, count > 0);
     return (jint)count;
 }
 
 static jlong JNICALL device_at(JNIEnv *env, jclass natives, jint backend, jint index) {
     (void)natives;
-    error failure;
-    return handle_or_throw(env, catalog_at(java_runtime->catalog, backend, index, &failure), &failure);
+    call c;
+    begin(&c, env);
+    return end_with(&c, catalog_at(java.runtime->catalog, backend, index, &c.failure));
 }
 
 static jlong JNICALL default_device(JNIEnv *env, jclass natives) {
     (void)natives;
-    error failure;
-    return handle_or_throw(env, catalog_default(java_runtime->catalog, &failure), &failure);
+    call c;
+    begin(&c, env);
+    return end_with(&c, catalog_default(java.runtime->catalog, &c.failure));
 }
 
 static void JNICALL promote_backend(JNIEnv *env, jclass natives, jint backend) {
     (void)natives;
-    error failure;
-    if (!catalog_promote_backend(java_runtime->catalog, backend, &failure)) java_throw(env, &failure);
+    call c;
+    begin(&c, env);
+    call_end(&c, catalog_promote_backend(java.runtime->catalog, backend, &c.failure));
 }
 
 static void JNICALL promote_device(JNIEnv *env, jclass natives, jint backend, jint index) {
     (void)natives;
-    error failure;
-    if (!catalog_promote_device(java_runtime->catalog, backend, index, &failure)) java_throw(env, &failure);
+    call c;
+    begin(&c, env);
+    call_end(&c, catalog_promote_device(java.runtime->catalog, backend, index, &c.failure));
 }
 
 static jlong JNICALL get_number(JNIEnv *env, jclass natives, jlong handle, jint which) {
     (void)env, (void)natives;
     const device *self = (device *)handle;
     uint32_t backend = 0, index = 0;
-    if (which <= NUMBER_INDEX) catalog_position(java_runtime->catalog, self, &backend, &index);
+    if (which <= NUMBER_INDEX) catalog_position(java.runtime->catalog, self, &backend, &index);
     const uint64_t numbers[] = {
         [NUMBER_BACKEND_INDEX] = backend,
         [NUMBER_INDEX] = index,
@@ -114,7 +127,7 @@ static void write_text(arena *memory, void *data) {
     switch (request->which) {
     case TEXT_HEADLINE: headline_device(self, &out); break;
     case TEXT_DESCRIPTION: describe_device(self, &out); break;
-    case TEXT_LISTING: catalog_list(java_runtime->catalog, self, &out); break;
+    case TEXT_LISTING: catalog_list(java.runtime->catalog, self, &out); break;
     default: text_add(&out, "%s", names[request->which]);
     }
     request->answer = java_from_text(request->env, text_string(&out));
@@ -131,7 +144,7 @@ static jstring JNICALL get_text(JNIEnv *env, jclass natives, jlong handle, jint 
 static void write_diagnosis(arena *memory, void *data) {
     text_request *request = data;
     text out = {.memory = memory};
-    catalog_diagnose(java_runtime->catalog, &out);
+    catalog_diagnose(java.runtime->catalog, &out);
     request->answer = java_from_text(request->env, text_string(&out));
 }
 
@@ -145,7 +158,12 @@ static jstring JNICALL diagnose(JNIEnv *env, jclass natives) {
 
 static void JNICALL unload_idle_kernels(JNIEnv *env, jclass natives, jlong handle) {
     (void)env, (void)natives;
-    program_cache_clean(&java_runtime->programs, (device *)handle);
+    program_cache_clean(&java.runtime->programs, (device *)handle);
+}
+
+static jlong JNICALL device_bytes(JNIEnv *env, jclass natives) {
+    (void)env, (void)natives;
+    return (jlong)java.runtime->device_bytes;
 }
 
 bool register_device_natives(JNIEnv *env, jclass natives) {
@@ -159,6 +177,7 @@ bool register_device_natives(JNIEnv *env, jclass natives) {
         NATIVE("deviceNumber", "(JI)J", get_number),
         NATIVE("deviceText", "(JI)" JAVA_STRING, get_text),
         NATIVE("diagnose", "()" JAVA_STRING, diagnose),
+        NATIVE("deviceBytes", "()J", device_bytes),
         NATIVE("unloadIdleKernels", "(J)V", unload_idle_kernels),
     };
     return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;

@@ -1,28 +1,47 @@
-// What the files of the JNI layer share: the thread's environment, strings and exceptions.
+// What the files of the JNI layer share: the JVM's entry points, strings and exceptions.
 #pragma once
 
-#include <jni.h>
+#include <jvmti.h>
 
 #include "runtime/runtime.h"
 
-// Call from JNI_OnLoad. On failure an exception is pending.
-bool java_start(JavaVM *vm, JNIEnv *env);
-extern const runtime_host java_host;
+// Set once, in JNI_OnLoad.
+typedef struct {
+    JavaVM *vm;
+    jvmtiEnv *tools;
+    runtime *runtime;
+    jclass upcalls, cache_folder, classes, keeper, jvm_tasks, open_plans, storage, system, frame, type, out_of_memory;
+    jmethodID encode, decode, print, is_interrupted, element_of, arrays_in, kernel_exception, run, folder_name;
+    jmethodID find_class, class_bytes, keep, forget, reclaim;
+    jmethodID get_property, new_frame, check_alive, is_borrowed, is_read_only;
+    jfieldID address, byte_size, element_bytes;
+} java_world;
+extern java_world java;
+
+// Fills in all but the runtime. Call it from JNI_OnLoad, where FindClass sees Gyre's own classes.
+bool java_start(JavaVM *vm, error *failure);
+// Only Java's own threads come into this layer.
+JNIEnv *java_environment(void);
+uint32_t java_identity_hash(host_object object);
 
 // UTF-8 for memory_free. NULL for null, too: then `failure` is left alone.
 char *java_to_text(JNIEnv *env, jstring string, error *failure);
-// NULL, with an exception pending, if it fails.
+// Takes UTF-8, or the form of it that class files have. NULL, with an exception pending, if it fails.
 jstring java_from_text(JNIEnv *env, const char *utf8);
-char *java_cache_folder(JNIEnv *env, error *failure);
 
+// Fails if an exception is pending, and leaves it so.
+bool java_succeeded(JNIEnv *env, error *failure);
 // Throws the exception that stands for a failure, unless one is pending.
 void java_throw(JNIEnv *env, const error *failure);
+// JNI allows few calls while an exception is pending, so these go around cleaning up, whose own failures they drop.
+jthrowable java_suspend_exception(JNIEnv *env);
+void java_resume_exception(JNIEnv *env, jthrowable suspended);
 
 // Each registers its share of gyre.internal.Native.
 bool register_device_natives(JNIEnv *env, jclass natives);
 bool register_plan_natives(JNIEnv *env, jclass natives);
-extern runtime *java_runtime;
 
 #define NATIVE(name, signature, function) {name, signature, (void *)(function)}
 #define JAVA_STRING "Ljava/lang/String;"
 #define JAVA_OBJECT "Ljava/lang/Object;"
+#define JAVA_KEEPER "Lgyre/internal/Keeper;"

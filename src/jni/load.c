@@ -1,9 +1,7 @@
 // The library's one export, and the reflection that modules would deny to Java code.
 #include "base/memory.h"
+#include "jni/hosts.h"
 #include "jni/java.h"
-#include "jni/jvm_host.h"
-
-runtime *java_runtime;
 
 static jobject JNICALL read_field(JNIEnv *env, jclass natives, jobject object, jobject field) {
     (void)natives;
@@ -31,17 +29,24 @@ static bool register_natives(JNIEnv *env) {
            register_device_natives(env, natives) && register_plan_natives(env, natives);
 }
 
+static bool start_runtime(JNIEnv *env, error *failure) {
+    jstring name = (*env)->CallStaticObjectMethod(env, java.cache_folder, java.folder_name);
+    char *cache_folder = java_succeeded(env, failure) ? java_to_text(env, name, failure) : NULL;
+    frontend *translator = cache_folder ? frontend_create(&java_frontend_host, failure) : NULL;
+    java.runtime = translator ? runtime_create(&java_runtime_host, translator, cache_folder, failure) : NULL;
+    if (!java.runtime) frontend_destroy(translator);
+    memory_free(cache_folder);
+    return java.runtime;
+}
+
+// The JVM unloads a library that fails here, so its methods are registered last.
 JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
     (void)reserved;
     JNIEnv *env = NULL;
     if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_10) != JNI_OK) return JNI_ERR;
-    if (!java_start(vm, env) || !register_natives(env)) return JNI_ERR;
     error failure;
-    char *cache_folder = java_cache_folder(env, &failure);
-    frontend *translator = cache_folder ? jvm_frontend_create(vm, &failure) : NULL;
-    java_runtime = translator ? runtime_create(&java_host, translator, cache_folder, &failure) : NULL;
-    memory_free(cache_folder);
-    if (java_runtime) return JNI_VERSION_10;
+    if (java_start(vm, &failure) && start_runtime(env, &failure))
+        return register_natives(env) ? JNI_VERSION_10 : JNI_ERR;
     java_throw(env, &failure);
     return JNI_ERR;
 }

@@ -1,49 +1,51 @@
-// The methods of gyre.internal.Native that work on plans. A plan's handle is its address.
-#include "jni/arenas.h"
-#include "jni/java.h"
+// The methods of gyre.internal.Native that work on plans. A plan's handle is the address of a java_plan.
+#include "jni/call.h"
 #include "runtime/heap.h"
 #include "runtime/offline.h"
 #include "runtime/plan.h"
 
-// One call from Java: the texts that it was given, and how it failed.
 typedef struct {
-    JNIEnv *env;
-    char *texts[2];
-    error failure;
-} call;
+    plan *plan;
+    jweak keeper; // the plan's owner keeps it alive
+} java_plan;
 
-// Either string may be null.
-static bool begin(call *self, JNIEnv *env, jstring first, jstring second) {
-    self->env = env;
-    self->texts[0] = java_to_text(env, first, &self->failure);
-    bool has_first = self->texts[0] || !first;
-    self->texts[1] = has_first ? java_to_text(env, second, &self->failure) : NULL;
-    return has_first && (self->texts[1] || !second);
+static plan *plan_of(jlong handle) {
+    return ((java_plan *)handle)->plan;
 }
 
-static void end(call *self, bool is_done) {
-    memory_free(self->texts[0]);
-    memory_free(self->texts[1]);
-    if (!is_done) java_throw(self->env, &self->failure);
-}
-
-static jlong JNICALL create_plan(JNIEnv *env, jclass natives) {
-    (void)natives;
-    error failure;
-    plan *created = plan_create(java_runtime, &failure);
-    if (!created) java_throw(env, &failure);
-    return (jlong)created;
+static bool begin(call *c, JNIEnv *env, jlong handle, jstring first, jstring second) {
+    return call_begin(c, env, ((java_plan *)handle)->keeper, first, second);
 }
 
 static void JNICALL destroy_plan(JNIEnv *env, jclass natives, jlong handle) {
-    (void)env, (void)natives;
-    plan_destroy((plan *)handle);
+    (void)natives;
+    java_plan *self = (java_plan *)handle;
+    call c;
+    call_begin(&c, env, NULL, NULL, NULL);
+    if (self->plan) plan_destroy(self->plan);
+    call_end(&c, true);
+    if (self->keeper) (*env)->DeleteWeakGlobalRef(env, self->keeper);
+    memory_free(self);
+}
+
+static jlong JNICALL create_plan(JNIEnv *env, jclass natives, jobject keeper) {
+    call c;
+    call_begin(&c, env, keeper, NULL, NULL);
+    java_plan *self = heap_new(java_plan, 1, &c.failure);
+    if (self) self->keeper = (*env)->NewWeakGlobalRef(env, keeper);
+    if (self && !self->keeper) error_set(&c.failure, ERROR_HOST_MEMORY, "The JVM has no room for another reference");
+    if (self && self->keeper) self->plan = plan_create(java.runtime, &c.failure);
+    bool is_made = self && self->plan && !c.deferred;
+    if (self && !is_made) destroy_plan(env, natives, (jlong)self);
+    call_end(&c, is_made);
+    return is_made ? (jlong)self : 0;
 }
 
 static void JNICALL add_graph(JNIEnv *env, jclass natives, jlong handle, jstring name, jboolean sends_always) {
     (void)natives;
     call c;
-    end(&c, begin(&c, env, name, NULL) && plan_add_graph((plan *)handle, c.texts[0], sends_always, &c.failure));
+    call_end(&c, begin(&c, env, handle, name, NULL) &&
+                     plan_add_graph(plan_of(handle), c.texts[0], sends_always, &c.failure));
 }
 
 // The code and the arguments, in a list for memory_free.
@@ -65,8 +67,8 @@ static void JNICALL add_task(JNIEnv *env, jclass natives, jlong handle, jstring 
     (void)natives;
     call c;
     task_request request;
-    host_object *objects = begin(&c, env, name, NULL) ? unpack(&c, parts, &request) : NULL;
-    end(&c, objects && plan_add_task((plan *)handle, c.texts[0], (host_object)parts, &request, &c.failure));
+    host_object *objects = begin(&c, env, handle, name, NULL) ? unpack(&c, parts, &request) : NULL;
+    call_end(&c, objects && plan_add_task(plan_of(handle), c.texts[0], (host_object)parts, &request, &c.failure));
     memory_free(objects);
 }
 
@@ -96,11 +98,12 @@ static void JNICALL add_prebuilt(JNIEnv *env, jclass natives, jlong handle, jstr
     (void)natives;
     call c;
     prebuilt_request request = {.has_tornado_convention = true};
-    host_object *objects = begin(&c, env, name, entry) ? unpack(&c, parts, &request.task) : NULL;
+    host_object *objects = begin(&c, env, handle, name, entry) ? unpack(&c, parts, &request.task) : NULL;
     request.entry = c.texts[1];
     request.arguments = objects ? read_arguments(&c, words, request.task.argument_count) : NULL;
-    end(&c, request.arguments && read_bytes(&c, code, &request.code) && read_bytes(&c, atomics, &request.atomics) &&
-                plan_add_prebuilt((plan *)handle, c.texts[0], (host_object)parts, &request, &c.failure));
+    call_end(&c, request.arguments && read_bytes(&c, code, &request.code) &&
+                     read_bytes(&c, atomics, &request.atomics) &&
+                     plan_add_prebuilt(plan_of(handle), c.texts[0], (host_object)parts, &request, &c.failure));
     const void *blocks[] = {objects, request.arguments, request.code.bytes, request.atomics.bytes};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free((void *)blocks[i]);
 }
@@ -109,93 +112,95 @@ static void JNICALL add_transfer(JNIEnv *env, jclass natives, jlong handle, jobj
                                  jstring producer) {
     (void)natives;
     call c;
-    end(&c, begin(&c, env, producer, NULL) &&
-                plan_add_transfer((plan *)handle, (host_object)object, (transfer_mode)mode, c.texts[0], &c.failure));
+    call_end(&c,
+             begin(&c, env, handle, producer, NULL) &&
+                 plan_add_transfer(plan_of(handle), (host_object)object, (transfer_mode)mode, c.texts[0], &c.failure));
 }
 
 static void JNICALL configure(JNIEnv *env, jclass natives, jlong handle, jstring key, jstring value) {
     (void)natives;
     call c;
-    end(&c, begin(&c, env, key, value) && plan_configure((plan *)handle, c.texts[0], c.texts[1], &c.failure));
+    call_end(&c,
+             begin(&c, env, handle, key, value) && plan_configure(plan_of(handle), c.texts[0], c.texts[1], &c.failure));
 }
 
 static void JNICALL set_grid(JNIEnv *env, jclass natives, jlong handle, jint graph, jint task, jlongArray words) {
     (void)natives;
-    error failure;
+    call c;
     user_grid grid;
     (*env)->GetLongArrayRegion(env, words, 0, sizeof grid / sizeof(jlong), (jlong *)&grid);
-    if (!plan_set_grid((plan *)handle, graph, task, &grid, &failure)) java_throw(env, &failure);
+    call_end(&c, begin(&c, env, handle, NULL, NULL) && plan_set_grid(plan_of(handle), graph, task, &grid, &c.failure));
 }
 
 static void JNICALL set_device(JNIEnv *env, jclass natives, jlong handle, jint graph, jstring task, jlong target) {
     (void)natives;
     call c;
-    end(&c,
-        begin(&c, env, task, NULL) && plan_set_device((plan *)handle, graph, c.texts[0], (device *)target, &c.failure));
+    call_end(&c, begin(&c, env, handle, task, NULL) &&
+                     plan_set_device(plan_of(handle), graph, c.texts[0], (device *)target, &c.failure));
 }
 
 static jlong JNICALL device_of(JNIEnv *env, jclass natives, jlong handle, jint graph, jstring task) {
     (void)natives;
     call c;
-    device *found = begin(&c, env, task, NULL) ? plan_device((plan *)handle, graph, c.texts[0], &c.failure) : NULL;
-    end(&c, found != NULL);
+    device *found =
+        begin(&c, env, handle, task, NULL) ? plan_device(plan_of(handle), graph, c.texts[0], &c.failure) : NULL;
+    call_end(&c, found != NULL);
     return (jlong)found;
 }
 
 static jboolean JNICALL run(JNIEnv *env, jclass natives, jlong handle, jint graph, jint purpose) {
     (void)natives;
-    error failure;
-    uint32_t mark = arenas_mark();
-    if (!plan_run((plan *)handle, graph, (run_purpose)purpose, &failure)) java_throw(env, &failure);
-    arenas_let_go(env, mark);
-    return plan_profiles((plan *)handle);
+    call c;
+    call_end(&c,
+             begin(&c, env, handle, NULL, NULL) && plan_run(plan_of(handle), graph, (run_purpose)purpose, &c.failure));
+    return plan_profiles(plan_of(handle));
 }
 
 static void JNICALL fetch(JNIEnv *env, jclass natives, jlong handle, jobject object) {
     (void)natives;
-    error failure;
-    uint32_t mark = arenas_mark();
-    if (!plan_fetch((plan *)handle, (host_object)object, &failure)) java_throw(env, &failure);
-    arenas_let_go(env, mark);
+    call c;
+    call_end(&c, begin(&c, env, handle, NULL, NULL) && plan_fetch(plan_of(handle), (host_object)object, &c.failure));
 }
 
 static void JNICALL fetch_range(JNIEnv *env, jclass natives, jlong handle, jobject array, jlong first, jlong count) {
     (void)natives;
-    error failure;
-    uint32_t mark = arenas_mark();
-    if (!plan_fetch_range((plan *)handle, (host_object)array, first, count, &failure)) java_throw(env, &failure);
-    arenas_let_go(env, mark);
+    call c;
+    call_end(&c, begin(&c, env, handle, NULL, NULL) &&
+                     plan_fetch_range(plan_of(handle), (host_object)array, first, count, &c.failure));
 }
 
 static void JNICALL map(JNIEnv *env, jclass natives, jlong handle, jint view_graph, jobject view, jint source_graph,
                         jobject source, jlong offset) {
     (void)natives;
-    error failure;
-    if (!plan_map((plan *)handle, view_graph, (host_object)view, source_graph, (host_object)source, offset, &failure))
-        java_throw(env, &failure);
+    call c;
+    call_end(&c, begin(&c, env, handle, NULL, NULL) && plan_map(plan_of(handle), view_graph, (host_object)view,
+                                                                source_graph, (host_object)source, offset, &c.failure));
 }
 
 static jlong JNICALL memory_in_use(JNIEnv *env, jclass natives, jlong handle) {
     (void)env, (void)natives;
-    return (jlong)plan_memory_in_use((plan *)handle);
+    return (jlong)plan_memory_in_use(plan_of(handle));
 }
 
 static void JNICALL free_memory(JNIEnv *env, jclass natives, jlong handle) {
-    (void)env, (void)natives;
-    plan_free_memory((plan *)handle);
+    (void)natives;
+    call c;
+    begin(&c, env, handle, NULL, NULL);
+    plan_free_memory(plan_of(handle));
+    call_end(&c, true);
 }
 
 static jstring JNICALL profile(JNIEnv *env, jclass natives, jlong handle, jlongArray out) {
     (void)natives;
     error failure;
     counters total;
-    char *json = plan_profile((plan *)handle, &total, &failure);
+    char *json = plan_profile(plan_of(handle), &total, &failure);
     if (!json) {
         java_throw(env, &failure);
         return NULL;
     }
     (*env)->SetLongArrayRegion(env, out, 0, COUNTER_COUNT, (const jlong *)total.of);
-    jstring string = java_from_text(env, json);
+    jstring string = (*env)->ExceptionCheck(env) ? NULL : java_from_text(env, json);
     memory_free(json);
     return string;
 }
@@ -210,7 +215,7 @@ typedef struct {
 static void compile_to_arrays(arena *memory, void *data) {
     offline_job *job = data;
     JNIEnv *env = job->env;
-    offline_outputs outputs = offline_compile(java_runtime, memory, &job->request);
+    offline_outputs outputs = offline_compile(java.runtime, memory, &job->request);
     jclass of_bytes = (*env)->FindClass(env, "[B");
     job->outputs = of_bytes ? (*env)->NewObjectArray(env, (jsize)outputs.count, of_bytes, NULL) : NULL;
     for (jsize i = 0; job->outputs && i < (jsize)outputs.count; i++) {
@@ -223,25 +228,25 @@ static void compile_to_arrays(arena *memory, void *data) {
 }
 
 // `local` may be null, and a negative `form` asks for the IR.
-static jobjectArray JNICALL compile(JNIEnv *env, jclass natives, jobjectArray parts, jintArray local, jstring target,
-                                    jint form) {
+static jobjectArray JNICALL compile(JNIEnv *env, jclass natives, jobject keeper, jobjectArray parts, jintArray local,
+                                    jstring target, jint form) {
     (void)natives;
     call c;
     offline_job job = {.env = env, .request = {.wants_ir = form < 0, .form = (device_code_form)form}};
-    host_object *objects = begin(&c, env, target, NULL) ? unpack(&c, parts, &job.request.task) : NULL;
+    host_object *objects = call_begin(&c, env, keeper, target, NULL) ? unpack(&c, parts, &job.request.task) : NULL;
     task_grid *grid = &job.request.task.grid;
     grid->is_given = objects && local;
     if (grid->is_given) (*env)->GetIntArrayRegion(env, local, 0, 3, (jint *)grid->local);
     for (int axis = 0; axis < 3; axis++) grid->global[axis] = grid->local[axis];
     job.request.target = c.texts[0];
-    end(&c, objects && with_arena(compile_to_arrays, &job, &c.failure));
+    call_end(&c, objects && with_arena(compile_to_arrays, &job, &c.failure));
     memory_free(objects);
     return job.outputs;
 }
 
 bool register_plan_natives(JNIEnv *env, jclass natives) {
     static const JNINativeMethod methods[] = {
-        NATIVE("createPlan", "()J", create_plan),
+        NATIVE("createPlan", "(" JAVA_KEEPER ")J", create_plan),
         NATIVE("destroyPlan", "(J)V", destroy_plan),
         NATIVE("addGraph", "(J" JAVA_STRING "Z)V", add_graph),
         NATIVE("addTask", "(J" JAVA_STRING "[" JAVA_OBJECT ")V", add_task),
@@ -257,7 +262,7 @@ bool register_plan_natives(JNIEnv *env, jclass natives) {
         NATIVE("map", "(JI" JAVA_OBJECT "I" JAVA_OBJECT "J)V", map),
         NATIVE("memoryInUse", "(J)J", memory_in_use),
         NATIVE("freeMemory", "(J)V", free_memory),
-        NATIVE("compile", "([" JAVA_OBJECT "[I" JAVA_STRING "I)[[B", compile),
+        NATIVE("compile", "(" JAVA_KEEPER "[" JAVA_OBJECT "[I" JAVA_STRING "I)[[B", compile),
         NATIVE("profile", "(J[J)" JAVA_STRING, profile),
     };
     return (*env)->RegisterNatives(env, natives, methods, COUNT_OF(methods)) == JNI_OK;

@@ -123,6 +123,7 @@ void array_release(plan *self, array *data) {
     *link = data->next;
     self->array_count--;
     if (data->locked_by) data->locked_by->methods->unlock_pages(data->locked_by, data->host.address);
+    if (data->anchor) self->host->unanchor(data->anchor);
     release_rows(self, data);
     self->host->release(data->object);
     memory_free(data);
@@ -161,11 +162,14 @@ static bool move_pinned(plan *self, movement *how, array *data, uint64_t offset,
     return true;
 }
 
-static void lock_pages(array *data, device *target) {
+static void lock_pages(const plan *self, array *data, device *target) {
     if (data->was_lock_tried || !target->methods->lock_pages) return;
     data->was_lock_tried = true;
     if (data->host.bytes < LOCKED_FROM_BYTES || data->host.is_borrowed) return;
-    if (target->methods->lock_pages(target, data->host.address, data->host.bytes)) data->locked_by = target;
+    error unused;
+    data->anchor = self->host->anchor(data->object, &unused);
+    if (data->anchor && target->methods->lock_pages(target, data->host.address, data->host.bytes))
+        data->locked_by = target;
 }
 
 static bool move(plan *self, movement *how, array *data, uint64_t offset, uint64_t bytes, error *failure);
@@ -200,7 +204,7 @@ static bool move(plan *self, movement *how, array *data, uint64_t offset, uint64
     if (data->host.is_borrowed && !self->host->check_alive(data->object, failure)) return false;
     if (data->host.is_read_only && how->fills_array)
         return error_set(failure, ERROR_ARGUMENT, "An array that wraps a read-only segment cannot be an output");
-    if (how->lane) lock_pages(data, how->lane->device);
+    if (how->lane) lock_pages(self, data, how->lane->device);
     return move_bytes(how, (char *)data->host.address + offset, bytes, self->is_timing, failure);
 }
 

@@ -32,6 +32,7 @@ void buffer_trim(plan *self, buffer *data, bool all) {
         }
         *link = each->next;
         lane_release(each->lane, each->memory);
+        if (each->memory) self->runtime->device_bytes -= data->array->host.bytes;
         self->bytes_held -= data->array->host.bytes + ARRAY_HEADER_BYTES;
         memory_free(each);
     }
@@ -94,6 +95,7 @@ static bool fill(buffer *data, copy *target, unsigned access, error *failure) {
     if (!target->memory && !stays_in_place) {
         target->memory = lane_allocate(way, host->host.bytes, failure);
         if (!target->memory) return false;
+        way->plan->runtime->device_bytes += host->host.bytes;
     }
     if (!target->memory) return true;
     return is_on_host ? array_send(way, host, 0, (device_pointer){target->memory, 0}, host->host.bytes, failure)

@@ -1,5 +1,5 @@
 // What the runtime needs from the program that it lives in. A call that leaves an exception pending there fails with
-// ERROR_HOST; after that only `release` and `unpin` may be called.
+// ERROR_HOST; after that only `release`, `unanchor` and `unpin` may be called.
 #pragma once
 
 #include <string.h>
@@ -24,8 +24,11 @@ typedef bool host_visitor(void *data, host_object array, error *failure);
 enum { PROPERTY_SIZE = 4096 };
 
 typedef struct {
+    // A retained object lives as long as the plan's owner does. An anchored one lives even until the plan is destroyed.
     host_object (*retain)(host_object object, error *failure);
     void (*release)(host_object object);
+    host_object (*anchor)(host_object object, error *failure);
+    void (*unanchor)(host_object object);
     bool (*is_same)(host_object a, host_object b);
     uint32_t (*identity_hash)(host_object object);
 
@@ -48,6 +51,8 @@ typedef struct {
     bool (*throw_from)(host_object code, const char *class_name, const char *message, const ir_site *site,
                        error *failure);
     bool (*is_interrupted)(void);
+    // Destroys the plans that their owners have dropped. May be NULL.
+    void (*reclaim)(void);
 
     // Returns false if the option is not set.
     bool (*property)(const char *key, char value[PROPERTY_SIZE]);

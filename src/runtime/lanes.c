@@ -56,9 +56,17 @@ bool lane_finish(lane *self, error *failure) {
     return self->device->methods->finish(self->queue, failure);
 }
 
+static device_memory *allocate(lane *self, uint64_t bytes, error *failure) {
+    const runtime_host *host = self->plan->host;
+    device_memory *memory = self->device->methods->allocate(self->device, bytes, failure);
+    if (memory || failure->kind != ERROR_DEVICE_MEMORY || !host->reclaim) return memory;
+    host->reclaim();
+    return self->device->methods->allocate(self->device, bytes, failure);
+}
+
 device_memory *lane_allocate(lane *self, uint64_t bytes, error *failure) {
     if (plan_logs(self->plan)) plan_log(self->plan, "ALLOC %" PRIu64 " bytes on %s", bytes, self->device->name);
-    return self->device->methods->allocate(self->device, bytes, failure);
+    return allocate(self, bytes, failure);
 }
 
 void lane_release(lane *self, device_memory *memory) {
@@ -146,7 +154,7 @@ static bool clear_status(lane *self, error *failure) {
     }
     for (size_t i = 0; i < STATUS_BYTES / sizeof(int64_t); i++) self->status_on_host[i] = IR_NO_FAILURE;
     if (target->shares_memory) return true;
-    if (!self->status) self->status = target->methods->allocate(target, STATUS_BYTES, failure);
+    if (!self->status) self->status = allocate(self, STATUS_BYTES, failure);
     return self->status && target->methods->upload(self->queue, (device_pointer){self->status, 0}, self->status_on_host,
                                                    STATUS_BYTES, true, failure);
 }

@@ -37,8 +37,10 @@ static bool run_at(graph *self, uint32_t position, error *failure) {
 }
 
 bool graph_run_overlapped(graph *self, error *failure) {
+    uint32_t end = self->tasks.count;
+    while (end && holds_thread(self->tasks.at[end - 1])) end--;
     for (uint32_t i = 0; i < self->tasks.count; i++) {
-        for (uint32_t j = i; holds_thread(self->tasks.at[i]) && j < self->tasks.count; j++) {
+        for (uint32_t j = i; holds_thread(self->tasks.at[i]) && j < end; j++) {
             // What a task touches may have changed since it last ran.
             if (!task_refresh(self->tasks.at[j], failure)) return false;
             if (may_overtake(self, i, j) && !run_at(self, j, failure)) return false;

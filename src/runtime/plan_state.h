@@ -44,6 +44,7 @@ struct array {
     VEC(array *) rows; // of an array of arrays, which is kept as their elements end to end
     use *uses;
     device *locked_by;
+    host_object anchor; // locked pages must not be freed before they are unlocked
     bool was_lock_tried;
 };
 
@@ -69,7 +70,7 @@ struct use {
     buffer *buffer;
     bool is_view; // the buffer is another array's, and this one starts at `offset` in it
     uint64_t offset;
-    uint64_t started, fetched; // by the plan's clock
+    uint64_t started, written, fetched; // by the plan's clock
 
     // These are worked out again whenever a task of the graph is translated.
     unsigned modes;

@@ -163,18 +163,28 @@ void task_take_scalars(task *self) {
     }
 }
 
-bool task_refresh(task *self, error *failure) {
-    if (self->runs_on_host) return true;
-    bool is_stale = false;
-    if (!self->prebuilt && !translation_refresh(self->compiled.translation, &self->request.grid, &is_stale, failure))
-        return false;
-    if (is_stale) {
-        plan *owner = self->graph->plan;
-        if (!lanes_drain(owner, failure)) return false;
-        task_forget_code(self);
-        if (!graph_prepare(self->graph, failure) || !plan_check_memory(owner, failure)) return false;
-        if (self->runs_on_host) return true;
+static bool check_facts(task *self, bool *is_stale, error *failure) {
+    translation *code = self->prebuilt ? NULL : self->compiled.translation;
+    *is_stale = false;
+    return !code || translation_refresh(code, &self->request.grid, is_stale, failure);
+}
+
+// Linking takes in the whole graph, so it is done once for all the tasks that are stale.
+static bool translate_stale_tasks(graph *self, error *failure) {
+    if (!lanes_drain(self->plan, failure)) return false;
+    vec_each (each, &self->tasks) {
+        bool is_stale = false;
+        if (!check_facts(*each, &is_stale, failure)) return false;
+        if (is_stale) task_forget_code(*each);
     }
+    return graph_prepare(self, failure) && plan_check_memory(self->plan, failure);
+}
+
+bool task_refresh(task *self, error *failure) {
+    bool is_stale = false;
+    if (!check_facts(self, &is_stale, failure) || (is_stale && !translate_stale_tasks(self->graph, failure)))
+        return false;
+    if (self->runs_on_host) return true;
     task_take_scalars(self);
     return self->is_grid_checked || task_check_grid(self, failure);
 }

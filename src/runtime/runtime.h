@@ -14,6 +14,7 @@ typedef struct {
     disk_cache disk;
     trace trace;
     specialisations specialised;
+    _Atomic uint64_t device_bytes; // of all plans' copies of arrays
 } runtime;
 
 runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure);

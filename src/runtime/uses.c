@@ -137,7 +137,7 @@ static void sort_and_sweep(graph *self) {
     self->active_uses = 0;
     for (uint32_t i = 0; i < self->uses.count; i++) {
         use *each = self->uses.at[i];
-        bool has_results = each->buffer && each->buffer->is_written && each->fetched < each->started;
+        bool has_results = each->buffer && each->buffer->is_written && each->fetched < each->written;
         if (!each->modes && !each->is_bound && !each->packed_in && !each->is_view && !has_results) {
             use_destroy(each);
             continue;
@@ -262,6 +262,7 @@ bool use_acquire(use *self, lane *way, bool writes, place *out, error *failure) 
     bool host_may_see = ((self->modes & TRANSFER_FETCH) || self->follows_host) && !host->is_read_only;
     unsigned access = use_privacy(self);
     if (writes || restores) access |= ACCESS_WRITES | (host_may_see ? 0 : ACCESS_PRIVATE);
+    if (writes || restores) self->written = self->started;
     if (data->has_views) access = ACCESS_WRITES | ACCESS_PRIVATE;
     const copy *target = buffer_acquire(data, way, access, failure);
     if (!target || (restores && !restore_first_value(self, target, failure))) return false;

@@ -80,7 +80,7 @@ final class CompileCommand {
         Method method = findMethod();
         String folder = options.get("--output");
         NativeLibrary.load();
-        byte[][] outputs = Native.compile(call(method), localSize(method), target,
+        byte[][] outputs = Native.compile(new Keeper(), call(method), localSize(method), target,
                 folder != null && format == Format.SPIRV ? LOADABLE : format.form);
         require(outputs.length > 0, reference + " has no effect, so there is no kernel");
         for (int i = 0; i < outputs.length; i++) {

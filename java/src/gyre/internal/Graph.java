@@ -25,6 +25,9 @@ public final class Graph {
     private static final int CONSUME = 8;
     private static final int KEEP = 16;
 
+    private static final int MOST_TASKS = 65_536;
+    private static final int MOST_ARGUMENTS = 4096;
+
     private final String name;
     private final boolean sendsAlways;
     /** By {@code graph.task}: the code, then the arguments. */
@@ -75,6 +78,14 @@ public final class Graph {
         String fullName = name.concat(".").concat(require(id, "The name of a task"));
         if (call[0] == null) {
             throw new TornadoTaskRuntimeException("The code of the task " + fullName + " is null");
+        }
+        if (tasks.size() == MOST_TASKS) {
+            throw new TornadoTaskRuntimeException("The graph " + name + " already has " + MOST_TASKS
+                    + " tasks, which is the limit: execute a smaller graph many times, or use several");
+        }
+        if (call.length - 1 > MOST_ARGUMENTS) {
+            throw new TornadoTaskRuntimeException("The task " + fullName + " has " + (call.length - 1)
+                    + " arguments, and the limit is " + MOST_ARGUMENTS);
         }
         if (call[0] instanceof Method method) {
             int expected = method.getParameterCount() + (Modifier.isStatic(method.getModifiers()) ? 0 : 1);

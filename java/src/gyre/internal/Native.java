@@ -29,9 +29,12 @@ final class Native {
 
     static native String diagnose();
 
+    /** Returns the bytes of all plans' copies of arrays, on all devices. */
+    static native long deviceBytes();
+
     static native void unloadIdleKernels(long device);
 
-    static native long createPlan();
+    static native long createPlan(Keeper keeper);
 
     static native void destroyPlan(long plan);
 
@@ -66,11 +69,11 @@ final class Native {
 
     static native String profile(long plan, long[] counters);
 
-    static native byte[][] compile(Object[] call, int[] localSize, String target, int form);
+    static native byte[][] compile(Keeper keeper, Object[] call, int[] localSize, String target, int form);
 
     /** Reads a reference field, whatever module it is in. */
     static native Object readField(Object object, Field field);
 
     /** Makes an exception with exactly this message. Its own constructor has already run, in the kernel. */
-    static native Throwable construct(Class<?> type, String message);
+    static native Throwable construct(Class<? extends Throwable> type, String message);
 }

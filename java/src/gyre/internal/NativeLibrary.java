@@ -1,31 +1,55 @@
 package gyre.internal;
 
 import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.attribute.PosixFileAttributes;
-import java.nio.file.attribute.PosixFilePermission;
-import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.FileTime;
+import java.util.Arrays;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 
-/** Unpacks the jar's native library into the user's cache folder, once, and loads it. */
+/**
+ * Unpacks the jar's native library into the user's cache folder, once, and loads it.
+ *
+ * <p>Reading all of a copy at each start would be slow. So a stamp beside it records its inode and its time of last
+ * change, which any write moves and no program can set. A copy that does not match its stamp is compared with the jar.
+ */
 final class NativeLibrary {
     /** How many class loaders of one JVM may each load Gyre: the JVM gives a library file to only one. */
     private static final int MOST_COPIES = 64;
 
-    /** With this many in the folder, old libraries are deleted. That does not disturb a process that has one. */
-    private static final int LIBRARIES_KEPT = 8;
+    /** Older ones are deleted. That does not disturb a process that has loaded one. */
+    private static final int LIBRARIES_KEPT = 4;
+    private static final String PREFIX = "libgyre-";
+    private static final String STAMP = ".stamp";
+    private static final int BLOCK_BYTES = 1 << 16;
 
     private static volatile boolean isLoaded;
 
-    private NativeLibrary() { }
+    private final String resource;
+    private final String version;
+
+    private NativeLibrary() throws IOException {
+        String architecture = System.getProperty("os.arch");
+        String platform = String.join("-", System.getProperty("os.name").toLowerCase(Locale.ROOT),
+                "amd64".equals(architecture) ? "x86_64" : architecture);
+        resource = String.join("/", "/gyre/native", platform, "libgyre_jni.so");
+        try (InputStream checksum = NativeLibrary.class.getResourceAsStream(resource.concat(".sha256"))) {
+            if (checksum == null) {
+                throw new TornadoRuntimeException("This gyre.jar has no native library for " + platform
+                        + ": use a jar that was built on that platform");
+            }
+            version = new String(checksum.readNBytes(32), StandardCharsets.US_ASCII);
+        }
+    }
 
     static void load() {
         if (!isLoaded) {
@@ -37,61 +61,29 @@ final class NativeLibrary {
         if (isLoaded) {
             return;
         }
-        String architecture = System.getProperty("os.arch");
-        String platform = String.join("-", System.getProperty("os.name").toLowerCase(Locale.ROOT),
-                "amd64".equals(architecture) ? "x86_64" : architecture);
-        String resource = String.join("/", "/gyre/native", platform, "libgyre_jni.so");
-        Path folder = cacheFolder();
-        try (InputStream checksum = NativeLibrary.class.getResourceAsStream(resource.concat(".sha256"))) {
-            if (checksum == null) {
-                throw new TornadoRuntimeException("This gyre.jar has no native library for " + platform
-                        + ": use a jar that was built on that platform");
+        try {
+            NativeLibrary library = new NativeLibrary();
+            Path folder = CacheFolder.open();
+            Path exposed = CacheFolder.exposedParent(folder);
+            if (exposed == null) {
+                library.loadFrom(folder);
+            } else {
+                library.loadTemporaryCopy(exposed);
             }
-            makePrivate(folder);
-            loadCopy(resource, folder, new String(checksum.readNBytes(32), StandardCharsets.US_ASCII));
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw new TornadoRuntimeException(new IOException("Cannot load Gyre's native library from " + folder + " ("
-                    + e + "). Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder of your own that can be written and "
-                    + "executed from", e));
+            throw new TornadoRuntimeException(new IOException("Cannot load Gyre's native library from "
+                    + CacheFolder.name() + " (" + e + "). Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder of your "
+                    + "own that can be written and executed from", e));
         }
         isLoaded = true;
     }
 
-    /** The runtime keeps its kernels here too. */
-    static Path cacheFolder() {
-        String chosen = System.getProperty("gyre.cache.dir", "").strip();
-        if (!chosen.isEmpty()) {
-            return Path.of(chosen).toAbsolutePath();
-        }
-        String base = System.getenv("XDG_CACHE_HOME");
-        if (base != null && base.startsWith("/")) {
-            return Path.of(base, "gyre");
-        }
-        String home = System.getenv("HOME");
-        return Path.of(home != null && home.startsWith("/") ? home : System.getProperty("user.home"), ".cache", "gyre")
-                .toAbsolutePath();
-    }
-
-    private static void makePrivate(Path folder) throws IOException {
-        if (!Files.isDirectory(folder)) {
-            Files.createDirectories(folder,
-                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        }
-        PosixFileAttributes attributes = Files.readAttributes(folder, PosixFileAttributes.class);
-        if (!attributes.owner().equals(Files.getOwner(Path.of("/proc/self")))
-                || attributes.permissions().contains(PosixFilePermission.GROUP_WRITE)
-                || attributes.permissions().contains(PosixFilePermission.OTHERS_WRITE)) {
-            throw new IOException("other users can write to it");
-        }
-    }
-
-    private static void loadCopy(String resource, Path folder, String version) throws IOException {
-        long size = NativeLibrary.class.getResource(resource).openConnection().getContentLengthLong();
+    private void loadFrom(Path folder) throws IOException {
         for (int copy = 0;; copy++) {
-            Path library = folder.resolve(String.join("-", "libgyre", version, String.valueOf(copy)).concat(".so"));
-            // Mapping a truncated library would kill the process.
-            if (!Files.exists(library) || size >= 0 && Files.size(library) != size) {
-                unpack(resource, library);
+            Path library = folder.resolve(PREFIX.concat(String.join("-", version, String.valueOf(copy))).concat(".so"));
+            if (!isIntact(library)) {
+                deleteOld(folder.toFile());
+                unpack(library);
             }
             try {
                 System.load(library.toString());
@@ -104,29 +96,104 @@ final class NativeLibrary {
         }
     }
 
-    private static void deleteOldest(File folder) throws IOException {
-        File[] libraries = folder.listFiles((parent, name) -> name.startsWith("libgyre-"));
-        if (libraries != null && libraries.length >= LIBRARIES_KEPT) {
-            long anHourAgo = System.currentTimeMillis() - TimeUnit.HOURS.toMillis(1);
-            for (File library : libraries) {
-                // A newer one may be about to be loaded by another process.
-                if (library.lastModified() < anHourAgo) {
-                    Files.deleteIfExists(library.toPath());
+    private void loadTemporaryCopy(Path exposed) throws IOException {
+        Path folder = Files.createTempDirectory("gyre").toRealPath();
+        try {
+            if (CacheFolder.exposedParent(folder) != null) {
+                throw new IOException("other users can write to " + exposed + ", and to the folder of temporary files");
+            }
+            loadFrom(folder);
+        } finally {
+            for (File file : folder.toFile().listFiles()) {
+                Files.delete(file.toPath());
+            }
+            Files.delete(folder);
+        }
+        System.err.println("[Gyre] Warning: other users can write to " + exposed + ", so every start unpacks and "
+                + "compiles again. Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder elsewhere");
+    }
+
+    private static Path stampFile(Path library) {
+        return Path.of(library.toString().concat(STAMP));
+    }
+
+    private static byte[] stampOf(Path library) throws IOException {
+        Map<String, Object> facts = Files.readAttributes(library, "unix:ino,size,ctime", LinkOption.NOFOLLOW_LINKS);
+        return Arrays.toString(new long[] {(long) facts.get("ino"), (long) facts.get("size"),
+                ((FileTime) facts.get("ctime")).to(TimeUnit.NANOSECONDS)}).getBytes(StandardCharsets.US_ASCII);
+    }
+
+    private static void writeStamp(Path library, byte[] stamp) {
+        try {
+            Path part = Files.createTempFile(library.getParent(), PREFIX, ".part");
+            Files.move(Files.write(part, stamp), stampFile(library), StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            // The folder may be full or read-only. The copy is then compared at each start.
+        }
+    }
+
+    private boolean isIntact(Path library) throws IOException {
+        if (!Files.isRegularFile(library, LinkOption.NOFOLLOW_LINKS) || !CacheFolder.isPrivate(library)) {
+            return false;
+        }
+        byte[] stamp = stampOf(library);
+        if (Files.isRegularFile(stampFile(library)) && Arrays.equals(stamp, Files.readAllBytes(stampFile(library)))) {
+            return true;
+        }
+        try (InputStream original = NativeLibrary.class.getResourceAsStream(resource);
+                InputStream copy = Files.newInputStream(library)) {
+            byte[] block;
+            do {
+                block = original.readNBytes(BLOCK_BYTES);
+                if (!Arrays.equals(block, copy.readNBytes(BLOCK_BYTES))) {
+                    return false;
                 }
+            } while (block.length > 0);
+        }
+        writeStamp(library, stamp);
+        return true;
+    }
+
+    /** Deletes all but the latest libraries, and what killed processes left, unless it may be about to be loaded. */
+    private static void deleteOld(File folder) throws IOException {
+        File[] files = folder.listFiles();
+        long aMinuteAgo = System.currentTimeMillis() - TimeUnit.MINUTES.toMillis(1);
+        for (File file : files == null ? new File[0] : files) {
+            String name = file.getName();
+            if (name.startsWith(PREFIX) && !name.endsWith(STAMP) && file.lastModified() < aMinuteAgo
+                    && (!isLibrary(file) || countNewer(files, file) >= LIBRARIES_KEPT - 1)) {
+                Files.deleteIfExists(stampFile(file.toPath()));
+                Files.deleteIfExists(file.toPath());
             }
         }
     }
 
-    private static void unpack(String resource, Path library) throws IOException {
-        deleteOldest(library.getParent().toFile());
-        Path part = Files.createTempFile(library.getParent(), "libgyre-", ".part");
+    private static boolean isLibrary(File file) {
+        return file.getName().startsWith(PREFIX) && file.getName().endsWith(".so");
+    }
+
+    private static int countNewer(File[] files, File library) {
+        int count = 0;
+        for (File other : files) {
+            if (isLibrary(other) && !other.equals(library) && other.lastModified() >= library.lastModified()) {
+                count++;
+            }
+        }
+        return count;
+    }
+
+    private void unpack(Path library) throws IOException {
+        Path part = Files.createTempFile(library.getParent(), PREFIX, ".part");
         try (InputStream contents = NativeLibrary.class.getResourceAsStream(resource)) {
-            try (OutputStream file = Files.newOutputStream(part)) {
+            try (FileOutputStream file = new FileOutputStream(part.toFile())) {
                 contents.transferTo(file);
+                // After a power cut, a stamp must not vouch for blocks that never reached the disk.
+                file.getFD().sync();
             }
             Files.move(part, library, StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(part);
         }
+        writeStamp(library, stampOf(library));
     }
 }

@@ -1,6 +1,7 @@
 package gyre.internal;
 
 import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -19,7 +20,6 @@ public final class Plan {
     private static final int ALL_GRAPHS = -1;
     /** A grid for the runtime: its dimension, then three each of global size, local size and offset. */
     private static final int GRID_WORDS = 10;
-    private static final Cleaner CLEANER = Cleaner.create();
 
     private final long handle;
     private final Cleaner.Cleanable cleanable;
@@ -27,34 +27,35 @@ public final class Plan {
     private final long[][][] gridsSent;
     private final long[] gridNow = new long[GRID_WORDS];
     private final Map<String, Object> calls = new LinkedHashMap<>();
+    private Keeper keeper = new Keeper();
     private GridScheduler grids;
     private int selected = ALL_GRAPHS;
     private long executions;
     private boolean isRunning;
     private boolean isClosed;
 
-    private record Destroyer(long plan) implements Runnable {
-        @Override
-        public void run() {
-            Native.destroyPlan(plan);
-            OpenPlans.remove();
-        }
-    }
-
     /** Makes a plan of graphs that will not change. */
     public Plan(Graph... graphs) {
         NativeLibrary.load();
-        handle = Native.createPlan();
-        OpenPlans.add();
-        cleanable = CLEANER.register(this, new Destroyer(handle));
         taskNames = new String[graphs.length][];
         gridsSent = new long[graphs.length][][];
-        synchronized (this) {
-            for (int i = 0; i < graphs.length; i++) {
-                graphs[i].addTo(handle);
-                taskNames[i] = graphs[i].taskNames();
-                gridsSent[i] = new long[taskNames[i].length][GRID_WORDS];
+        int taskCount = 0;
+        for (int i = 0; i < graphs.length; i++) {
+            taskNames[i] = graphs[i].taskNames();
+            gridsSent[i] = new long[taskNames[i].length][GRID_WORDS];
+            taskCount += taskNames[i].length;
+        }
+        handle = Native.createPlan(keeper);
+        cleanable = OpenPlans.add(this, handle, taskCount);
+        try {
+            for (Graph graph : graphs) {
+                graph.addTo(handle);
             }
+        } catch (RuntimeException | Error e) {
+            cleanable.clean();
+            throw e;
+        } finally {
+            Reference.reachabilityFence(this);
         }
     }
 
@@ -170,7 +171,7 @@ public final class Plan {
             open();
             isClosed = true;
             cleanable.clean();
-            OpenPlans.excuse();
+            keeper = null;
         }
     }
 

@@ -23,18 +23,27 @@ final class Upcalls {
         return text.getBytes(StandardCharsets.UTF_8);
     }
 
+    /** Takes UTF-8 mixed with text from class files, where a zero has two bytes and each surrogate three. */
     static String decode(byte[] text) {
-        return new String(text, StandardCharsets.UTF_8);
+        StringBuilder decoded = new StringBuilder();
+        int done = 0;
+        for (int at = 0; at + 1 < text.length; at++) {
+            int pair = (text[at] & 0xFF) << 8 | text[at + 1] & 0xFF;
+            boolean isZero = pair == 0xC080;
+            if (isZero || (pair & 0xFFE0) == 0xEDA0 && at + 2 < text.length) {
+                decoded.append(new String(text, done, at - done, StandardCharsets.UTF_8));
+                decoded.append((char) (isZero ? 0 : 0xD000 | (pair & 0x3F) << 6 | text[at + 2] & 0x3F));
+                at += isZero ? 1 : 2;
+                done = at + 1;
+            }
+        }
+        return decoded.append(new String(text, done, text.length - done, StandardCharsets.UTF_8)).toString();
     }
 
     static void print(String text, boolean isWarning) {
         PrintStream stream = isWarning ? System.err : System.out;
         stream.print(text);
         stream.flush();
-    }
-
-    static String cacheFolder() {
-        return NativeLibrary.cacheFolder().toString();
     }
 
     static boolean isInterrupted() {
@@ -71,6 +80,9 @@ final class Upcalls {
     }
 
     private static Object[] fieldsOf(Object object) {
+        if (object instanceof ClassLoader || object instanceof Plan) {
+            return new Object[0];
+        }
         List<Object> values = new ArrayList<>();
         for (Class<?> type = object.getClass(); type.getClassLoader() != null; type = type.getSuperclass()) {
             for (Field field : type.getDeclaredFields()) {
@@ -79,7 +91,7 @@ final class Upcalls {
                 }
             }
         }
-        return object instanceof ClassLoader ? new Object[0] : values.toArray();
+        return values.toArray();
     }
 
     /** Makes what a kernel threw, with the kernel's frames on top of the caller's. */
@@ -87,8 +99,9 @@ final class Upcalls {
         Class<?> owner = code instanceof Method method ? method.getDeclaringClass() : code.getClass();
         Throwable thrown;
         try {
-            thrown = Native.construct(Class.forName(className, true, owner.getClassLoader()), message);
-        } catch (ClassNotFoundException e) {
+            thrown = Native.construct(
+                    Class.forName(className, true, owner.getClassLoader()).asSubclass(Throwable.class), message);
+        } catch (ClassNotFoundException | ClassCastException e) {
             thrown = new TornadoRuntimeException("A kernel threw " + className
                     + (message == null ? "" : ": " + message));
         }

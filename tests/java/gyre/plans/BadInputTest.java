@@ -46,6 +46,24 @@ class BadInputTest {
     }
 
     @Test
+    void aGraphHasALimit() {
+        for (int i = 1; i < 65_536; i++) {
+            graph.task(Integer.toString(i), Plans::increment, a);
+        }
+        assertFails(TornadoTaskRuntimeException.class, "65536 tasks", () -> graph.task("last", Plans::increment, a));
+    }
+
+    @Test
+    void aKernelsMessageKeepsEveryCharacter() {
+        String message = "\u00e9 \ud83c\udf00 \ud7ff";
+        assertFails(IllegalStateException.class, message, plan(new TaskGraph("g").task("t", (IntArray in) -> {
+            if (in.get(0) == 0) {
+                throw new IllegalStateException(message);
+            }
+        }, a))::execute);
+    }
+
+    @Test
     void plansNameWhatIsWrong() {
         TornadoExecutionPlan plan = plan(graph);
         TornadoExecutionResult result = plan.execute();

@@ -1,5 +1,6 @@
 package gyre.plans;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
@@ -7,8 +8,12 @@ import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTIO
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -67,18 +72,61 @@ class CacheTest {
         assertEquals("9801 loaded", run());
     }
 
+    private List<Path> libraries() throws IOException {
+        return filesIn(folder).stream().filter(file -> file.toString().endsWith(".so")).toList();
+    }
+
     @Test
-    void aTruncatedLibraryIsUnpackedAgain() throws IOException {
+    void aTruncatedOrAlteredLibraryIsUnpackedAgain() throws IOException {
         run();
-        for (Path library : filesIn(folder)) {
-            Files.write(library, Arrays.copyOf(Files.readAllBytes(library), 10_000));
+        Path library = libraries().get(0);
+        byte[] whole = Files.readAllBytes(library);
+        byte[] altered = whole.clone();
+        altered[altered.length / 2] ^= 1;
+        for (byte[] damaged : List.of(Arrays.copyOf(whole, 10_000), altered)) {
+            FileTime time = Files.getLastModifiedTime(library);
+            Files.setLastModifiedTime(Files.write(library, damaged), time);
+            assertTrue(run().startsWith("9801"));
+            assertArrayEquals(whole, Files.readAllBytes(library));
         }
+        Files.setPosixFilePermissions(library, PosixFilePermissions.fromString("rw-rw-rw-"));
         assertTrue(run().startsWith("9801"));
+        assertEquals("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(library)));
+    }
+
+    @Test
+    void onlyTheLatestLibrariesAreKept() throws IOException {
+        for (int day = 1; day <= 6; day++) {
+            for (String ending : List.of(".so", ".so.stamp", ".part")) {
+                Files.setLastModifiedTime(Files.createFile(folder.resolve("libgyre-day" + day + ending)),
+                        FileTime.from(day, TimeUnit.DAYS));
+            }
+        }
+        run();
+        assertEquals("4.so 4.so.stamp 5.so 5.so.stamp 6.so 6.so.stamp", filesIn(folder).stream().map(Path::toString)
+                .filter(name -> name.contains("libgyre-day")).map(name -> name.replaceAll(".*day", "")).sorted()
+                .collect(Collectors.joining(" ")));
+    }
+
+    @Test
+    void noLibraryIsPutUnderAFolderThatOthersCanWrite() throws IOException {
+        Path shared = Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
+        folder = shared.resolve("own");
+        String output = run();
+        assertTrue(output.contains("other users can write to " + shared) && output.endsWith("9801 generated"), output);
+        assertEquals(List.of(), filesIn(folder));
+    }
+
+    @Test
+    void aFolderThatCannotBeMadeSaysWhatToSet() throws IOException {
+        folder = Files.createFile(folder.resolve("file")).resolve("cache");
+        String output = run();
+        assertTrue(output.contains(folder.toString()) && output.contains("Set XDG_CACHE_HOME"), output);
     }
 
     @Test
     void aFolderThatOthersCanWriteIsRefused() throws IOException {
-        Files.setPosixFilePermissions(folder, java.nio.file.attribute.PosixFilePermissions.fromString("rwxrwxrwx"));
+        Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
         String output = run();
         assertTrue(output.contains("other users can write") && output.contains("XDG_CACHE_HOME"), output);
         assertEquals(List.of(), filesIn(folder));

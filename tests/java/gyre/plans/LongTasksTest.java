@@ -197,7 +197,8 @@ class LongTasksTest {
         int[][] expected = tables();
         swapping(expected[0], expected[1], 3_000_001);
         int[][] a = tables();
-        executeWhileCollecting(fetching(new TaskGraph("g").task("t", LongTasksTest::swapping, a[0], a[1], 3_000_001), a));
+        executeWhileCollecting(
+                fetching(new TaskGraph("g").task("t", LongTasksTest::swapping, a[0], a[1], 3_000_001), a));
         assertArrayEquals(expected, a);
     }
 

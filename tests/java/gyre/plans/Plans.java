@@ -118,12 +118,16 @@ final class Plans {
     }
 
     static Process start(Class<?> program, String... options) throws IOException {
+        return command(program, options).start();
+    }
+
+    static ProcessBuilder command(Class<?> program, String... options) {
         Path home = Path.of(System.getProperty("tests.home"));
         List<String> line = new ArrayList<>(List.of(home.resolve("bin/gyre").toString(), "-Dgyre.device=cpu",
                 "-XX:TieredStopAtLevel=1", "-Dtornado.recover.bailout=false"));
         line.addAll(List.of(options));
         line.addAll(List.of("-cp", home.resolve("tests/classes").toString(), program.getName()));
-        return new ProcessBuilder(line).redirectErrorStream(true).start();
+        return new ProcessBuilder(line).redirectErrorStream(true);
     }
 
     static void awaitCollection(Reference<?> watched) throws InterruptedException {

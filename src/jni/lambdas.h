@@ -7,4 +7,4 @@
 #include "base/error.h"
 
 // `name` is the one to give the class. The bytes come from memory_allocate. Makes local references.
-uint8_t *jvm_lambda_bytes(jvmtiEnv *tools, jclass type, const char *name, size_t *size, error *failure);
+uint8_t *lambda_class_bytes(jvmtiEnv *tools, jclass type, const char *name, size_t *size, error *failure);

@@ -1,5 +1,5 @@
 // JVMTI shows a class's constant pool and bytecode, but not its handlers or annotations. A lambda's class has neither.
-#include "jni/jvm_host_lambda.h"
+#include "jni/lambdas.h"
 
 #include <string.h>
 
@@ -20,6 +20,7 @@ typedef struct {
 } writer;
 
 static void check(writer *w, jvmtiError status) {
+    if (status == JVMTI_ERROR_OUT_OF_MEMORY) arena_fail(w->memory, ERROR_HOST_MEMORY, "The JVM has no memory left");
     if (status) arena_fail(w->memory, ERROR_REFUSED, "the JVM does not show its code (JVMTI error %d)", (int)status);
 }
 
@@ -140,7 +141,7 @@ static void write_class(void *data) {
     put_bytes(w, &w->whole, w->body.at, w->body.count);
 }
 
-uint8_t *jvm_lambda_bytes(jvmtiEnv *tools, jclass type, const char *name, size_t *size, error *failure) {
+uint8_t *lambda_class_bytes(jvmtiEnv *tools, jclass type, const char *name, size_t *size, error *failure) {
     writer w = {.memory = arena_create(failure), .tools = tools, .type = type, .name = name};
     bool is_written = w.memory && arena_try(w.memory, write_class, &w, failure);
     give_back(&w);

@@ -1,0 +1,205 @@
+// The JVM as the runtime's host. Whatever needs reflection is done by gyre.internal.Upcalls.
+#include "jni/arenas.h"
+#include "jni/call.h"
+#include "jni/hosts.h"
+
+static host_object anchor(host_object object, error *failure) {
+    JNIEnv *env = java_environment();
+    jobject global = (*env)->NewGlobalRef(env, (jobject)object);
+    if (!global) error_set(failure, ERROR_HOST_MEMORY, "The JVM has no room for another global reference");
+    return (host_object)global;
+}
+
+static void unanchor(host_object object) {
+    JNIEnv *env = java_environment();
+    (*env)->DeleteGlobalRef(env, (jobject)object);
+}
+
+static bool is_same(host_object a, host_object b) {
+    JNIEnv *env = java_environment();
+    return (*env)->IsSameObject(env, (jobject)a, (jobject)b);
+}
+
+static bool each_array(host_object root, host_visitor *visit, void *data, error *failure) {
+    JNIEnv *env = java_environment();
+    jobjectArray arrays = (*env)->CallStaticObjectMethod(env, java.upcalls, java.arrays_in, root);
+    if (!java_succeeded(env, failure)) return false;
+    bool goes_on = true;
+    for (jsize i = 0, count = (*env)->GetArrayLength(env, arrays); goes_on && i < count; i++) {
+        jobject array = (*env)->GetObjectArrayElement(env, arrays, i);
+        goes_on = visit(data, (host_object)array, failure);
+        (*env)->DeleteLocalRef(env, array);
+    }
+    (*env)->DeleteLocalRef(env, arrays);
+    return goes_on;
+}
+
+static bool describe(host_object array, host_array *out, error *failure) {
+    JNIEnv *env = java_environment();
+    jobject object = (jobject)array;
+    if (!(*env)->IsInstanceOf(env, object, java.storage)) {
+        jchar letter = (*env)->CallStaticCharMethod(env, java.upcalls, java.element_of, object);
+        if (!java_succeeded(env, failure)) return false;
+        uint32_t size = bytes_of_element((char)letter);
+        *out = (host_array){.bytes = (uint64_t)(*env)->GetArrayLength(env, object) * size, .element_bytes = size};
+        return true;
+    }
+    *out = (host_array){.address = (void *)(*env)->GetLongField(env, object, java.address),
+                        .bytes = (uint64_t)(*env)->GetLongField(env, object, java.byte_size),
+                        .element_bytes = (uint32_t)(*env)->GetIntField(env, object, java.element_bytes)};
+    out->is_borrowed = (*env)->CallBooleanMethod(env, object, java.is_borrowed);
+    if (!java_succeeded(env, failure)) return false;
+    out->is_read_only = (*env)->CallBooleanMethod(env, object, java.is_read_only);
+    return java_succeeded(env, failure);
+}
+
+static bool check_alive(host_object array, error *failure) {
+    JNIEnv *env = java_environment();
+    jobject scope = (*env)->CallObjectMethod(env, (jobject)array, java.check_alive);
+    bool is_held = java_succeeded(env, failure) && arenas_hold(env, scope, failure);
+    (*env)->DeleteLocalRef(env, scope);
+    return is_held;
+}
+
+static void *pin(host_object array, error *failure) {
+    JNIEnv *env = java_environment();
+    void *elements = (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL);
+    if (!elements) error_set(failure, ERROR_HOST_MEMORY, "The JVM cannot pin an array");
+    return elements;
+}
+
+static void unpin(host_object array, void *elements, bool is_written) {
+    JNIEnv *env = java_environment();
+    (*env)->ReleasePrimitiveArrayCritical(env, (jarray)array, elements, is_written ? 0 : JNI_ABORT);
+}
+
+#define EACH_PRIMITIVE(X)                                                                                              \
+    X('Z', Boolean, z)                                                                                                 \
+    X('B', Byte, b) X('C', Char, c) X('S', Short, s) X('I', Int, i) X('J', Long, j) X('F', Float, f) X('D', Double, d)
+
+static uint64_t read_field(const binding *field) {
+    JNIEnv *env = java_environment();
+    jobject owner = (jobject)field->object;
+    bool is_static = (*env)->IsInstanceOf(env, owner, java.type);
+    jvalue value = {.j = 0};
+#define READ(letter, Type, member)                                                                                     \
+    if (field->element == (letter))                                                                                    \
+        value.member =                                                                                                 \
+            (is_static ? (*env)->GetStatic##Type##Field : (*env)->Get##Type##Field)(env, owner, field->field);
+    EACH_PRIMITIVE(READ)
+    return (uint64_t)value.j;
+}
+
+static void write_field(const binding *field, uint64_t bits) {
+    JNIEnv *env = java_environment();
+    jobject owner = (jobject)field->object;
+    bool is_static = (*env)->IsInstanceOf(env, owner, java.type);
+    jvalue value = {.j = (jlong)bits};
+#define WRITE(letter, Type, member)                                                                                    \
+    if (field->element == (letter))                                                                                    \
+        (is_static ? (*env)->SetStatic##Type##Field : (*env)->Set##Type##Field)(env, owner, field->field, value.member);
+    EACH_PRIMITIVE(WRITE)
+}
+
+static bool run_task(host_object call, error *failure) {
+    JNIEnv *env = java_environment();
+    (*env)->CallStaticVoidMethod(env, java.jvm_tasks, java.run, call);
+    return java_succeeded(env, failure);
+}
+
+static bool set_frame(JNIEnv *env, jobjectArray frames, jsize index, const ir_site *site) {
+    if ((*env)->PushLocalFrame(env, 8) != JNI_OK) return false;
+    jstring type = java_from_text(env, site->class_name);
+    jstring method = type ? java_from_text(env, site->method) : NULL;
+    jstring file = method && site->file ? java_from_text(env, site->file) : NULL;
+    jobject frame = (*env)->ExceptionCheck(env) ? NULL
+                                                : (*env)->NewObject(env, java.frame, java.new_frame, type, method, file,
+                                                                    site->line ? site->line : -1);
+    if (frame && !(*env)->ExceptionCheck(env)) (*env)->SetObjectArrayElement(env, frames, index, frame);
+    (*env)->PopLocalFrame(env, NULL);
+    return !(*env)->ExceptionCheck(env);
+}
+
+static jobjectArray make_frames(JNIEnv *env, const ir_site *site) {
+    jsize count = 0;
+    for (const ir_site *each = site; each; each = each->caller) count++;
+    jobjectArray frames = (*env)->NewObjectArray(env, count, java.frame, NULL);
+    for (jsize i = 0; frames && site; site = site->caller)
+        if (!set_frame(env, frames, i++, site)) return NULL;
+    return frames;
+}
+
+static bool throw_from(host_object code, const char *class_name, const char *message, const ir_site *site,
+                       error *failure) {
+    JNIEnv *env = java_environment();
+    jobjectArray frames = make_frames(env, site);
+    jstring name = frames ? java_from_text(env, class_name) : NULL;
+    jstring details = name && message ? java_from_text(env, message) : NULL;
+    if (!java_succeeded(env, failure)) return false;
+    jobject thrown =
+        (*env)->CallStaticObjectMethod(env, java.upcalls, java.kernel_exception, code, name, details, frames);
+    if (java_succeeded(env, failure)) (*env)->Throw(env, thrown);
+    return error_set(failure, ERROR_HOST, "A kernel threw %s", class_name);
+}
+
+static bool is_interrupted(void) {
+    JNIEnv *env = java_environment();
+    bool answer = (*env)->CallStaticBooleanMethod(env, java.upcalls, java.is_interrupted);
+    return call_defer_exception(env) && answer;
+}
+
+static void reclaim(void) {
+    JNIEnv *env = java_environment();
+    (*env)->CallStaticVoidMethod(env, java.open_plans, java.reclaim);
+    call_defer_exception(env);
+}
+
+static bool property(const char *key, char value[PROPERTY_SIZE]) {
+    JNIEnv *env = java_environment();
+    jstring name = java_from_text(env, key);
+    jstring found = name ? (*env)->CallStaticObjectMethod(env, java.system, java.get_property, name) : NULL;
+    jbyteArray bytes = call_defer_exception(env) && found
+                           ? (*env)->CallStaticObjectMethod(env, java.upcalls, java.encode, found)
+                           : NULL;
+    bool is_set = call_defer_exception(env) && bytes;
+    if (is_set) {
+        jsize length = (*env)->GetArrayLength(env, bytes);
+        if (length >= PROPERTY_SIZE) length = PROPERTY_SIZE - 1;
+        (*env)->GetByteArrayRegion(env, bytes, 0, length, (jbyte *)value);
+        value[length] = '\0';
+    }
+    (*env)->DeleteLocalRef(env, name);
+    (*env)->DeleteLocalRef(env, found);
+    (*env)->DeleteLocalRef(env, bytes);
+    return is_set;
+}
+
+static void print(const char *utf8, bool is_warning) {
+    JNIEnv *env = java_environment();
+    jstring string = java_from_text(env, utf8);
+    if (string) (*env)->CallStaticVoidMethod(env, java.upcalls, java.print, string, (jboolean)is_warning);
+    (*env)->ExceptionClear(env); // a stream that fails costs only its own output
+    (*env)->DeleteLocalRef(env, string);
+}
+
+const runtime_host java_runtime_host = {
+    .retain = call_retain,
+    .release = call_release,
+    .anchor = anchor,
+    .unanchor = unanchor,
+    .reclaim = reclaim,
+    .is_same = is_same,
+    .identity_hash = java_identity_hash,
+    .each_array = each_array,
+    .describe = describe,
+    .check_alive = check_alive,
+    .pin = pin,
+    .unpin = unpin,
+    .read_field = read_field,
+    .write_field = write_field,
+    .run_task = run_task,
+    .throw_from = throw_from,
+    .is_interrupted = is_interrupted,
+    .property = property,
+    .print = print,
+};
