@@ -68,7 +68,7 @@ static void launch(void *data) {
         puts("Gyre " GYRE_VERSION " (TornadoVM API 5.2.0)");
         return;
     }
-    if (wanted.action == ACTION_RUN && !wanted.program)
+    if (wanted.action == ACTION_RUN && !wanted.program && !wanted.only_prints)
         arena_fail(memory, ERROR_ARGUMENT, "name a class, a .java file, -m MODULE/CLASS or -jar FILE (see --help)");
 
     words command = java_command_start(memory, &wanted);
@@ -82,7 +82,7 @@ static void launch(void *data) {
         break;
     default: java_command_add_program(memory, &command, &wanted);
     }
-    if (wanted.action == ACTION_PRINT_FLAGS)
+    if (wanted.only_prints)
         print_command(&command);
     else
         become_java(memory, &command);

@@ -12,6 +12,7 @@
 typedef enum {
     FLAG_ACTION,
     FLAG_COMMAND,
+    FLAG_ONLY_PRINT,
     FLAG_OPTION, // `adds` is a JVM option; the flag's value, if it takes one, ends it
     FLAG_JVM,
     FLAG_PROFILER,
@@ -78,11 +79,7 @@ static const flag flags[] = {
      "let tasks on different devices overlap",
      .kind = FLAG_OPTION,
      "-Dtornado.concurrent.devices=true"},
-    {{"--printJavaFlags"},
-     NULL,
-     "print the java command instead of running it",
-     .kind = FLAG_ACTION,
-     .action = ACTION_PRINT_FLAGS},
+    {{"--printJavaFlags"}, NULL, "print the java command instead of running it", .kind = FLAG_ONLY_PRINT},
     {{"--generate-argfile"},
      NULL,
      "write ./tornado-argfile, for `java @tornado-argfile`",
@@ -104,7 +101,8 @@ static const char compile_command[] = "compile";
 // The JVM's own options, which pass through: by how they start, and those whose value is the next word.
 static const char *const jvm_prefixes[] = {"-D",         "-X", "-ea:",   "-da",       "-verbose", "-agent",
                                            "-javaagent", "@",  "--add-", "--enable-", "--source", "--sun-misc-"};
-static const char *const jvm_pairs[] = {"--add-modules", "--add-opens", "--add-exports", "--add-reads", "--source"};
+static const char *const jvm_pairs[] = {"--add-modules", "--add-opens", "--add-exports",
+                                        "--add-reads",   "--source",    "--enable-native-access"};
 
 typedef struct {
     arena *memory;
@@ -183,16 +181,17 @@ static void apply_flag(parser *self, const flag *found, const char *word) {
     if (equals && !found->value) arena_fail(self->memory, ERROR_ARGUMENT, "%s takes no value", found->names[0]);
     const char *value = "";
     if (found->value) value = equals ? equals + 1 : take_value(self, word);
+    if (!equals && found->kind != FLAG_JVM && found->kind != FLAG_PARAMS && find_flag(value))
+        arena_fail(self->memory, ERROR_ARGUMENT, "%s needs a value, but %s follows it", word, value);
+    if (found->kind == FLAG_TRACE) check_writable(self, value);
 
     switch (found->kind) {
     case FLAG_ACTION: result->action = found->action; break;
     case FLAG_COMMAND: name_command(self, found->adds); break;
+    case FLAG_ONLY_PRINT: result->only_prints = true; break;
     case FLAG_PROFILER_FILE: enable_profiler(self, "silent"); __attribute__((fallthrough));
     case FLAG_OPTION:
-        vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
-        break;
     case FLAG_TRACE:
-        check_writable(self, value);
         vec_push(self->memory, &result->jvm_options, arena_format(self->memory, "%s%s", found->adds, value));
         break;
     case FLAG_JVM: add_words(self->memory, &result->jvm_options, value); break;
@@ -238,7 +237,8 @@ request request_parse(arena *memory, char *const *line, bool flags_follow) {
         else if (strcmp(word, compile_command) == 0)
             name_command(&self, compile_command);
         else if (word[0] == '-')
-            arena_fail(memory, ERROR_ARGUMENT, "unknown option %s (--help lists them)", word);
+            arena_fail(memory, ERROR_ARGUMENT, "unknown option %s (--help lists them; --jvm passes on the JVM's)",
+                       word);
         else
             name_program(&self, PROGRAM_CLASS, word);
     }

@@ -10,7 +10,6 @@ typedef enum {
     ACTION_HELP,
     ACTION_VERSION,
     ACTION_JAVA_VERSION,
-    ACTION_PRINT_FLAGS,
     ACTION_WRITE_ARGFILE,
     ACTION_COMMAND, // one that the jar carries out
 } action;
@@ -19,6 +18,7 @@ typedef enum { PROGRAM_NONE, PROGRAM_CLASS, PROGRAM_MODULE, PROGRAM_JAR } progra
 
 typedef struct {
     action action;
+    bool only_prints; // the JVM's command line, instead of running it
     const char *command;
     words jvm_options;
     const char *class_path, *module_path; // NULL when not given

@@ -55,6 +55,7 @@ class LauncherTest {
         "--device cpu | -Dgyre.device=cpu",
         "-Ds0.t0.device=0:1 -Xmx1g --ea | -Ds0.t0.device=0:1 -Xmx1g -ea",
         "--add-modules java.sql | --add-modules java.sql",
+        "--enable-native-access app --jvm -ea -d | --enable-native-access app -ea -Dtornado.debug=true",
     })
     void flagsBecomeJvmOptions(String flags, String options) {
         Launch launch = Launch.of(folder, "gyre", ("--printJavaFlags " + flags + " Main").split(" "));
@@ -65,6 +66,7 @@ class LauncherTest {
     @CsvSource(delimiter = '|', value = {
         "--printKernels Main | unknown option --printKernels",
         "--jvm | --jvm needs a value",
+        "-cp --threadInfo Main | -cp needs a value, but --threadInfo follows it",
         "--threadInfo=yes Main | --threadInfo takes no value",
         "--jvm=\"-Da=b Main | quote is not closed",
         "--enableProfiler loud Main | takes console or silent, not 'loud'",
@@ -75,6 +77,11 @@ class LauncherTest {
         Launch launch = Launch.of(folder, "gyre", line.split(" "));
         assertEquals(2, launch.status());
         assertTrue(launch.output().contains(message) && launch.output().lines().count() == 1, launch.output());
+    }
+
+    @Test
+    void printsACommandInsteadOfRunningIt() {
+        assertTrue(Launch.of(folder, "gyre", "--printJavaFlags", "--devices").output().endsWith(" devices\n"));
     }
 
     @Test
