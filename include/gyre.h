@@ -48,8 +48,8 @@ bool gyre_set_option(const char *key, const char *value, gyre_error *problem);
 
 typedef struct gyre_device gyre_device;
 
-// `name` is a back end ("cpu", "cuda", "opencl", ...), or numbers as `gyre --devices` lists them ("0:1"). With NULL,
-// finds the default device: the one that "gyre.device" names, or the best GPU, or the CPU.
+// `name` is a back end ("cpu", "cuda", "opencl", ...), or numbers as `gyre --devices` lists them ("0:1"). With NULL or
+// "", finds the default device: the one that "gyre.device" names, or the best GPU, or the CPU.
 gyre_device *gyre_device_find(const char *name, gyre_error *problem);
 // Stores up to `room` devices, and returns how many the machine has: 0 only if it fails.
 size_t gyre_device_list(gyre_device **devices, size_t room, gyre_error *problem);
@@ -120,7 +120,8 @@ static inline gyre_argument gyre_array(gyre_buffer buffer) {
     return argument;
 }
 
-// The work-items of a task, in up to three dimensions. A local size of 0 is Gyre's to choose.
+// The work-items of a task, in up to three dimensions. With every local size 0, Gyre chooses them. It also does,
+// with a warning, if they are not positive or do not divide the global ones.
 typedef struct {
     int dimensions;
     int64_t global[3], local[3];

@@ -1,25 +1,13 @@
 // One lock and one arena serve every class, since loading is rare and nothing is unloaded.
 #include "api/loader.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <glob.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 
-#include "api/process.h"
+#include "api/class_path.h"
 #include "runtime/heap.h"
 
 enum { DEEPEST_ANCESTRY = 256 };
-
-typedef struct {
-    const char *path;
-    bool is_folder;
-} path_entry;
-typedef VEC(path_entry) path_entries;
 
 struct class_loader {
     path_entries entries;
@@ -35,75 +23,13 @@ static struct {
     struct host_object booleans[2];
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-// Takes the text up to the next colon.
-static const char *next_in_list(arena *memory, const char **list) {
-    int length = (int)strcspn(*list, ":");
-    const char *item = length ? arena_format(memory, "%.*s", length, *list) : ".";
-    *list = (*list)[length] ? *list + length + 1 : NULL;
-    return item;
-}
-
-static const char *find_java_home(void) {
-    char path[PATH_MAX], room[PROPERTY_SIZE];
-    const char *chosen = process_option("java.home", room) ? room : getenv("JAVA_HOME");
-    if (chosen && *chosen) return arena_format(all.memory, "%s", chosen);
-    for (const char *list = getenv("PATH"); list;)
-        if (realpath(arena_format(all.memory, "%s/java", next_in_list(all.memory, &list)), path) &&
-            access(path, X_OK) == 0)
-            return arena_format(all.memory, "%.*s/..", (int)(strrchr(path, '/') - path), path);
-    arena_fail(all.memory, ERROR_ARGUMENT,
-               "The JDK's classes are needed, but there is no `java` on the PATH. Set "
-               "JAVA_HOME to a JDK 17 or later");
-}
-
-static void add_entry(arena *memory, path_entries *entries, const char *given) {
-    char path[PATH_MAX];
-    struct stat about;
-    if (!realpath(given, path) || stat(path, &about) != 0)
-        arena_fail(memory, ERROR_ARGUMENT, "%s, of the class path, cannot be read: %s", given, strerror(errno));
-    vec_push(memory, entries, (path_entry){arena_format(memory, "%s", path), S_ISDIR(about.st_mode)});
-}
-
-typedef struct {
-    arena *memory;
-    path_entries *entries;
-    glob_t jars;
-} expansion;
-
-static void add_matches(void *data) {
-    expansion *job = data;
-    for (size_t i = 0; i < job->jars.gl_pathc; i++) add_entry(job->memory, job->entries, job->jars.gl_pathv[i]);
-}
-
-static void add_jars(arena *memory, path_entries *entries, const char *wildcard) {
-    expansion job = {.memory = memory, .entries = entries};
-    error failure;
-    bool is_added = glob(arena_format(memory, "%s.jar", wildcard), 0, NULL, &job.jars) != 0 ||
-                    arena_try(memory, add_matches, &job, &failure);
-    globfree(&job.jars);
-    if (!is_added) arena_fail(memory, failure.kind, "%s", failure.message);
-}
-
-static bool same_entries(path_entries a, path_entries b) {
-    for (uint32_t i = 0; i < a.count && i < b.count; i++)
-        if (strcmp(a.at[i].path, b.at[i].path) != 0) return false;
-    return a.count == b.count;
-}
-
-static path_entries resolve(arena *memory, const char *class_path) {
-    path_entries entries = {0};
-    while (class_path) {
-        const char *entry = next_in_list(memory, &class_path);
-        (strcmp(basename(entry), "*") == 0 ? add_jars : add_entry)(memory, &entries, entry);
-    }
-    return entries;
-}
-
 static class_loader *loader_for(path_entries wanted) {
     vec_each (known, &all.others)
-        if (same_entries((*known)->entries, wanted)) return *known;
+        if (class_path_equals((*known)->entries, wanted)) return *known;
     class_loader *added = arena_new(all.memory, class_loader, 1);
-    vec_each (entry, &wanted) add_entry(all.memory, &added->entries, entry->path);
+    vec_each (entry, &wanted)
+        vec_push(all.memory, &added->entries,
+                 (path_entry){arena_format(all.memory, "%s", entry->path), entry->is_folder});
     vec_push(all.memory, &all.others, added);
     return added;
 }
@@ -166,15 +92,9 @@ static loaded_class *require_class(class_loader *loader, const char *name, int d
 }
 
 static void start(void) {
-    Dl_info library;
-    char path[PATH_MAX];
-    if (!all.own.entries.count) {
-        if (!dladdr(&all, &library) || !realpath(library.dli_fname, path))
-            arena_fail(all.memory, ERROR_ARGUMENT, "libgyre cannot find its own folder, which holds gyre.jar");
-        add_entry(all.memory, &all.own.entries,
-                  arena_format(all.memory, "%.*s/gyre.jar", (int)(strrchr(path, '/') - path), path));
-    }
-    if (!all.jdk) all.jdk = java_image_open(all.memory, arena_format(all.memory, "%s/lib/modules", find_java_home()));
+    if (!all.own.entries.count) all.own.entries = own_class_path(all.memory);
+    if (!all.jdk)
+        all.jdk = java_image_open(all.memory, arena_format(all.memory, "%s/lib/modules", find_java_home(all.memory)));
     all.booleans[true].bits = true;
     all.booleans[false].type = all.booleans[true].type = require_class(&all.own, "java/lang/Boolean", 0);
 }
@@ -207,7 +127,7 @@ static loaded_class *load_locked(load_job job, error *failure) {
 static void resolve_and_load(arena *memory, void *data) {
     load_job *job = data;
     error failure;
-    job->entries = resolve(memory, job->class_path);
+    job->entries = class_path_resolve(memory, job->class_path);
     job->found = load_locked(*job, &failure);
     if (!job->found) arena_fail(memory, failure.kind, "%s", failure.message);
 }

@@ -103,6 +103,9 @@ static user_grid checked_grid(arena *memory, const gyre_grid *given) {
         arena_fail(memory, ERROR_ARGUMENT, "A grid has 1 to 3 dimensions, not %d", given->dimensions);
     user_grid grid = {.dimensions = given->dimensions};
     for (int i = 0; i < given->dimensions; i++) {
+        if (given->global[i] < 0 || given->global[i] > INT32_MAX)
+            arena_fail(memory, ERROR_ARGUMENT, "A grid's side is 0 to %d, not %lld", INT32_MAX,
+                       (long long)given->global[i]);
         grid.global[i] = given->global[i];
         grid.local[i] = given->local[i];
     }

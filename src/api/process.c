@@ -1,20 +1,13 @@
-// The part of the C API that concerns the whole process: options, errors and devices.
+// The one runtime behind the C API, which starts at the first call that needs it, and the errors that calls return.
 #include "api/process.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "api/objects.h"
-#include "runtime/heap.h"
 
-typedef struct {
-    char *key, *value;
-} option;
-
-static pthread_mutex_t options_lock = PTHREAD_MUTEX_INITIALIZER, runtime_lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(option) options;
+static pthread_mutex_t runtime_lock = PTHREAD_MUTEX_INITIALIZER;
 static runtime *shared;
 
 const char *gyre_version(void) {
@@ -48,45 +41,6 @@ bool is_given(const void *pointer, const char *what, error *failure) {
     return pointer != NULL;
 }
 
-static option *find_option(const char *key) {
-    vec_each (each, &options)
-        if (strcmp(each->key, key) == 0) return each;
-    return NULL;
-}
-
-bool process_option(const char *key, char value[PROPERTY_SIZE]) {
-    pthread_mutex_lock(&options_lock);
-    const option *found = find_option(key);
-    bool is_set = found && found->value;
-    if (is_set) snprintf(value, PROPERTY_SIZE, "%s", found->value);
-    pthread_mutex_unlock(&options_lock);
-    return is_set;
-}
-
-static bool store_option(const char *key, const char *value, error *failure) {
-    option *place = find_option(key);
-    if (!place) {
-        option added = {heap_reserve(&options, options.count + 1, failure) ? heap_format(failure, "%s", key) : NULL,
-                        NULL};
-        if (!added.key) return false;
-        place = &options.at[options.count++];
-        *place = added;
-    }
-    char *copy = value ? heap_format(failure, "%s", value) : NULL;
-    if (value && !copy) return false;
-    memory_free(place->value);
-    place->value = copy;
-    return true;
-}
-
-bool gyre_set_option(const char *key, const char *value, gyre_error *problem) {
-    error failure;
-    pthread_mutex_lock(&options_lock);
-    bool is_set = is_given(key, "The option's key", &failure) && store_option(key, value, &failure);
-    pthread_mutex_unlock(&options_lock);
-    return is_set || report(problem, &failure);
-}
-
 // The same folder as on a JVM. If it cannot be made, kernels are not kept.
 static void make_cache_folder(char path[PROPERTY_SIZE]) {
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -117,41 +71,4 @@ runtime *process_runtime(error *failure) {
     runtime *result = shared = shared ? shared : start_runtime(failure);
     pthread_mutex_unlock(&runtime_lock);
     return result;
-}
-
-static device *find_device(catalog *known, const char *name, error *failure) {
-    char trimmed[PROPERTY_SIZE];
-    size_t length = (size_t)snprintf(trimmed, sizeof trimmed, "%.256s", name + strspn(name, " \t"));
-    while (length && isspace((unsigned char)trimmed[length - 1])) trimmed[--length] = '\0';
-    return catalog_find(known, "device", trimmed, failure);
-}
-
-gyre_device *gyre_device_find(const char *name, gyre_error *problem) {
-    error failure;
-    runtime *started = process_runtime(&failure);
-    device *found = !started ? NULL
-                    : name   ? find_device(started->catalog, name, &failure)
-                             : catalog_default(started->catalog, &failure);
-    if (!found) report(problem, &failure);
-    return (gyre_device *)found;
-}
-
-size_t gyre_device_list(gyre_device **devices, size_t room, gyre_error *problem) {
-    error failure;
-    runtime *started = !room || is_given(devices, "The list of devices", &failure) ? process_runtime(&failure) : NULL;
-    if (!started) return report(problem, &failure);
-    catalog *known = started->catalog;
-    size_t count = 0;
-    for (uint32_t backend = 0; backend < catalog_backend_count(known); backend++)
-        for (uint32_t i = 0; i < catalog_device_count(known, backend, &failure); i++, count++)
-            if (count < room) devices[count] = (gyre_device *)catalog_at(known, backend, i, &failure);
-    return count;
-}
-
-const char *gyre_device_name(const gyre_device *target) {
-    return target ? ((const device *)target)->name : "";
-}
-
-const char *gyre_device_backend(const gyre_device *target) {
-    return target ? ((const device *)target)->backend : "";
 }

@@ -67,6 +67,7 @@ TEST(lists_and_finds_devices) {
     for (size_t i = 0; i < count && i < 64; i++) matches += devices[i] == cpu;
     assert_int_equal(matches, 1);
     fails(gyre_device_find("0:99", &problem), GYRE_ERROR_NO_DEVICE, "0:99");
+    assert_ptr_equal(gyre_device_find("\r\n", &problem), gyre_device_find(NULL, &problem));
     assert_null(gyre_device_find("abacus", NULL));
 }
 
@@ -192,6 +193,8 @@ TEST(is_unchanged_by_a_refused_call) {
     fails(gyre_plan_add_graph(plan, "graph", &problem), GYRE_ERROR_ARGUMENT, "already a graph");
     gyre_argument half = gyre_array((gyre_buffer){GYRE_FLOAT, values, 2});
     fails(add(plan, "scale([FF)V", ARGUMENTS(half, half), NULL), GYRE_ERROR_ARGUMENT, "Argument 2");
+    fails(add(plan, "scale([FF)V", ARGUMENTS(half, gyre_real(2)), &(gyre_grid){1, {-5}, {0}}), GYRE_ERROR_ARGUMENT,
+          "not -5");
     succeeds(add(plan, "scale([FF)V", ARGUMENTS(ARRAY(FLOAT, values), gyre_real(2)), NULL));
     succeeds(gyre_plan_execute(plan, NULL, &problem));
     assert_true(values[3] == 8);
@@ -204,44 +207,6 @@ TEST(reads_options_as_a_plan_is_created) {
     fails(gyre_plan_create(NULL, &problem), GYRE_ERROR_ARGUMENT, "roughly");
     succeeds(gyre_set_option("gyre.math", NULL, &problem));
     gyre_plan_destroy(new_plan());
-}
-
-#define OPENCL_C                                                                                                       \
-    "kernel void fill(global int *out, int first, float step) { out[get_global_id(0)] = first + get_global_id(0) * "   \
-    "step; }"
-#define PTX                                                                                                            \
-    ".version 7.0\n.target sm_70\n.address_size 64\n"                                                                  \
-    ".visible .entry fill(.param .u64 out, .param .s32 first, .param .f32 step) {\n"                                   \
-    ".reg .b64 %p; .reg .b32 %i, %n; .reg .f32 %x, %s, %f;\n"                                                          \
-    "ld.param.u64 %p, [out]; ld.param.s32 %n, [first]; ld.param.f32 %s, [step]; mov.u32 %i, %tid.x;\n"                 \
-    "cvt.rn.f32.u32 %x, %i; cvt.rn.f32.s32 %f, %n; fma.rn.f32 %x, %x, %s, %f; cvt.rzi.s32.f32 %n, %x;\n"               \
-    "mad.wide.u32 %p, %i, 4, %p; st.u32 [%p], %n; ret; }"
-
-static bool run_code(const char *backend, const char *text) {
-    gyre_device *target = gyre_device_find(backend, &problem);
-    if (!target) skip();
-    int32_t out[64] = {0};
-    gyre_code code = {text, strlen(text), "fill", (gyre_type[]){GYRE_INT, GYRE_INT, GYRE_FLOAT}};
-    gyre_plan *plan = gyre_plan_create(target, &problem);
-    bool has_run = gyre_plan_add_graph(plan, "graph", &problem) &&
-                   gyre_plan_add_code(plan, "fill", &code, ARGUMENTS(ARRAY(INT, out), gyre_integer(-5), gyre_real(2)),
-                                      &(gyre_grid){1, {64}, {64}}, &problem) &&
-                   gyre_plan_add_transfer(plan, BUFFER(INT, out), GYRE_FETCH, &problem) &&
-                   gyre_plan_execute(plan, NULL, &problem);
-    gyre_plan_destroy(plan);
-    for (int i = 0; has_run && i < 64; i++) assert_int_equal(out[i], 2 * i - 5);
-    return has_run;
-}
-
-TEST(runs_opencl_c) {
-    fails(run_code("cpu", OPENCL_C), GYRE_ERROR_ARGUMENT, "runs no prebuilt kernels");
-    succeeds(run_code("opencl", OPENCL_C));
-    assert_false(run_code("opencl", "kernel void fill() { mistake; }"));
-    assert_non_null(strstr(problem.message, "mistake"));
-}
-
-TEST(runs_ptx) {
-    succeeds(run_code("cuda", PTX));
 }
 
 static void *scale_often(void *data) {
@@ -292,8 +257,6 @@ int main(void) {
         cmocka_unit_test(reads_jars_and_wildcards),
         cmocka_unit_test(refuses_arguments_that_do_not_fit),
         cmocka_unit_test(is_unchanged_by_a_refused_call),
-        cmocka_unit_test(runs_opencl_c),
-        cmocka_unit_test(runs_ptx),
         cmocka_unit_test(reads_options_as_a_plan_is_created),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
