@@ -40,12 +40,8 @@ test-all: test test-packages drivers
 	tests/drivers.sh
 
 test-packages: all
-	scripts/install-packages.sh languages packages
-	tests/languages/run.sh
-	examples/languages/run.sh
-	tests/packages/run.sh
-	$(MAKE) spark
-	tests/spark/run.sh
+	$(COMPILE) --target java_tests
+	tests/packages.sh
 
 drivers: configure
 	scripts/drivers.sh

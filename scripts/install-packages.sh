@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the missing packages of scripts/packages.txt, saying so first: those of the build, and of each group named.
-#   scripts/install-packages.sh [test] [lint] [bench] [drivers] [languages]
+#   scripts/install-packages.sh [test] [lint] [bench] [drivers] [languages] [packages] [spark]
 set -euo pipefail
 
 wanted=()

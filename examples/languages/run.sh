@@ -6,13 +6,13 @@ here=$(cd "$(dirname "$0")" && pwd)
 build=${GYRE_BUILD:-$here/../../build}
 work=$build/examples/languages
 mkdir -p "$work"
+export JAVA_TOOL_OPTIONS="-Dtornado.recover.bailout=false -XX:TieredStopAtLevel=1 ${JAVA_TOOL_OPTIONS:-}"
 
 if [[ $here/pom.xml -nt $work/runtimes.path ]]; then
     mvn --batch-mode --quiet --file "$here/pom.xml" dependency:build-classpath "-Dmdep.outputFile=$work/runtimes.path"
 fi
 runtimes=$(<"$work/runtimes.path")
 export CLASSPATH=$build/lib/gyre.jar:$work
-export JAVA_TOOL_OPTIONS="-Dtornado.recover.bailout=false -XX:TieredStopAtLevel=1 ${JAVA_TOOL_OPTIONS:-}"
 javac -cp "$CLASSPATH:$runtimes" -proc:none -d "$work" "$here"/*.java
 newest_javac=$(sed -n 's/^GYRE_JAVAC_22:FILEPATH=//p' "$build/CMakeCache.txt")
 
@@ -21,7 +21,7 @@ run() {
     javascript) java -cp "$CLASSPATH:$runtimes" Polyglot "$here/lengths.js" ;;
     graalpy) java -cp "$CLASSPATH:$runtimes" Polyglot "$here/lengths_graal.py" ;;
     numpy)
-        python3 -m venv "$work/python" && "$work/python/bin/pip" install --quiet JPype1==1.6.0 numpy==2.2.6 &&
+        python3 -m venv "$work/python" && "$work/python/bin/pip" install --quiet --no-compile JPype1==1.6.0 numpy==2.2.6 &&
             JAVA_HOME=$(dirname "$(realpath "$newest_javac")")/.. "$work/python/bin/python" "$here/lengths_numpy.py"
         ;;
     ruby) java -cp "$CLASSPATH:$runtimes" org.jruby.Main "$here/lengths.rb" ;;

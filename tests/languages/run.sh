@@ -1,36 +1,55 @@
 #!/usr/bin/env bash
 # Compiles kernels written in Kotlin, Scala and Groovy, and compares each with the JVM on the given devices.
+# The programs of docs/embedding.md go with them.
 #   tests/languages/run.sh [DEVICE]...
 set -euo pipefail
-here=$(cd "$(dirname "$0")" && pwd)
-build=${GYRE_BUILD:-$here/../../build}
-work=$build/tests/languages
-classes=$work/classes
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/../support.sh"
+here=$root/tests/languages
+devices=("${@:-cpu}")
 
-cmake --build "$build" --target java_tests
-if [[ $here/pom.xml -nt $work/compilers.path ]]; then
-    mvn --batch-mode --quiet --file "$here/pom.xml" dependency:build-classpath "-Dmdep.outputFile=$work/compilers.path"
-fi
-path=$(<"$work/compilers.path"):$build/lib/gyre.jar:$build/tests/classes
-
-# compile SOURCE CLASS COMPILER [OPTION...]
-compile() {
-    if [[ $here/$1 -nt $classes/$2.class ]]; then
-        java -XX:TieredStopAtLevel=1 -cp "$path" "${@:3}" -classpath "$path" -d "$classes" "$here/$1"
+part_compilers() {
+    local list=$build/tests/languages/compilers.path
+    build_java_tests
+    if [[ $here/pom.xml -nt $list ]]; then
+        quietly mvn --batch-mode --file "$here/pom.xml" dependency:build-classpath "-Dmdep.outputFile=$list"
     fi
+    path=$(<"$list"):$build/lib/gyre.jar:$build/tests/classes:classes
+    snippets java docs/embedding.md >Loops.java
+    quietly javac -cp "$build/lib/gyre.jar" -d classes Loops.java
 }
-mkdir -p "$classes"
-compile KotlinKernels.kt KotlinKernelsKt org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -no-stdlib -jvm-target 17
-compile ScalaKernels.scala ScalaKernels dotty.tools.dotc.Main
-compile GroovyKernels.groovy GroovyKernels org.codehaus.groovy.tools.FileSystemCompiler
 
-status=0
-for device in "${@:-cpu}"; do
-    for program in KotlinKernelsKt ScalaKernels GroovyKernels; do
-        echo "$program on $device"
-        "$build/bin/gyre" "-Dgyre.device=$device" -Dtornado.recover.bailout=false -Dgyre.validate=true \
-            "-Dgyre.cache.dir=$work/cache" -cp "$classes:$path" "$program" || status=1
+# compile COMPILER [OPTION]... SOURCE...
+compile() {
+    quietly java "${quick_jvm[@]}" -cp "$path" "$1" -classpath "$path" -d classes "${@:2}"
+}
+
+# run CLASS WORDS
+run() {
+    for device in "${devices[@]}"; do
+        expect "$2" "$build/bin/gyre" "${quick_jvm[@]}" --device "$device" -Dtornado.recover.bailout=false \
+            -Dgyre.validate=true -cp "$path" "$1"
+        echo "$1 on $device: $(tail -n 1 output)"
     done
-done
-rm -rf "$work/cache"
-exit $status
+}
+
+part_kotlin() {
+    snippets kotlin docs/embedding.md >Manual.kt
+    compile org.jetbrains.kotlin.cli.jvm.K2JVMCompiler -no-stdlib -jvm-target 17 "$here/KotlinKernels.kt" Manual.kt
+    run KotlinKernelsKt ", 0 failed"
+    run ManualKt "[3.0, 5.0, 7.0]"
+}
+
+part_scala() {
+    compile dotty.tools.dotc.Main "$here/ScalaKernels.scala"
+    run ScalaKernels ", 0 failed"
+}
+
+part_groovy() {
+    snippets groovy docs/embedding.md >Manual.groovy
+    compile org.codehaus.groovy.tools.FileSystemCompiler "$here/GroovyKernels.groovy" Manual.groovy
+    run GroovyKernels ", 0 failed"
+    run Manual "[2.0, 4.0, 6.0]"
+}
+
+run_parts compilers kotlin scala groovy

@@ -5,8 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import gyre.spark.BatchTasks;
 import gyre.spark.Batches;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.FilterFunction;
@@ -17,7 +19,10 @@ import org.apache.spark.util.CollectionAccumulator;
 import org.example.Options;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
@@ -28,6 +33,7 @@ import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.LongArray;
 
 /** Runs on two executor processes: see run.sh. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class SparkTest {
     private static SparkSession spark;
 
@@ -94,6 +100,22 @@ class SparkTest {
     }
 
     @Test
+    void passesOverPartitionsThatAreEmptyOrAllNull() {
+        Dataset<Row> data = rows(30, 3, "id", "if(id < 20, NULL, 2) AS n").where("id >= 10");
+        Batches batches = Batches.of(data, "id", "n").withBatchRows(4);
+        assertEquals(data.selectExpr("*", "id div n").collectAsList(),
+                batches.withColumns("quotient BIGINT", DIVIDE).collectAsList());
+        assertArrayEquals(new double[] {245}, batches.reduce(new double[1], Double::sum, SUM));
+    }
+
+    @Test
+    void takesNamesAndTypesAsPeopleTypeThem() {
+        Dataset<Row> data = rows(9, 1, "id AS Id", "3 AS N", "named_struct('a', array(id)) AS x", "date'2020-02-29' x");
+        Dataset<Row> result = Batches.of(data, "`ID`", "n", "N").withColumns(" `Quotient`  long\r\n", DIVIDE);
+        assertEquals(data.selectExpr("*", "id div n").collectAsList(), result.collectAsList());
+    }
+
+    @Test
     void startsEveryOutputAtZero() {
         Dataset<Row> result = Batches.of(rows(1000, 2, "float(id % 11) AS x"), "x").withBatchRows(64)
                 .withColumns("large FLOAT, sign INT", (graph, batch) -> graph.task("keep", SparkTest::keepLarge,
@@ -122,6 +144,8 @@ class SparkTest {
         assertFails("no column `n`", () -> Batches.of(data, "id").withColumns("quotient BIGINT", DIVIDE));
         assertFails("already a column `Label`", () -> Batches.of(data, "id").withColumns("Label INT", DIVIDE));
         assertFails("`day` is DATE", () -> Batches.of(data, "id").withColumns("day DATE", DIVIDE));
+        assertFails("`n` is VOID", () -> Batches.of(data.selectExpr("NULL AS n"), "n"));
+        assertFails("no column `null`", () -> Batches.of(data, "id", null));
         assertFails("at least one row", () -> Batches.of(data, "id").withBatchRows(0));
     }
 
@@ -131,33 +155,65 @@ class SparkTest {
         Dataset<Row> quotients = batches.withColumns("quotient BIGINT", DIVIDE);
         Throwable cause = assertThrows(Exception.class, quotients::collect).getCause();
         assertEquals(ArithmeticException.class, cause.getClass());
-        assertEquals("SparkTest.divide(SparkTest.java:41)", cause.getStackTrace()[0].toString());
+        assertEquals("SparkTest.divide(SparkTest.java:47)", cause.getStackTrace()[0].toString());
     }
 
-    /** Returns how many rows of buffers each executor made. */
-    private static List<Integer> sumAndCountBuffers(long count, int partitions) {
+    @Test
+    void reusesBuffersAcrossTasks() {
+        long count = 400_003;
         CollectionAccumulator<String> made = spark.sparkContext().collectionAccumulator();
-        double[] total = Batches.of(rows(count, partitions, "id"), "id").withBatchRows(1 << 14)
+        double[] total = Batches.of(rows(count, 16, "id"), "id").withBatchRows(1 << 14)
                 .reduce(new double[] {0}, Double::sum, (graph, batch) -> {
                     if (TaskContext.get() != null) {
-                        made.add(ProcessHandle.current().pid() + " " + batch.rows());
+                        made.add(batch.rows() + " rows in " + ProcessHandle.current().pid());
                     }
                     SUM.addTo(graph, batch);
                 });
         assertEquals(count * (count - 1) / 2.0, total[0]);
         assertEquals(made.value().size(), made.value().stream().distinct().count(), "made twice: " + made.value());
-        return made.value().stream().map(each -> Integer.valueOf(each.split(" ")[1])).toList();
+        assertTrue(made.value().stream().anyMatch(each -> each.startsWith("16384 ")), made.value().toString());
     }
 
-    @Test
-    void reusesBuffersAcrossTasks() {
-        assertTrue(sumAndCountBuffers(400_003, 16).contains(1 << 14));
+    /** The executors are this process's children. */
+    private static long peakResidentMiB() throws IOException {
+        long most = 0;
+        for (ProcessHandle executor : ProcessHandle.current().children().toList()) {
+            String status = Files.readString(Path.of("/proc/" + executor.pid() + "/status"));
+            most = Math.max(most, Long.parseLong(status.replaceFirst("(?s).*VmHWM:\\s*(\\d+).*", "$1")) >> 10);
+        }
+        return most;
     }
 
-    /** As rows, each partition would fill an executor's heap several times. */
+    /** Sends two partitions through both kinds of job, and returns the most heap in use near their ends. */
+    private static long liveHeapMiB(long count) {
+        CollectionAccumulator<Long> live = spark.sparkContext().collectionAccumulator();
+        Dataset<Row> data = rows(count, 2, "id", "1 AS n").filter((FilterFunction<Row>) row -> {
+            if ((row.getLong(0) + 1) % (count / 2) == 0) {
+                System.gc();
+                live.add(Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() >> 20);
+            }
+            return true;
+        });
+        Dataset<Row> copied = Batches.of(data, "id", "n").withColumns("quotient BIGINT", DIVIDE);
+        double[] total = Batches.of(copied.selectExpr("quotient AS id"), "id").reduce(new double[1], Double::sum, SUM);
+        assertEquals(count * (count - 1) / 2.0, total[0]);
+        return Collections.max(live.value());
+    }
+
+    /** It comes first, since a peak lasts. Keeping even 8 bytes of each added row would take 34 MiB. */
     @Test
-    void holdsOnlyABatchOfAHugePartition() {
-        assertTrue(sumAndCountBuffers(60_000_000, 2).stream().mapToInt(size -> size).sum() < 2 * 2 * (1 << 14));
+    @Order(1)
+    void needsNoMoreMemoryForTenTimesTheRows() throws IOException {
+        long count = Long.parseLong(System.getenv().getOrDefault("COUNT", "1000000"));
+        long[] heap = new long[2];
+        long[] resident = new long[2];
+        for (int i = 0; i < 2; i++, count *= 10) {
+            heap[i] = liveHeapMiB(count);
+            resident[i] = peakResidentMiB();
+            System.out.printf("%,d rows: an executor has %d MiB of live heap, and at most %d MiB resident%n", count,
+                    heap[i], resident[i]);
+        }
+        assertTrue(heap[1] < heap[0] + 16 && resident[1] < resident[0] + 32);
     }
 
     @Test

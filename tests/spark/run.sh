@@ -1,95 +1,124 @@
 #!/usr/bin/env bash
-# Tests gyre-spark and its example on a cluster of two executor processes, on loopback. Run `make spark` first.
-#   tests/spark/run.sh [build] [tests] [example] [gpus] [compare]
-# With no word, all but `compare`, which times the example on COUNT options. The others need `build` to have run.
+# Tests gyre-spark and its example through spark-submit, on two executor processes, on loopback.
+#   tests/spark/run.sh [build] [tests] [example] [gpus] [memory] [compare]
+# With no word, the first four. The others need `build` to have run. `memory` is one of the tests, alone, on COUNT
+# rows and ten times as many; `compare` times the example on COUNT options.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/../.." && pwd)
-build=${GYRE_BUILD:-$root/build}
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/../support.sh"
 built=$build/tests/spark
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-
-# Spark's jars are all that its executors need of an installation.
-export SPARK_HOME=$work/spark SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=localhost
-export SPARK_LOCAL_DIRS=$work XDG_CACHE_HOME=$work/cache
 application=$built/example/target/options-1.jar
-mkdir "$SPARK_HOME"
-ln -s "$built/jars" "$SPARK_HOME"
-printf '%s\n' appender.out.{type=Console,name=out} rootLogger.{level=fatal,appenderRef.out.ref=out} >log4j2.properties
+version=$(sed -n '/spark-sql/{n; s/.*<version>\(.*\)<.*/\1/p}' "$root/spark/pom.xml")
+distribution=$build/tests/pyspark-$version
+# The heap's size is fixed, so that what is resident does not depend on the machine.
+executor_options="-Dtornado.recover.bailout=false -Xms512m ${quick_jvm[*]}"
 
-# What `Options compare` shows for plain Spark, on the book below.
-value="The book is worth 438792.44"
-executor_options="-Dtornado.recover.bailout=false -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+export SPARK_HOME=$work/spark SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=localhost SPARK_LOCAL_DIRS=$work
+export SPARK_SCALA_VERSION=2.13 SPARK_LAUNCHER_OPTS=${quick_jvm[*]} SPARK_CONF_DIR=$SPARK_HOME/conf
+mkdir -p "$SPARK_CONF_DIR"
+ln -s "$distribution"/{bin,jars} "$SPARK_HOME"
+printf '%s\n' appender.out.{type=Console,name=out} rootLogger.{level=fatal,appenderRef.out.ref=out} \
+    >"$SPARK_CONF_DIR/log4j2.properties"
+# A busy machine must not look like a lost executor.
+cat >"$SPARK_CONF_DIR/spark-defaults.conf" <<END
+spark.master local-cluster[2,1,512]
+spark.cores.max 2
+spark.executor.memory 512m
+spark.driver.host 127.0.0.1
+spark.driver.extraJavaOptions ${quick_jvm[*]}
+spark.ui.enabled false
+spark.master.rest.enabled false
+spark.scheduler.minRegisteredResourcesRatio 1
+spark.scheduler.maxRegisteredResourcesWaitingTime 10m
+spark.network.timeout 10m
+spark.executor.heartbeatInterval 1m
+spark.worker.timeout 600
+END
+
 submit() {
-    java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --add-opens=java.base/sun.nio.ch=ALL-UNNAMED \
-        -Dlog4j2.configurationFile=log4j2.properties -cp "$SPARK_HOME/jars/*" org.apache.spark.deploy.SparkSubmit \
-        --master 'local-cluster[2,1,512]' --conf spark.executor.memory=512m --conf spark.ui.enabled=false \
-        --conf spark.driver.host=127.0.0.1 --conf spark.master.rest.enabled=false \
-        --conf spark.scheduler.minRegisteredResourcesRatio=1 --conf spark.cores.max=2 \
-        --conf "spark.executor.extraJavaOptions=$executor_options" "$@"
+    timeout --foreground 30m "$SPARK_HOME/bin/spark-submit" --conf "spark.executor.extraJavaOptions=$executor_options" "$@"
 }
 
-build_all() {
+junit() {
+    submit --jars "$application$(printf ',%s' "$build"/tests/junit/*.jar)" \
+        --class org.junit.platform.console.ConsoleLauncher "$built/tests.jar" \
+        --disable-banner --disable-ansi-colors --fail-if-no-tests "$@"
+}
+
+# Spark's makers publish its scripts and jars on PyPI too.
+fetch_spark() {
+    quietly python3 -m venv python
+    quietly python/bin/pip download --no-cache-dir --no-deps "pyspark==$version"
+    tar --extract --file pyspark-*.tar.gz --no-same-owner --wildcards --strip-components=1 '*/deps/bin' '*/deps/jars'
+    rm pyspark-*.tar.gz
+    mv deps "$distribution"
+}
+
+part_build() {
+    "$root/scripts/install-packages.sh" test spark
+    build_java_tests
+    quietly make -C "$root" "BUILD=$build" spark
+    if [[ ! -d $distribution ]]; then fetch_spark; fi
     rm -rf "$built"
     mkdir -p "$built"
     cp -r "$root/examples/spark" "$built/example"
-    mvn --batch-mode --quiet --file "$built/example/pom.xml" package dependency:copy-dependencies \
-        -DincludeScope=provided "-DoutputDirectory=$built/jars"
-    javac -g -proc:none -cp "$application:$built/jars/*:$build/tests/junit/*" -d classes "$root"/tests/spark/*.java
+    quietly mvn --batch-mode --file "$built/example/pom.xml" package
+    quietly javac "${quick_jvm[@]/#/-J}" -g -proc:none -cp "$application:$SPARK_HOME/jars/*:$build/tests/junit/*" \
+        -d classes "$root"/tests/spark/*.java
     jar --create --file "$built/tests.jar" -C classes .
 }
 
-generate() {
-    submit --master 'local[2]' --class org.example.Options "$application" generate "$@"
+part_tests() {
+    junit --select-class SparkTest
 }
 
-# price NAME WORDS [OPTION...]: prices a book of options; the output must hold the words.
+part_memory() {
+    junit --select-method SparkTest#needsNoMoreMemoryForTenTimesTheRows
+}
+
+generate() {
+    quietly submit --master 'local[2]' --class org.example.Options "$application" generate "$@"
+}
+
+# price expect|refused WORDS [OPTION]...: prices a book of options.
 price() {
     if [[ ! -d book ]]; then generate book 20000; fi
-    submit "${@:3}" --class org.example.Options "$application" price book "$1" >"$1.log" 2>&1 || true
-    grep -m 1 -F "$2" "$1.log" || { cat "$1.log" && false; }
+    rm -rf priced "$SPARK_HOME/work"
+    "$1" "$2" submit "${@:3}" --class org.example.Options "$application" price book priced
 }
 
-# price_on_gpu ADDRESS WORDS: the same, with Spark assigning that GPU to each task.
+# Plain Spark's sum, as `Options compare` shows it for that book.
+value="The book is worth 438792.44"
+
+part_example() {
+    price expect "$value"
+}
+
+# price_on_gpu ADDRESS expect|refused WORDS: the same, on one executor, with Spark assigning that GPU to each task.
 price_on_gpu() {
     printf '#!/bin/sh\necho %s\n' "'{\"name\": \"gpu\", \"addresses\": [\"$1\"]}'" >discover.sh
     chmod +x discover.sh
-    price "gpu$1" "$2" --conf "spark.worker.resource.gpu.discoveryScript=$work/discover.sh" \
-        --conf=spark.{worker,executor,task}.resource.gpu.amount=1 --conf spark.task.maxFailures=1
+    price "${@:2}" --master 'local-cluster[1,1,512]' --conf spark.cores.max=1 --conf spark.task.maxFailures=1 \
+        --conf "spark.worker.resource.gpu.discoveryScript=$work/discover.sh" \
+        --conf=spark.{worker,executor,task}.resource.gpu.amount=1
 }
 
 # PoCL stands in for a host with two GPUs.
-check_gpus() {
-    export POCL_DEVICES="pthread basic"
+part_gpus() {
     local second
+    mkdir vendors
+    cp /etc/OpenCL/vendors/pocl.icd vendors
+    local -x OCL_ICD_VENDORS=$work/vendors POCL_DEVICES="pthread basic"
     second=$("$build/bin/gyre" --devices | sed -n '/device=[0-9]*:1\b/{n; s/.*OPENCL -- .* -- //p}')
-    price_on_gpu 99 'Spark assigned the GPU "99"'
-    if [[ -z $second ]]; then
-        echo "SKIPPED the choice among GPUs: there are not two OpenCL devices"
-        return
-    fi
-    rm -rf "$SPARK_HOME/work"
-    executor_options+=" -Dgyre.device=opencl -Dtornado.threadInfo=true" price_on_gpu 1 "$value"
-    grep -rqF "$second" "$SPARK_HOME/work" --include stdout
+    price_on_gpu 99 refused 'Spark assigned the GPU "99"'
+    executor_options+=" -Dgyre.device=opencl -Dtornado.threadInfo=true" price_on_gpu 1 expect "$value"
+    quietly grep -rF "${second:?PoCL has no second device}" "$SPARK_HOME/work" --include stdout
+}
+
+part_compare() {
+    generate large "${COUNT:-1000000}"
+    executor_options=-Dtornado.recover.bailout=false submit --class org.example.Options "$application" compare large
 }
 
 if (($# == 0)); then set -- build tests example gpus; fi
-for part in "$@"; do
-    echo "spark: $part"
-    case $part in
-    build) build_all ;;
-    tests)
-        submit --jars "$application$(printf ',%s' "$build"/tests/junit/*.jar)" \
-            --class org.junit.platform.console.ConsoleLauncher "$built/tests.jar" --select-class SparkTest \
-            --disable-banner --disable-ansi-colors --fail-if-no-tests
-        ;;
-    example) price priced "$value" ;;
-    gpus) check_gpus ;;
-    compare)
-        generate large "${COUNT:-1000000}"
-        executor_options=-Dtornado.recover.bailout=false submit --class org.example.Options "$application" compare large
-        ;;
-    *) echo "Unknown part '$part'" && exit 2 ;;
-    esac
-done
+run_parts "$@"

@@ -32,10 +32,14 @@ record Column(String name, Type type, int position) implements Serializable {
                         + ", but a batch holds only " + Arrays.toString(Type.values()) + ": cast it"));
     }
 
-    /** Finds a name as Spark does, ignoring letter case unless that alone tells two columns apart. */
-    static int find(List<String> names, String name) {
-        List<String> matches = names.stream().filter(names.contains(name) ? name::equals : name::equalsIgnoreCase)
-                .toList();
+    /** Finds a name as Spark does: bare or in backticks, and in any letter case unless that tells two columns apart. */
+    static int find(List<String> names, String typed) {
+        boolean isQuoted = typed != null && typed.matches("`.+`") && !names.contains(typed);
+        String name = isQuoted ? typed.substring(1, typed.length() - 1).replace("``", "`") : typed;
+        List<String> matches = names.stream().filter(each -> each.equalsIgnoreCase(name)).toList();
+        if (matches.contains(name)) {
+            matches = matches.stream().filter(name::equals).toList();
+        }
         if (matches.size() != 1) {
             throw new IllegalArgumentException((matches.isEmpty() ? "There is no" : "There is more than one")
                     + " column `" + name + "` among " + names);

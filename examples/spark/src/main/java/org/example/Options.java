@@ -1,9 +1,11 @@
 package org.example;
 
 import gyre.spark.Batches;
+import java.time.Duration;
 import java.util.Random;
 import java.util.Spliterators;
 import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Dataset;
@@ -88,11 +90,20 @@ public final class Options {
                 "0.1D + 0.4D * rand(4000) AS volatility");
     }
 
+    /** Of this process and its children, which are the executors when the master is local or local-cluster. */
+    private static double processorSeconds() {
+        return Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children())
+                .flatMap(process -> process.info().totalCpuDuration().stream())
+                .mapToLong(Duration::toMillis).sum() / 1e3;
+    }
+
     private static double secondsToSum(String title, Dataset<Row> priced) {
+        double processorStart = processorSeconds();
         long start = System.nanoTime();
         double value = priced.selectExpr("sum(price)").first().getDouble(0);
         double seconds = (System.nanoTime() - start) / 1e9;
-        System.out.printf("%-12s %.6f in %.2f s%n", title, value, seconds);
+        System.out.printf("%-12s %.6f in %.2f s, with %.2f s of processor time on this machine%n", title, value,
+                seconds, processorSeconds() - processorStart);
         return seconds;
     }
 
