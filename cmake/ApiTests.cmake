@@ -43,7 +43,8 @@ set_tests_properties(code_test.cuda code_test.opencl code_test.spirv code_test.l
   PROPERTIES SKIP_RETURN_CODE 77)
 
 if(NOT GYRE_SHARED_LLVM)
-  add_script_test(native_libraries check-libraries.sh $<TARGET_FILE:gyre> $<TARGET_FILE:gyre_jni> $<TARGET_FILE:launcher>)
+  add_script_test(native_libraries check-libraries.sh
+    $<TARGET_FILE:gyre> $<TARGET_FILE:gyre_jni> $<TARGET_FILE:launcher> $<TARGET_FILE:trial>)
 endif()
 
 # Users build the example as a project of its own. This target tells clang-tidy its flags.

@@ -21,7 +21,8 @@ run() {
     javascript) java -cp "$CLASSPATH:$runtimes" Polyglot "$here/lengths.js" ;;
     graalpy) java -cp "$CLASSPATH:$runtimes" Polyglot "$here/lengths_graal.py" ;;
     numpy)
-        python3 -m venv "$work/python" && "$work/python/bin/pip" install --quiet --no-compile JPype1==1.6.0 numpy==2.2.6 &&
+        python3 -m venv "$work/python" &&
+            "$work/python/bin/pip" install --quiet --no-compile JPype1==1.6.0 numpy==2.2.6 &&
             JAVA_HOME=$(dirname "$(realpath "$newest_javac")")/.. "$work/python/bin/python" "$here/lengths_numpy.py"
         ;;
     ruby) java -cp "$CLASSPATH:$runtimes" org.jruby.Main "$here/lengths.rb" ;;

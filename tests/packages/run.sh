@@ -15,7 +15,8 @@ check_readme() {
 check_tree() {
     local tree=$1 flags
     check_readme "$tree/bin/gyre"
-    expect "c: [3, 3" "$tree/bin/tornado" $strict -m tornado.examples/uk.ac.manchester.tornado.examples.arrays.ArrayAddInt
+    expect "c: [3, 3" "$tree/bin/tornado" $strict \
+        -m tornado.examples/uk.ac.manchester.tornado.examples.arrays.ArrayAddInt
     expect "printKernel" cat "$tree/share/man/man1/gyre.1"
     expect "LLVM" cat "$tree/share/doc/gyre/licenses/llvm-19-dev.txt"
 
@@ -81,7 +82,8 @@ part_maven() {
     expect "TaskGraph.html" jar --list --file "${jar%.jar}-javadoc.jar"
     for java in java ${newest_javac:+"${newest_javac%c}"}; do
         expect "product is correct" "$java" $strict -cp "$jar:maven/target/sample-1.jar" org.example.Product
-        expect "product is correct" "$java" $strict -p "$jar:maven/target/sample-1.jar" -m org.example/org.example.Product
+        expect "product is correct" "$java" $strict -p "$jar:maven/target/sample-1.jar" \
+            -m org.example/org.example.Product
         expect "product is correct" "$java" $strict -jar maven/target/sample-1-all.jar
     done
 }

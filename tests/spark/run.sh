@@ -36,7 +36,8 @@ spark.worker.timeout 600
 END
 
 submit() {
-    timeout --foreground 30m "$SPARK_HOME/bin/spark-submit" --conf "spark.executor.extraJavaOptions=$executor_options" "$@"
+    timeout --foreground 30m "$SPARK_HOME/bin/spark-submit" \
+        --conf "spark.executor.extraJavaOptions=$executor_options" "$@"
 }
 
 junit() {
