@@ -169,8 +169,8 @@ static void open_stretch(splitter *s, ir_node *takes_part) {
         IR_LIST(ir_region_param(s->stretch, 2), ir_region_param(s->stretch, 1), ir_region_param(s->stretch, 0));
     ir_map_list(&s->base.r, body_of(s)->params, work_item_ids(b, g, s->group_ids, local));
     s->item = item_in_group(b, g, local);
-    ir_node *runs =
-        both(b, takes_part ? restore(s, takes_part, IR_BOOL) : NULL, s->alive ? restore(s, s->alive, IR_BOOL) : NULL);
+    ir_node *runs = takes_part ? restore(s, takes_part, IR_BOOL) : NULL;
+    if (s->alive) runs = both(b, runs, restore(s, s->alive, IR_BOOL));
     if (runs) ir_open(b, IR_IF, IR_LIST(runs));
 }
 

@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 
+#include "canonical_order.h"
 #include "frontend/structure.h"
 #include "ir/text.h"
 #include "ir/validate.h"
@@ -76,21 +77,9 @@ static void transform(void *data) {
         else
             assert_true(passes_run_one(name, function, target, &options));
     }
+    put_in_canonical_order(function);
     t->output = ir_print(t->memory, function, 0);
     assert_string_equal(ir_print(t->memory, ir_parse(t->memory, t->output), 0), t->output);
-}
-
-// The passes nest calls of the builder, so nodes come in the order in which the C compiler evaluates arguments. The
-// expected files have clang's order, and `make test` checks them with it. Another compiler gives as many lines.
-static void assert_same_output(const char *output, const char *expected) {
-#ifdef __clang__
-    assert_string_equal(output, expected);
-#else
-    long surplus = 0;
-    for (const char *at = output; *at; at++) surplus += *at == '\n';
-    for (const char *at = expected; *at; at++) surplus -= *at == '\n';
-    if (surplus != 0 || !strchr(expected, '{')) assert_string_equal(output, expected);
-#endif
 }
 
 static void gives_what_is_expected(void **state) {
@@ -106,7 +95,7 @@ static void gives_what_is_expected(void **state) {
         assert_true(file && fputs(output, file) >= 0 && fclose(file) == 0);
     }
     char *expected = read_file(expected_path);
-    assert_same_output(output, expected);
+    assert_string_equal(output, expected);
     free(expected);
     free(source);
     arena_destroy(t.memory);

@@ -79,7 +79,8 @@ ir_node *formula_expm1(const reals *m, ir_node *x) {
 ir_node *formula_sinh(const reals *m, ir_node *x) {
     ir_node *size = magnitude(m, x), *t = usual_expm1(m, size);
     ir_node *usual = times(m, plus(m, t, over(m, t, plus(m, t, number(m, 1)))), number(m, 0.5));
-    return flipped_by(m, unless_large(m, usual, size, 0.5), bits_of(m, x));
+    ir_node *magnitude = unless_large(m, usual, size, 0.5);
+    return flipped_by(m, magnitude, bits_of(m, x));
 }
 
 ir_node *formula_cosh(const reals *m, ir_node *x) {
