@@ -3,7 +3,7 @@
 #include "frontend/inputs.h"
 #include "frontend/intrinsics.h"
 
-enum { GROUP_IDS = 0, LOCAL_IDS = 3, GLOBAL_IDS = 6, SIMD_WIDTH = 32 };
+enum { GROUP_IDS = 0, LOCAL_IDS = 3, GLOBAL_IDS = 6 };
 
 static void need_groups(evaluator *e, bool with_shape) {
     if (e->groups && (e->assumed.uses_group_shape || !with_shape)) return;
@@ -75,10 +75,10 @@ static simd_place place_in_simd(evaluator *e) {
                                  ir_with_int(b, IR_MUL, ir_region_param(e->groups, LOCAL_IDS + side), size));
         size *= extent;
     }
-    simd_place place = {ir_with_int(b, IR_AND, position, SIMD_WIDTH - 1), ir_i32(b, SIMD_WIDTH)};
-    if (size % SIMD_WIDTH) {
-        ir_node *remaining = ir_binary(b, IR_SUB, ir_i32(b, size), ir_with_int(b, IR_AND, position, -SIMD_WIDTH));
-        place.count = ir_with_int(b, IR_MIN, remaining, SIMD_WIDTH);
+    simd_place place = {ir_with_int(b, IR_AND, position, IR_SIMD_WIDTH - 1), ir_i32(b, IR_SIMD_WIDTH)};
+    if (size % IR_SIMD_WIDTH) {
+        ir_node *remaining = ir_binary(b, IR_SUB, ir_i32(b, size), ir_with_int(b, IR_AND, position, -IR_SIMD_WIDTH));
+        place.count = ir_with_int(b, IR_MIN, remaining, IR_SIMD_WIDTH);
     }
     return place;
 }
@@ -103,9 +103,9 @@ static value broadcast_first(evaluator *e, const intrinsic_call *c) {
 static value simd_sum(evaluator *e, const intrinsic_call *c) {
     ir_builder *b = &e->b;
     simd_place place = place_in_simd(e);
-    bool is_full = ir_is_int(place.count, SIMD_WIDTH);
+    bool is_full = ir_is_int(place.count, IR_SIMD_WIDTH);
     ir_node *sum = c->arguments[1].node;
-    for (int distance = SIMD_WIDTH / 2; distance; distance /= 2) {
+    for (int distance = IR_SIMD_WIDTH / 2; distance; distance /= 2) {
         ir_node *partner = ir_with_int(b, IR_XOR, place.lane, distance);
         ir_node *exists = is_full ? ir_bool(b, true) : ir_binary(b, IR_LT, partner, place.count);
         ir_node *other = read_lane(e, sum, ir_select(b, exists, partner, place.lane));

@@ -3,9 +3,10 @@
 //
 // A label's block is only opened at the first real branch, so that straight-line code, constant branches and most
 // calls need no merge at all.
+#include "base/stack.h"
 #include "frontend/merge.h"
 
-enum { MOST_STEPS = 500000, MOST_LOOP_ATTEMPTS = 24, MOST_BYTES = 192 << 20 };
+enum { MOST_STEPS = 500000, MOST_LOOP_ATTEMPTS = 24, MOST_MEBIBYTES = 192 };
 
 typedef struct label {
     const flow_block *block; // NULL for the end of a call or of a dispatch
@@ -24,8 +25,9 @@ static void run_from(evaluator *e, const flow_block *block, bool is_in_own_loop)
 
 void count_steps(evaluator *e, uint32_t steps) {
     e->steps += steps;
-    if (e->steps > MOST_STEPS || arena_bytes(e->memory) > MOST_BYTES)
-        refuse_size(e, "it has more than 500,000 instructions once its calls are inlined");
+    if (e->steps > MOST_STEPS) refuse_size(e, "it has more than 500,000 instructions once its calls are inlined");
+    if (arena_bytes(e->memory) >> 20 > MOST_MEBIBYTES)
+        refuse_size(e, "following its variables and objects through its branches takes more than 192 MiB");
 }
 
 void end_path(evaluator *e) {
@@ -62,7 +64,7 @@ static label *push_label(evaluator *e, const flow_block *block) {
 }
 
 static ir_node *open_nested(evaluator *e, ir_op op, ir_nodes args) {
-    if (e->b.region->depth > DEEPEST_NESTING) refuse_size(e, "its branches nest too deeply");
+    check_nesting(&e->b);
     return ir_open(&e->b, op, args);
 }
 
@@ -298,6 +300,10 @@ static void run_loop(evaluator *e, const flow_block *header) {
 
 // Runs the block, and all that it dominates.
 static void run_from(evaluator *e, const flow_block *block, bool is_in_own_loop) {
+    // The evaluator calls the host, so it cannot move to a thread with more.
+    if (stack_is_low())
+        refuse(e, "Execute the plan on a thread with a larger stack (-Xss)",
+               "nests its branches and calls too deeply for this thread's stack");
     for (uint32_t base = e->labels.count; block || e->labels.count > base; is_in_own_loop = false) {
         if (!block) {
             block = vec_last(&e->labels)->block;

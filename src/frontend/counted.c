@@ -28,17 +28,6 @@ typedef struct {
 
 static const char OVERFLOWS[] = "java.lang.ArithmeticException: the counter of this loop overflows";
 
-void refuse_at(arena *memory, const ir_site *site, const char *construct, const char *advice) {
-    arena_fail(memory, ERROR_REFUSED, "The kernel %s. %s.%s", construct, advice, ir_site_trace(memory, site));
-}
-
-void refuse_carried(arena *memory, const ir_site *site, const char *variable) {
-    refuse_at(memory, site,
-              arena_format(memory, "has a @Parallel loop that carries %s%s%s from one iteration to the next",
-                           variable ? "`" : "", variable ? variable : "a value", variable ? "`" : ""),
-              "Combine the values in a @Reduce array, declare the variable inside the loop, or remove @Parallel");
-}
-
 static bool is_invariant(const counted_loop *c, const ir_node *value, int depth) {
     if (!ir_is_inside(value, c->region)) return true;
     if (value->region == c->region) return ir_list_has(c->invariant, value->op == IR_RESULT ? value->owner : value);
@@ -48,17 +37,13 @@ static bool is_invariant(const counted_loop *c, const ir_node *value, int depth)
     return true;
 }
 
-static bool is_whole_buffer(const ir_node *pointer) {
-    return pointer->op == IR_PARAM || ir_has_trait(pointer, IR_OP_ALLOCATES);
-}
-
 static bool may_change(const counter_finder *f, const counted_loop *c, const ir_node *pointer) {
     if (c->is_parallel) return false;
     ir_nodes all = ir_all_nodes(f->function->memory, c->region);
     ir_each_node (node, all) {
         if (!ir_has_trait(node, IR_OP_WRITES)) continue;
         if (node->op == IR_BARRIER || f->function->buffers_overlap || ir_arg(node, 0) == pointer ||
-            !is_whole_buffer(pointer) || !is_whole_buffer(ir_arg(node, 0)))
+            !ir_is_whole_buffer(pointer) || !ir_is_whole_buffer(ir_arg(node, 0)))
             return true;
     }
     return false;

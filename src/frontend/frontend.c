@@ -2,11 +2,14 @@
 #include "frontend/frontend.h"
 
 #include "base/memory.h"
+#include "base/stack.h"
 #include "base/text.h"
 #include "frontend/inputs.h"
 #include "frontend/intrinsics.h"
 #include "frontend/structure.h"
 #include "ir/prune.h"
+
+enum { STACK_FOR_A_NODE = 1024 }; // in tidying, each may come to nest in the one before
 
 typedef struct {
     evaluator e;
@@ -103,6 +106,16 @@ static void evaluate_until_settled(translator *t) {
     }
 }
 
+static void tidy(void *data) {
+    translator *t = data;
+    ir_function *function = t->result->function;
+    remove_breaks(function);
+    ir_prune(function);
+    find_counted_loops(function);
+    ir_prune(function);
+    publish_bindings(&t->e, t->result);
+}
+
 static void translate(void *data) {
     translator *t = data;
     evaluator *e = &t->e;
@@ -129,11 +142,7 @@ static void translate(void *data) {
     function->name = result->entry->method;
     result->takes_context = e->groups != NULL;
     function->buffers_overlap = buffers_overlap(e);
-    remove_breaks(function);
-    ir_prune(function);
-    find_counted_loops(function);
-    ir_prune(function);
-    publish_bindings(e, result);
+    stack_call(e->memory, (size_t)function->node_count * STACK_FOR_A_NODE, tidy, t);
 }
 
 translation *frontend_translate(frontend *self, const task_request *request, bool *takes_context, error *failure) {

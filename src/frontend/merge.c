@@ -193,7 +193,7 @@ ir_nodes shape_arguments(shape *s, ir_builder *b, const edge *from) {
 void shape_complete_jump(shape *s, const edge *from) {
     // The evaluator's builder would offer values that have been made since, and so come after the jump.
     ir_node *jump = from->jump;
-    ir_node *shared[8] = {0};
+    ir_shared shared[8] = {0};
     ir_builder late = {s->e->b.function, s->e->memory, jump->region, jump->site,
                        .shared = {.at = shared, .capacity = COUNT_OF(shared)}};
     jump->region->nodes.count--;

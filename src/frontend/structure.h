@@ -1,9 +1,7 @@
 // The steps from the evaluator's blocks, cycles and jumps to the IR that the passes take.
 #pragma once
 
-#include "ir/ir.h"
-
-enum { DEEPEST_NESTING = 600 };
+#include "frontend/refusals.h"
 
 // Replaces every block, cycle and jump by `if` and `loop`. On entry an `if` ends its region and has no results, and a
 // region of an `if`, a block or a cycle that ends without a jump has failed a guard. A cycle's imm, 1 if the loop is
@@ -12,8 +10,3 @@ void remove_breaks(ir_function *function);
 
 // Turns the `loop`s that count into `for` and `parallel`. The function must be pruned.
 void find_counted_loops(ir_function *function);
-
-// Fails with "The kernel <construct>. <advice>.", followed by the chain of calls.
-_Noreturn void refuse_at(arena *memory, const ir_site *site, const char *construct, const char *advice);
-// `variable` may be NULL.
-_Noreturn void refuse_carried(arena *memory, const ir_site *site, const char *variable);

@@ -102,8 +102,7 @@ static exits close_branch(lowerer *l, ir_node *branch, exits then, exits otherwi
 }
 
 static ir_node *open_branch(lowerer *l, ir_node *condition) {
-    if (l->r.b->region->depth > DEEPEST_NESTING)
-        refuse_at(l->r.b->memory, l->r.b->site, "is too large: its branches nest too deeply", "Split the task");
+    check_nesting(l->r.b);
     return ir_open(l->r.b, IR_IF, IR_LIST(condition));
 }
 

@@ -9,6 +9,7 @@ static ir_region *region_create(ir_function *function, ir_node *owner) {
     ir_region *region = arena_new(function->memory, ir_region, 1);
     region->owner = owner;
     region->depth = owner ? owner->region->depth + 1 : 0;
+    if (region->depth > function->deepest) function->deepest = region->depth;
     return region;
 }
 
@@ -17,12 +18,12 @@ ir_builder ir_build_body(ir_function *function) {
     return (ir_builder){.function = function, .memory = function->memory, .region = function->body};
 }
 
-static uint64_t hash_of(const ir_node *node) {
+static uint32_t hash_of(const ir_node *node) {
     const uint64_t odd = 0x9E3779B97F4A7C15;
     uint64_t hash = (node->imm * odd) ^ ((uint64_t)node->op << 16 | node->type);
     ir_each_node (argument, node->args) hash = (hash ^ (hash >> 29)) * odd + argument->id;
     hash = (hash ^ (hash >> 32)) * odd;
-    return hash >> 32;
+    return (uint32_t)(hash >> 32);
 }
 
 static bool are_alike(const ir_node *x, const ir_node *y) {
@@ -31,32 +32,28 @@ static bool are_alike(const ir_node *x, const ir_node *y) {
            (!x->args.count || !memcmp((void *)x->args.at, (void *)y->args.at, x->args.count * sizeof(ir_node *)));
 }
 
-static ir_node **find_slot(const ir_nodes *set, const ir_node *model) {
-    uint32_t at = hash_of(model) & (set->capacity - 1);
-    while (set->at[at] && !are_alike(set->at[at], model)) at = (at + 1) & (set->capacity - 1);
-    return &set->at[at];
-}
-
-static ir_node **shared_slot(ir_builder *b, const ir_node *model) {
-    if (b->shared.count * 2 >= b->shared.capacity) {
-        ir_nodes larger = {.count = b->shared.count, .capacity = b->shared.capacity ? b->shared.capacity * 4 : 256};
-        larger.at = arena_new(b->memory, ir_node *, larger.capacity);
-        for (uint32_t i = 0; i < b->shared.capacity; i++)
-            if (b->shared.at[i]) *find_slot(&larger, b->shared.at[i]) = b->shared.at[i];
-        b->shared = larger;
+// With no model, the first free slot for the hash.
+static ir_shared *find_slot(const ir_builder *b, uint32_t hash, const ir_node *model) {
+    for (uint32_t at = hash;; at++) {
+        ir_shared *slot = &b->shared.at[at & (b->shared.capacity - 1)];
+        if (!slot->node || (model && slot->hash == hash && are_alike(slot->node, model))) return slot;
     }
-    return find_slot(&b->shared, model);
 }
 
-static ir_region *home_of(const ir_builder *b, const ir_node *model) {
-    if (!b->floor || ir_is_vector(model->type) || (model->flags & IR_SAFE)) return b->region;
-    ir_region *home = b->floor;
-    ir_each_node (argument, model->args)
-        if (argument->region && argument->region->depth > home->depth) home = argument->region;
-    return home;
+static void grow_shared(ir_builder *b) {
+    const ir_shared *old = b->shared.at;
+    uint32_t old_capacity = b->shared.capacity;
+    b->shared.capacity = old_capacity ? old_capacity * 2 : 256;
+    b->shared.at = arena_new(b->memory, ir_shared, b->shared.capacity);
+    for (uint32_t i = 0; i < old_capacity; i++)
+        if (old[i].node) *find_slot(b, old[i].hash, NULL) = old[i];
 }
 
 static ir_node *instantiate(ir_builder *b, const ir_node *model, ir_region *region) {
+    if (++b->built > IR_MOST_OPERATIONS)
+        arena_fail(b->memory, ERROR_REFUSED,
+                   "the task is too large: its variants grow to more than %d operations; split it into several tasks%s",
+                   IR_MOST_OPERATIONS, ir_site_trace(b->memory, b->site));
     ir_node *node = ir_node_create(b->function, model->op, model->type);
     node->flags = model->flags;
     node->imm = model->imm;
@@ -75,11 +72,14 @@ static ir_node *append(ir_builder *b, ir_node *node) {
 }
 
 static ir_node *share(ir_builder *b, const ir_node *model, ir_region *home) {
-    ir_node **slot = shared_slot(b, model);
-    if (*slot && (!(*slot)->region || ir_encloses((*slot)->region, home ? home : b->region))) return *slot;
-    b->shared.count += !*slot;
-    *slot = append(b, instantiate(b, model, home));
-    return *slot;
+    if (b->shared.count * 4 >= b->shared.capacity * 3) grow_shared(b);
+    uint32_t hash = hash_of(model);
+    ir_shared *slot = find_slot(b, hash, model);
+    ir_node *known = slot->node;
+    if (known && (!known->region || ir_encloses(known->region, home))) return known;
+    b->shared.count += !known;
+    *slot = (ir_shared){append(b, instantiate(b, model, home)), hash};
+    return slot->node;
 }
 
 ir_node *ir_bits(ir_builder *b, ir_type type, uint64_t bits) {
@@ -120,7 +120,7 @@ ir_node *ir_emit(ir_builder *b, const ir_node *model) {
         tidy.args.at = swapped;
     }
     ir_node *simpler = ir_simplify(b, &tidy);
-    return simpler ? simpler : share(b, &tidy, home_of(b, &tidy));
+    return simpler ? simpler : share(b, &tidy, b->region);
 }
 
 ir_node *ir_make(ir_builder *b, ir_op op, ir_type type, ir_nodes args) {

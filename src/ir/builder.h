@@ -4,13 +4,20 @@
 
 #include "ir/ir.h"
 
+enum { IR_MOST_OPERATIONS = 1000000 }; // in one body: this bounds what any pass can do to the memory
+
+typedef struct {
+    ir_node *node;
+    uint32_t hash; // kept here, so that a search touches few nodes
+} ir_shared;
+
 typedef struct {
     ir_function *function;
     arena *memory;
-    ir_region *region;   // new nodes go at its end
-    const ir_site *site; // given to new nodes
-    ir_region *floor;    // if set, pure scalar nodes are placed as far out as their arguments allow, up to this region
-    ir_nodes shared;     // a hash set of the pure nodes and constants built so far
+    ir_region *region;     // new nodes go at its end
+    const ir_site *site;   // given to new nodes
+    VEC(ir_shared) shared; // a hash set of the pure nodes and constants built so far
+    uint32_t built;
 } ir_builder;
 
 // Starts a new, empty body for `function`. The old body stays readable. End it with ir_yield.

@@ -3,9 +3,12 @@
 
 #include <string.h>
 
+#include "base/stack.h"
+
 enum { SITE_SLOTS = 251 };
 
 typedef struct {
+    const ir_function *original;
     ir_function *copy;
     ir_table nodes;
     // Sites have no ids. Forgetting one only costs a second copy of it.
@@ -67,18 +70,25 @@ static ir_nodes clone_list(cloner *self, ir_nodes list, ir_region *region) {
     return copies;
 }
 
-ir_function *ir_clone(arena *memory, const ir_function *function) {
-    cloner self = {.copy = ir_function_create(memory, NULL)};
-    ir_function *copy = self.copy;
-    copy->name = clone_text(&self, function->name);
+static void clone_function(void *data) {
+    cloner *self = data;
+    const ir_function *function = self->original;
+    ir_function *copy = self->copy;
+    copy->name = clone_text(self, function->name);
     copy->buffers_overlap = function->buffers_overlap;
-    copy->params = clone_list(&self, function->params, NULL);
-    copy->body = clone_region(&self, function->body, NULL);
+    copy->deepest = function->deepest;
+    copy->params = clone_list(self, function->params, NULL);
+    copy->body = clone_region(self, function->body, NULL);
     vec_each (failure, &function->failures)
-        vec_push(memory, &copy->failures,
-                 (ir_failure){clone_text(&self, failure->text), clone_site(&self, failure->site)});
+        vec_push(copy->memory, &copy->failures,
+                 (ir_failure){clone_text(self, failure->text), clone_site(self, failure->site)});
     vec_each (remark, &function->remarks)
-        vec_push(memory, &copy->remarks,
-                 (ir_remark){clone_site(&self, remark->site), clone_text(&self, remark->message), remark->is_warning});
-    return copy;
+        vec_push(copy->memory, &copy->remarks,
+                 (ir_remark){clone_site(self, remark->site), clone_text(self, remark->message), remark->is_warning});
+}
+
+ir_function *ir_clone(arena *memory, const ir_function *function) {
+    cloner self = {.original = function, .copy = ir_function_create(memory, NULL)};
+    stack_call(memory, ir_stack_bytes(function), clone_function, &self);
+    return self.copy;
 }

@@ -117,15 +117,37 @@ bool ir_contains(const ir_node *node, ir_op op) {
     return false;
 }
 
-ir_nodes ir_captures(arena *memory, const ir_region *region) {
-    ir_nodes captures = {0}, all = ir_all_nodes(memory, region);
-    ir_each_node (node, all) {
+typedef struct {
+    arena *memory;
+    uint32_t depth;
+    ir_table is_listed;
+    ir_nodes captures;
+} capture_list;
+
+// A value in scope is outside exactly if its region is less deep.
+static void collect_captures(capture_list *list, const ir_region *region) {
+    ir_each_node (node, region->nodes) {
         ir_each_node (value, node->args) {
-            if (value->op == IR_CONST || ir_is_inside(value, region) || ir_list_has(captures, value)) continue;
-            vec_push(memory, &captures, value);
+            bool is_inside = value->region && value->region->depth >= list->depth;
+            if (value->op == IR_CONST || is_inside || ir_table_get(&list->is_listed, value)) continue;
+            ir_table_set(list->memory, &list->is_listed, value, value);
+            vec_push(list->memory, &list->captures, value);
         }
+        for (int i = 0; i < 2 && node->regions[i]; i++) collect_captures(list, node->regions[i]);
     }
-    return captures;
+}
+
+ir_nodes ir_captures(arena *memory, const ir_region *region) {
+    capture_list list = {.memory = memory, .depth = region->depth};
+    collect_captures(&list, region);
+    return list.captures;
+}
+
+void ir_table_set(arena *memory, ir_table *table, const ir_node *node, void *value) {
+    uint32_t page = node->id / IR_TABLE_PAGE;
+    if (page >= table->capacity) vec_reserve(memory, table, page + 1);
+    if (!table->at[page]) table->at[page] = arena_new(memory, void *, IR_TABLE_PAGE);
+    table->at[page][node->id % IR_TABLE_PAGE] = value;
 }
 
 bool ir_list_has(ir_nodes list, const ir_node *node) {

@@ -79,6 +79,8 @@ enum {
     IR_FLAG_COUNT = 8,
 };
 
+enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches
+
 typedef enum { IR_MMA_F16, IR_MMA_BF16, IR_MMA_I8, IR_MMA_E4M3, IR_MMA_E5M2, IR_MMA_TYPES } ir_mma_type;
 
 // A place in the Java source, with the calls that led there.
@@ -139,7 +141,13 @@ typedef struct {
     VEC(ir_failure) failures;
     VEC(ir_remark) remarks;
     uint32_t node_count;
+    uint32_t deepest; // no region's depth is greater
 } ir_function;
+
+// Enough stack for a walk that recurses into the function's regions: see base/stack.h.
+static inline size_t ir_stack_bytes(const ir_function *function) {
+    return (size_t)function->deepest << 12;
+}
 
 ir_function *ir_function_create(arena *memory, const char *name);
 ir_node *ir_add_param(ir_function *function, ir_type type, const char *name);
@@ -164,6 +172,10 @@ static inline bool ir_is_int(const ir_node *node, int64_t value) {
 // The mask of a memory operation, or NULL.
 static inline ir_node *ir_mask(const ir_node *access) {
     return access->args.count > ir_ops[access->op].fewest_args ? vec_last(&access->args) : NULL;
+}
+// Whether a pointer is a parameter or an allocation, rather than a choice among such.
+static inline bool ir_is_whole_buffer(const ir_node *pointer) {
+    return pointer->op == IR_PARAM || ir_has_trait(pointer, IR_OP_ALLOCATES);
 }
 // Whether `inner` is `outer`, or is nested in it.
 bool ir_encloses(const ir_region *outer, const ir_region *inner);
@@ -195,12 +207,12 @@ bool ir_list_has(ir_nodes list, const ir_node *node);
                                 *const *node##_end = node##_at ? node##_at + (list).count : NULL;                      \
          node##_at != node##_end && ((node = *node##_at), true); node##_at++)
 
-// A table from nodes to pointers. A zeroed one is empty.
-typedef VEC(void *) ir_table;
+// A table from nodes to pointers. A zeroed one is empty. It comes in pages, so that a table for one kernel of many
+// costs what that kernel does.
+typedef VEC(void **) ir_table;
+enum { IR_TABLE_PAGE = 128 };
 static inline void *ir_table_get(const ir_table *table, const ir_node *node) {
-    return node->id < table->capacity ? table->at[node->id] : NULL;
+    void **page = node->id / IR_TABLE_PAGE < table->capacity ? table->at[node->id / IR_TABLE_PAGE] : NULL;
+    return page ? page[node->id % IR_TABLE_PAGE] : NULL;
 }
-static inline void ir_table_set(arena *memory, ir_table *table, const ir_node *node, void *value) {
-    vec_reserve(memory, table, node->id + 1);
-    table->at[node->id] = value;
-}
+void ir_table_set(arena *memory, ir_table *table, const ir_node *node, void *value);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/stack.h"
 #include "base/text.h"
 #include "ir/fold.h"
 #include "ir/text.h"
@@ -10,6 +11,7 @@ const char *const ir_flag_names[IR_FLAG_COUNT] = {"no_wrap",   "safe",      "app
 
 typedef struct {
     text out;
+    const ir_function *function;
     unsigned options;
     VEC(uint32_t) numbers; // by id, counted from 1
     uint32_t value_count, label_count;
@@ -120,12 +122,17 @@ static void print_region(printer *p, const ir_region *region, int indent) {
     text_add(&p->out, "\n%*s}", indent, "");
 }
 
+static void print_body(void *data) {
+    printer *p = data;
+    print_region(p, p->function->body, 0);
+}
+
 const char *ir_print(arena *memory, const ir_function *function, unsigned options) {
-    printer p = {.out.memory = memory, .options = options};
+    printer p = {.out.memory = memory, .function = function, .options = options};
     text_add(&p.out, "function %s(", function->name);
     print_definitions(&p, function->params);
     text_add(&p.out, ") %s{", function->buffers_overlap ? "overlapping " : "");
-    print_region(&p, function->body, 0);
+    stack_call(memory, ir_stack_bytes(function), print_body, &p);
     text_add(&p.out, "\n");
     return text_string(&p.out);
 }

@@ -64,8 +64,9 @@ static void copy_structured(ir_rewriter *r, ir_node *node, ir_nodes args) {
 }
 
 void ir_copy_node(ir_rewriter *r, ir_node *node) {
-    ir_node model = *node;
-    model.args = ir_mapped_list(r, node->args);
+    ir_node model = *node, *few[3]; // the builder copies its arguments
+    model.args.at = node->args.count <= COUNT_OF(few) ? few : arena_new(r->b->memory, ir_node *, node->args.count);
+    for (uint32_t i = 0; i < node->args.count; i++) model.args.at[i] = ir_mapped(r, ir_arg(node, i));
     if (node->site) r->b->site = node->site;
     if (ir_has_trait(node, IR_OP_STRUCTURED)) {
         copy_structured(r, node, model.args);
@@ -76,6 +77,13 @@ void ir_copy_node(ir_rewriter *r, ir_node *node) {
     ir_node *copy = ir_emit(r->b, &model);
     ir_map(r, node, copy);
     ir_each_node (result, node->results) ir_map(r, result, ir_add_result(r->b, copy, result->type));
+}
+
+void ir_copy_verbatim(ir_rewriter *r, ir_node *node) {
+    ir_rewrite_hook *hook = r->hook;
+    r->hook = NULL;
+    ir_copy_node(r, node);
+    r->hook = hook;
 }
 
 void ir_rewrite_node(ir_rewriter *r, ir_node *node) {

@@ -28,6 +28,8 @@ void ir_map_list(ir_rewriter *r, ir_nodes values, ir_nodes copies);
 void ir_rewrite_node(ir_rewriter *r, ir_node *node);
 // Copies `node` itself, whatever the hook thinks of it; the nodes in its regions are offered.
 void ir_copy_node(ir_rewriter *r, ir_node *node);
+// Copies `node` and all under it, offering nothing to the hook.
+void ir_copy_verbatim(ir_rewriter *r, ir_node *node);
 // Rewrites a region's nodes at the builder's position, except for a final yield, whose mapped values it returns.
 // Map the region's parameters first.
 ir_nodes ir_inline_region(ir_rewriter *r, const ir_region *region);

@@ -59,17 +59,25 @@ unsigned region_cost(const ir_region *region) {
     return cost;
 }
 
-static bool is_own_memory(const ir_node *pointer) {
-    return pointer->op == IR_PARAM || ir_has_trait(pointer, IR_OP_ALLOCATES);
+// The budget bounds the walk, which may meet a shared select many times.
+static bool may_alias_within(const ir_function *function, const ir_node *pointer, const ir_node *other, int *budget) {
+    if (pointer == other || --*budget < 0) return true;
+    if (pointer->op == IR_SELECT)
+        return may_alias_within(function, ir_arg(pointer, 1), other, budget) ||
+               may_alias_within(function, ir_arg(pointer, 2), other, budget);
+    if (other->op == IR_SELECT) return may_alias_within(function, other, pointer, budget);
+    if (!ir_is_whole_buffer(pointer) || !ir_is_whole_buffer(other)) return true;
+    return function->buffers_overlap && pointer->op == IR_PARAM && other->op == IR_PARAM;
 }
 
 bool may_alias(const ir_function *function, const ir_node *pointer, const ir_node *other) {
-    if (pointer == other) return true;
-    if (pointer->op == IR_SELECT)
-        return may_alias(function, ir_arg(pointer, 1), other) || may_alias(function, ir_arg(pointer, 2), other);
-    if (other->op == IR_SELECT) return may_alias(function, other, pointer);
-    if (!is_own_memory(pointer) || !is_own_memory(other)) return true;
-    return function->buffers_overlap && pointer->op == IR_PARAM && other->op == IR_PARAM;
+    int budget = 1024;
+    return may_alias_within(function, pointer, other, &budget);
+}
+
+bool is_same_element(const ir_node *access, const ir_node *other) {
+    return ir_arg(access, 0) == ir_arg(other, 0) && accessed_type(access) == accessed_type(other) &&
+           is_same_value(ir_arg(access, 1), ir_arg(other, 1));
 }
 
 bool region_touches(const ir_function *function, const ir_region *region, const ir_node *pointer, unsigned traits) {
@@ -85,9 +93,7 @@ bool region_touches(const ir_function *function, const ir_region *region, const 
 bool keeps_to_its_element(const ir_function *function, ir_nodes all, const ir_node *store) {
     ir_each_node (other, all) {
         if (!is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
-        if (ir_arg(other, 0) != ir_arg(store, 0) || accessed_type(other) != accessed_type(store) ||
-            !is_same_value(ir_arg(other, 1), ir_arg(store, 1)))
-            return false;
+        if (!is_same_element(other, store)) return false;
     }
     return true;
 }

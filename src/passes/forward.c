@@ -24,10 +24,10 @@ static bool overwrites(const forwarder *f, const ir_node *writer, const ir_node 
 }
 
 static void forget_overwritten(forwarder *f, const ir_node *writer) {
-    ir_nodes kept = {0};
+    uint32_t kept = 0;
     ir_each_node (access, f->accesses)
-        if (!overwrites(f, writer, access)) vec_push(f->base.r.b->memory, &kept, access);
-    f->accesses = kept;
+        if (!overwrites(f, writer, access)) f->accesses.at[kept++] = access;
+    f->accesses.count = kept;
 }
 
 static ir_node *known_value(forwarder *f, const ir_node *load) {

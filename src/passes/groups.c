@@ -5,8 +5,6 @@
 #include "passes/code.h"
 #include "passes/pass.h"
 
-enum { SIMD_WIDTH = 32 };
-
 typedef struct {
     pass base;
     ir_node *item;     // the work-item's position in its group
@@ -85,7 +83,7 @@ static void copy_with_exchange(preparer *p, const ir_node *groups) {
     ir_builder *b = p->base.r.b;
     ir_node *copy = ir_open(b, IR_GROUPS, ir_mapped_list(&p->base.r, groups->args));
     p->item = item_in_group(b, groups, ir_list_from(copy->regions[0]->params, 3));
-    p->exchange = ir_allocate(b, IR_SHARED, (uint64_t)(group_items(groups) + SIMD_WIDTH) * 8);
+    p->exchange = ir_allocate(b, IR_SHARED, (uint64_t)(group_items(groups) + IR_SIMD_WIDTH) * 8);
     inline_with(&p->base.r, groups->regions[0], copy->regions[0]->params);
     ir_close(b, copy);
 }
@@ -95,13 +93,13 @@ static ir_node *read_through_memory(preparer *p, ir_node *value, ir_node *lane) 
     ir_store(b, p->exchange, p->item, value, NULL, 0);
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
     ir_node *source =
-        index_sum(b, ir_with_int(b, IR_AND, p->item, -SIMD_WIDTH), ir_with_int(b, IR_AND, lane, SIMD_WIDTH - 1));
+        index_sum(b, ir_with_int(b, IR_AND, p->item, -IR_SIMD_WIDTH), ir_with_int(b, IR_AND, lane, IR_SIMD_WIDTH - 1));
     ir_node *read = ir_load(b, value->type, p->exchange, source, NULL, 0);
     ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
     return read;
 }
 
-static void check_limits(const compilation *c, const ir_node *groups) {
+static void check_group(const compilation *c, const ir_node *groups) {
     arena *memory = c->function->memory;
     for (uint32_t d = 0; d < 3; d++)
         if (ir_arg(groups, 3 + d)->op != IR_CONST)
@@ -133,7 +131,7 @@ static bool prepare(ir_rewriter *r, ir_node *node) {
         copy_as_parallel(r, node);
         return true;
     }
-    check_limits(p->base.c, node);
+    check_group(p->base.c, node);
     if (p->base.c->target->has_simd_read || !ir_contains(node, IR_SIMD_READ)) return false;
     copy_with_exchange(p, node);
     return true;

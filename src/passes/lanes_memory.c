@@ -1,7 +1,7 @@
 // Memory under lanes: each access takes the cheapest form that its index's stride allows.
 #include "passes/widener.h"
 
-enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, CACHE_LINE_BYTES = 64 };
+enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, MOST_PREFETCHED = 64 };
 
 typedef struct {
     const ir_node *original;
@@ -79,6 +79,7 @@ static void prefetch_ahead(widener *w, const wide_access *a, ir_node *index) {
     ir_node *stream = without_offset(ir_arg(a->original, 1), &offset);
     for (uint32_t i = 0; i < w->prefetched.count; i += 2)
         if (w->prefetched.at[i] == a->pointer && w->prefetched.at[i + 1] == stream) return;
+    if (w->prefetched.count == 2 * MOST_PREFETCHED) return;
     w->prefetched = joined(b->memory, w->prefetched, IR_LIST(a->pointer, stream));
     for (int64_t line = 0; line < bytes * w->lanes; line += CACHE_LINE_BYTES) {
         ir_node *ahead = scaled_sum(b, to_i64(b, index), bytes, ir_i64(b, PREFETCH_DISTANCE + line));

@@ -63,3 +63,4 @@ void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);
 void merge_accesses(const compilation *c);
 void add_pauses(const compilation *c);
+void check_limits(const compilation *c);

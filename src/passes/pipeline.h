@@ -6,7 +6,7 @@
 
 // Takes a function as the front end leaves it: no block, cycle or vector, and no launch. Afterwards its body is what
 // the runtime interprets (see the end of ops.h), and each launch in it is a kernel for a back end, best compiled when
-// it is first reached: most variants never are. Call it under arena_try; it may refuse.
+// it is first reached: most variants never are. Call it under arena_try; it may refuse, and the function is then lost.
 void passes_run(ir_function *function, const ir_target *target, const ir_options *options);
 
 // Runs the one pass of that name, for tests. Returns false if there is none.

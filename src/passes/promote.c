@@ -20,9 +20,8 @@ typedef struct {
     ir_table is_dropped;
 } promoter;
 
-static bool is_same_element(const ir_node *access, const ir_node *other) {
-    return ir_arg(access, 0) == ir_arg(other, 0) && is_same_value(ir_arg(access, 1), ir_arg(other, 1)) &&
-           accessed_type(access) == accessed_type(other) && !ir_mask(access) && !ir_mask(other);
+static bool always_meet(const ir_node *access, const ir_node *other) {
+    return is_same_element(access, other) && !ir_mask(access) && !ir_mask(other);
 }
 
 static const ir_node *only_other_access(const ir_function *function, ir_nodes all, const ir_node *store) {
@@ -39,7 +38,7 @@ static const ir_node *store_just_before(const ir_function *function, const ir_no
     const ir_node *found = NULL;
     ir_each_node (node, loop->region->nodes) {
         if (node == loop) break;
-        if (node->op == IR_STORE && is_same_element(node, store))
+        if (node->op == IR_STORE && always_meet(node, store))
             found = node;
         else if (node->regions[0] || ir_has_trait(node, IR_OP_EFFECT | IR_OP_GROUPED) ||
                  (is_access(node) && may_alias(function, ir_arg(node, 0), ir_arg(store, 0))))
@@ -61,7 +60,7 @@ static void find_elements(promoter *p, const ir_node *loop) {
             !is_computable(ir_arg(store, 1), body, IR_NONE))
             continue;
         const ir_node *load = only_other_access(function, all, store);
-        if (!load || load->op != IR_LOAD || load->id > store->id || !is_same_element(load, store) ||
+        if (!load || load->op != IR_LOAD || load->id > store->id || !always_meet(load, store) ||
             found.count == MOST_PROMOTED)
             continue;
         const ir_node *first_store = store_just_before(function, loop, store);

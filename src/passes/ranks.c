@@ -94,11 +94,14 @@ static ir_node *unsigned_part(ir_builder *b, ir_node *value, int shift) {
     return ir_with_int(b, shift < 0 ? IR_USHR : IR_SHL, ir_cast(b, IR_ZEXT, IR_I64, value), shift < 0 ? -shift : shift);
 }
 
+// Copies of a guard that lie near each other share a position, so that their reports can share code.
 static uint32_t failure_position(ir_function *function, const ir_node *guard) {
-    for (uint32_t i = 0; i < function->failures.count; i++)
+    enum { FARTHEST_COPY = 256 };
+    uint32_t count = function->failures.count;
+    for (uint32_t i = count > FARTHEST_COPY ? count - FARTHEST_COPY : 0; i < count; i++)
         if (function->failures.at[i].text == guard->text && function->failures.at[i].site == guard->site) return i;
     vec_push(function->memory, &function->failures, (ir_failure){guard->text, guard->site});
-    return function->failures.count - 1;
+    return count;
 }
 
 void report_failure(ir_builder *b, const ir_node *guard, ir_node *value_a, ir_node *value_b, ir_node *rank,

@@ -10,12 +10,6 @@ typedef struct {
     ir_table load_of;      // a reducing store -> the load that it combines with
 } finder;
 
-static bool is_same_element(const ir_node *access, const ir_node *other) {
-    const ir_node *index = ir_arg(access, 1), *other_index = ir_arg(other, 1);
-    return ir_arg(access, 0) == ir_arg(other, 0) &&
-           (index == other_index || (index->op == IR_CONST && ir_is_int(other_index, (int64_t)index->imm)));
-}
-
 static ir_op combiner_of(const ir_node *value) {
     if (value->op == IR_CONVERT && ir_is_float(value->type)) value = ir_arg(value, 0);
     bool combines = ir_has_trait(value, IR_OP_COMMUTES) && ir_has_trait(value, IR_OP_SAME) && value->op != IR_MUL_HIGH;

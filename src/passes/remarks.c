@@ -1,7 +1,7 @@
 // What a user may want to know of a loop's accesses: those that are slow, and those that are sure to race.
 #include "passes/scheduler.h"
 
-enum { NEAREST_NEIGHBOURS = 8 };
+enum { NEAREST_NEIGHBOURS = 8, FARTHEST_LOAD = 256 };
 
 void remark_on_accesses(const compilation *c, const ir_node *parallel, uint32_t dimension) {
     const ir_region *body = parallel->regions[0];
@@ -24,10 +24,13 @@ void remark_on_accesses(const compilation *c, const ir_node *parallel, uint32_t 
     }
 }
 
-static void warn_of_neighbours(const compilation *c, const ir_node *parallel, const ir_node *store) {
+static void warn_of_neighbours(const compilation *c, const ir_node *parallel, uint32_t position) {
+    const ir_node *store = parallel->regions[0]->nodes.at[position];
+    ir_nodes nearby = ir_list_from(store->region->nodes, position > FARTHEST_LOAD ? position - FARTHEST_LOAD : 0);
+    if (nearby.count > 2 * FARTHEST_LOAD) nearby.count = 2 * FARTHEST_LOAD;
     int64_t written, read;
     const ir_node *base = without_offset(ir_arg(store, 1), &written), *count = vec_last(&parallel->args);
-    ir_each_node (load, store->region->nodes) {
+    ir_each_node (load, nearby) {
         if (load->op != IR_LOAD || ir_arg(load, 0) != ir_arg(store, 0) || load->type != accessed_type(store) ||
             without_offset(ir_arg(load, 1), &read) != base)
             continue;
@@ -49,9 +52,11 @@ void warn_of_races(const compilation *c) {
         if (parallel->op != IR_PARALLEL) continue;
         const ir_region *body = parallel->regions[0];
         variations along = variations_along(c->function->memory, body, vec_last(&body->params));
-        ir_each_node (store, body->nodes)
+        for (uint32_t i = 0; i < body->nodes.count; i++) {
+            const ir_node *store = body->nodes.at[i];
             if (store->op == IR_STORE && !ir_is_inside(ir_arg(store, 0), body) &&
                 has_unit_stride(&along, ir_arg(store, 1)))
-                warn_of_neighbours(c, parallel, store);
+                warn_of_neighbours(c, parallel, i);
+        }
     }
 }

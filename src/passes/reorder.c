@@ -10,6 +10,7 @@ typedef struct {
     pass base;
     uint32_t kernels_open;
     bool has_changed;
+    bool is_moving_a_loop; // those inside it wait for the next round
     ir_node *row, *column; // stand for flat / width and flat % width
     const ir_node *flat, *width;
 } reorderer;
@@ -131,9 +132,7 @@ static bool split(ir_rewriter *r, ir_node *node) {
 static bool reorder(ir_rewriter *r, ir_node *node) {
     reorderer *o = (reorderer *)r;
     if (node->op == IR_GROUPS || (node->op == IR_PARALLEL && ir_contains(node, IR_GUARD))) {
-        r->hook = NULL;
-        ir_copy_node(r, node);
-        r->hook = reorder;
+        ir_copy_verbatim(r, node);
         return true;
     }
     if (node->op == IR_PARALLEL) {
@@ -142,15 +141,15 @@ static bool reorder(ir_rewriter *r, ir_node *node) {
         o->kernels_open--;
         return true;
     }
-    if (node->op != IR_FOR) return false;
+    if (node->op != IR_FOR || o->is_moving_a_loop) return false;
     const ir_node *inner = liftable_parallel(r->b->function, node);
-    r->hook = NULL;
     bool is_independent = o->kernels_open && has_independent_trips(r->b->function, node);
+    o->is_moving_a_loop = true;
     if (is_independent)
         copy_as_parallel(r, node);
     else if (inner)
         interchange(r, node, inner);
-    r->hook = reorder;
+    o->is_moving_a_loop = false;
     o->has_changed |= inner || is_independent;
     return inner || is_independent;
 }

@@ -4,7 +4,7 @@
 #include "passes/sharing.h"
 #include "passes/widener.h"
 
-enum { MOST_PARTIAL_RESULTS = 256, CACHE_LINE_BYTES = 64 };
+enum { MOST_PARTIAL_RESULTS = 256 };
 
 typedef struct {
     const ir_node *parallel;

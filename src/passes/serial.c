@@ -6,10 +6,15 @@
 enum { HANDED_BACK_BYTES = 8 };
 
 typedef struct {
+    ir_nodes nodes;
+    ir_nodes outputs; // its values that later code uses
+} serial_stretch;
+
+typedef struct {
     pass base;
-    ir_table stretch_of; // a stretch's first node -> ir_nodes *: all of its nodes
-    ir_table is_skipped; // all nodes of stretches
-    bool has_scratch;    // the task makes arrays of its own
+    ir_table stretch_of; // a node at the top of a stretch -> serial_stretch *
+    ir_table is_output, on_host;
+    bool has_scratch; // the task makes arrays of its own
 } outliner;
 
 static bool stays_on_host(const ir_node *node) {
@@ -34,39 +39,40 @@ static void find_stretches(outliner *o, const ir_region *region) {
         while (first < end && !needs_device(region->nodes.at[first]) && !ir_contains(region->nodes.at[first], IR_LOAD))
             first++;
         if (first < end) {
-            ir_nodes stretch = {.at = region->nodes.at + first, .count = end - first};
-            ir_each_node (member, stretch) ir_table_set(memory, &o->is_skipped, member, member);
-            ir_table_set(memory, &o->stretch_of, stretch.at[0], arena_copy(memory, &stretch, sizeof stretch));
+            serial_stretch *stretch = arena_new(memory, serial_stretch, 1);
+            stretch->nodes = (ir_nodes){.at = region->nodes.at + first, .count = end - first};
+            ir_each_node (member, stretch->nodes) ir_table_set(memory, &o->stretch_of, member, stretch);
         }
         first = at + 1;
     }
 }
 
-// The stretch's values that later code uses.
-static ir_nodes outputs_of(arena *memory, ir_nodes stretch) {
-    ir_nodes outputs = {0}, all = ir_all_nodes(memory, stretch.at[0]->region);
-    ir_table is_member = {0};
-    ir_each_node (node, stretch) ir_table_set(memory, &is_member, node, node);
-    ir_each_node (user, all) {
-        const ir_node *top = user;
-        while (top->region != stretch.at[0]->region) top = top->region->owner;
-        if (ir_table_get(&is_member, top)) continue;
-        ir_each_node (value, user->args) {
-            if (ir_table_get(&is_member, value->op == IR_RESULT ? value->owner : value) && !ir_list_has(outputs, value))
-                vec_push(memory, &outputs, value);
-        }
-    }
-    return outputs;
+static serial_stretch *stretch_defining(const outliner *o, const ir_node *value) {
+    return ir_table_get(&o->stretch_of, value->op == IR_RESULT ? value->owner : value);
 }
 
 // Values that the host can compute itself need no hand-back.
-static bool is_pure_of_outer(const outliner *o, const ir_node *node, const ir_table *on_host) {
+static bool is_pure_of_outer(const outliner *o, const ir_node *node) {
     if (!ir_has_trait(node, IR_OP_PURE) || ir_has_trait(node, IR_OP_APPROXIMATES)) return false;
     ir_each_node (value, node->args)
-        if (ir_table_get(&o->is_skipped, value->op == IR_RESULT ? value->owner : value) &&
-            value->region == node->region && !ir_table_get(on_host, value))
-            return false;
+        if (stretch_defining(o, value) == stretch_defining(o, node) && !ir_table_get(&o->on_host, value)) return false;
     return true;
+}
+
+static void find_outputs(outliner *o, const ir_region *region, const serial_stretch *around) {
+    arena *memory = o->base.c->function->memory;
+    ir_each_node (user, region->nodes) {
+        const serial_stretch *own = around ? around : stretch_defining(o, user);
+        if (own && !around && is_pure_of_outer(o, user)) ir_table_set(memory, &o->on_host, user, user);
+        ir_each_node (value, user->args) {
+            serial_stretch *home = stretch_defining(o, value);
+            if (!home || home == own || ir_table_get(&o->on_host, value) || ir_table_get(&o->is_output, value))
+                continue;
+            ir_table_set(memory, &o->is_output, value, value);
+            vec_push(memory, &home->outputs, value);
+        }
+        for (int i = 0; i < 2 && user->regions[i]; i++) find_outputs(o, user->regions[i], own);
+    }
 }
 
 static ir_type carrier_type(const ir_node *value) {
@@ -110,20 +116,16 @@ static ir_node *take_back(ir_builder *b, ir_node *buffer, uint32_t slot, const i
                                     : plain;
 }
 
-static void outline(outliner *o, ir_nodes stretch) {
+static void outline(outliner *o, const serial_stretch *stretch) {
     ir_rewriter *r = &o->base.r;
     ir_builder *b = r->b;
-    ir_table on_host = {0};
-    ir_nodes on_device = {0};
-    ir_each_node (node, stretch) {
-        if (is_pure_of_outer(o, node, &on_host)) {
+    ir_nodes on_device = {0}, outputs = stretch->outputs;
+    ir_each_node (node, stretch->nodes) {
+        if (ir_table_get(&o->on_host, node))
             ir_copy_node(r, node);
-            ir_table_set(b->memory, &on_host, node, node);
-        } else {
+        else
             vec_push(b->memory, &on_device, node);
-        }
     }
-    ir_nodes outputs = outputs_of(b->memory, on_device);
     ir_each_node (output, outputs) {
         if (output->type == IR_PTR && (output->op == IR_PRIVATE || o->has_scratch || !pointer_at(b, ir_i32(b, 0))))
             arena_fail(b->memory, ERROR_REFUSED,
@@ -143,13 +145,14 @@ static void outline(outliner *o, ir_nodes stretch) {
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
     outliner *o = (outliner *)r;
-    const ir_nodes *stretch = ir_table_get(&o->stretch_of, node);
-    if (stretch) outline(o, *stretch);
-    return ir_table_get(&o->is_skipped, node) != NULL;
+    const serial_stretch *stretch = stretch_defining(o, node);
+    if (stretch && node == stretch->nodes.at[0]) outline(o, stretch);
+    return stretch != NULL;
 }
 
 void outline_serial_code(const compilation *c) {
     outliner o = {.base = {.r.hook = rewrite, .c = c}, .has_scratch = region_contains(c->function->body, IR_SCRATCH)};
     find_stretches(&o, c->function->body);
+    find_outputs(&o, c->function->body, NULL);
     ir_rewrite(c->function, &o.base.r);
 }

@@ -21,9 +21,7 @@ static uint32_t crossing_dimension(arena *memory, const ir_region *body, uint32_
 static bool block(ir_rewriter *r, ir_node *node) {
     ir_builder *b = r->b;
     if (node->op == IR_GROUPS) {
-        r->hook = NULL;
-        ir_copy_node(r, node);
-        r->hook = block;
+        ir_copy_verbatim(r, node);
         return true;
     }
     const ir_region *body = node->regions[0];

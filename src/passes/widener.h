@@ -8,6 +8,8 @@
 #include "passes/pass.h"
 #include "passes/variation.h"
 
+enum { CACHE_LINE_BYTES = 64 };
+
 typedef struct {
     pass base;
     unsigned lanes; // 0 outside a `lanes` region

@@ -1,10 +1,12 @@
 // Flattens regions into jumps, and gives each value a slot.
 #include "runtime/host_code.h"
 
+#include "base/stack.h"
 #include "ir/builder.h"
 
 typedef struct {
     arena *memory;
+    const ir_region *body;
     host_code code;
     uint32_t *slot_of; // by node id; one more than the slot, or 0
 } flattener;
@@ -138,12 +140,17 @@ static ir_nodes flatten_region(flattener *self, const ir_region *region) {
     return ir_terminator(region)->args;
 }
 
+static void flatten_body(void *data) {
+    flattener *self = data;
+    flatten_region(self, self->body);
+}
+
 host_code host_code_create(const ir_function *function) {
-    flattener self = {.memory = function->memory};
+    flattener self = {.memory = function->memory, .body = function->body};
     self.slot_of = arena_new(self.memory, uint32_t, function->node_count);
     self.code.place_count = function->params.count;
     // A parameter's imm is its number, which is what a pointer's slot must hold.
     ir_each_node (param, function->params) slot(&self, param);
-    flatten_region(&self, function->body);
+    stack_call(self.memory, ir_stack_bytes(function), flatten_body, &self);
     return self.code;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/stack.h"
 #include "devices/platform.h"
 #include "ir/clone.h"
 #include "ir/text.h"
@@ -145,6 +146,8 @@ typedef struct {
     const disk_cache *disk;
     counters *spent;
     device_kernel *kernel;
+    size_t stack_bytes;
+    arena *memory;
 } kernel_job;
 
 static cache_key kernel_key(arena *memory, const kernel_job *job) {
@@ -159,8 +162,9 @@ static bool load(kernel_job *job, device_code code, error *failure) {
     return job->kernel != NULL;
 }
 
-static void make_kernel(arena *memory, void *data) {
+static void find_or_generate(void *data) {
     kernel_job *job = data;
+    arena *memory = job->memory;
     error failure;
     cache_key key = kernel_key(memory, job);
     size_t size = 0;
@@ -176,11 +180,19 @@ static void make_kernel(arena *memory, void *data) {
     disk_cache_write(job->disk, key, code.bytes, code.size);
 }
 
+// The back ends and the drivers' compilers recurse as deep as the kernel nests.
+static void make_kernel(arena *memory, void *data) {
+    kernel_job *job = data;
+    job->memory = memory;
+    stack_call(memory, job->stack_bytes, find_or_generate, job);
+}
+
 device_kernel *program_kernel(program *self, uint32_t launch, const disk_cache *disk, counters *spent, error *failure) {
     device_kernel *kernel = self->kernels[launch];
     if (kernel) return kernel;
     pthread_mutex_lock(&self->lock);
-    kernel_job job = {self->device, self->code.launches.at[launch].node, disk, spent, self->kernels[launch]};
+    kernel_job job = {self->device,          self->code.launches.at[launch].node,          disk, spent,
+                      self->kernels[launch], .stack_bytes = ir_stack_bytes(self->function)};
     if (!job.kernel && with_arena(make_kernel, &job, failure)) self->kernels[launch] = job.kernel;
     pthread_mutex_unlock(&self->lock);
     return job.kernel;

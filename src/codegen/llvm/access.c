@@ -12,11 +12,6 @@ typedef struct {
     bool is_scattered;
 } access;
 
-// The operands of a value that the host worked out are not the kernel's arguments.
-static bool is_at_hand(const emitter *e, const ir_node *value) {
-    return value->op == IR_CONST || ir_table_get(&e->values, value);
-}
-
 // An index that cannot wrap is worked out in 64 bits, so that loops step pointers and constants become offsets.
 static LLVMValueRef wide_index(emitter *e, const ir_node *index, int depth) {
     bool distributes = index->op == IR_ADD || index->op == IR_SUB || index->op == IR_MUL;
@@ -43,7 +38,7 @@ static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
 static unsigned alignment_of(const access *a) {
     unsigned whole = ir_scalar_bytes(a->type) * ir_lanes(a->type);
     if (!(a->node->flags & IR_ALIGNED) || a->is_scattered) return ir_scalar_bytes(a->type);
-    whole |= ALLOCATION_ALIGNMENT; // nothing is aligned further
+    whole |= IR_ALLOCATION_ALIGNMENT; // nothing is aligned further
     return whole & -whole;
 }
 

@@ -9,12 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/stack.h"
 #include "codegen/llvm/emitter.h"
-
-enum {
-    MOST_OPERATIONS = 100000, // LLVM cannot survive running out of memory, so what it is given is bounded
-    STACK_BYTES = 64 << 20,
-};
 
 // Our own passes have vectorised and tiled, so LLVM only tidies up: -O2 would take four times as long.
 #define TIDY "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
@@ -36,6 +32,11 @@ static const char cpu_passes[] = LOOPS ",loop-unroll<O2;no-partial;no-runtime;no
 static const char gpu_passes[] =
     "infer-address-spaces,loop(loop-rotate)," LOOPS ",loop-unroll<O3;no-peeling>,sroa," TIDY;
 
+// A GPU's kernel is not cut into pieces, and LLVM's work on loops and addresses grows as the square of its size. So
+// past these it is only tidied, and the rest is left to the driver's compiler.
+enum { MOST_OPTIMISED_OPERATIONS = 20000, MOST_OPTIMISED_LOOPS = 128 };
+static const char large_gpu_passes[] = "infer-address-spaces,sroa," TIDY;
+
 static const struct {
     const char *triple, *passes;
     void (*start)(void);
@@ -49,13 +50,12 @@ static const struct {
 typedef struct {
     emitter e;
     llvm_form form;
+    bool only_tidies;
     LLVMTargetMachineRef target;
     LLVMMemoryBufferRef output;
     char *message;
     char complaint[512]; // LLVM's first error
     jmp_buf escape;
-    bool has_succeeded;
-    error failure;
     llvm_code code;
 } compilation;
 
@@ -94,8 +94,9 @@ static void create_module(compilation *c) {
     LLVMTargetRef target = NULL;
     if (LLVMGetTargetFromTriple(triple, &target, &c->message)) fail(c, "to find the target", c->message);
     const char *features = mma_features(e->memory, e->launch, e->machine->features);
-    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, features, LLVMCodeGenLevelDefault,
-                                        LLVMRelocPIC, LLVMCodeModelDefault);
+    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, features,
+                                        c->only_tidies ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                        LLVMCodeModelDefault);
     e->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(e->context, note_diagnostic, c);
     e->b = LLVMCreateBuilderInContext(e->context);
@@ -108,8 +109,8 @@ static void create_module(compilation *c) {
 
 static void optimise(compilation *c) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef problem =
-        LLVMRunPasses(c->e.module, architectures[c->e.machine->architecture].passes, c->target, options);
+    const char *passes = c->only_tidies ? large_gpu_passes : architectures[c->e.machine->architecture].passes;
+    LLVMErrorRef problem = LLVMRunPasses(c->e.module, passes, c->target, options);
     LLVMDisposePassBuilderOptions(options);
     if (!problem) return;
     char *reason = LLVMGetErrorMessage(problem);
@@ -122,8 +123,16 @@ static void keep(compilation *c, const char *bytes, size_t size) {
     c->code = (llvm_code){memcpy(arena_allocate(c->e.memory, size + 1), bytes, size), size};
 }
 
+static bool is_large(arena *memory, const ir_node *launch) {
+    ir_nodes all = ir_all_nodes(memory, launch->regions[0]);
+    uint32_t loops = 0;
+    ir_each_node (node, all) loops += node->op == IR_FOR || node->op == IR_LOOP;
+    return all.count > MOST_OPTIMISED_OPERATIONS || loops > MOST_OPTIMISED_LOOPS;
+}
+
 static void compile(void *data) {
     compilation *c = data;
+    c->only_tidies = targets(&c->e, LLVM_NVPTX) && is_large(c->e.memory, c->e.launch);
     create_module(c);
     emit_kernel(&c->e);
     if (LLVMVerifyModule(c->e.module, LLVMReturnStatusAction, &c->message)) fail(c, "to verify a kernel", c->message);
@@ -149,43 +158,26 @@ static void compile(void *data) {
     keep(c, LLVMGetBufferStart(c->output), LLVMGetBufferSize(c->output));
 }
 
-static void *try_compiling(void *data) {
+static void compile_and_clean_up(void *data) {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_llvm);
     compilation *c = data;
-    c->has_succeeded = arena_try(c->e.memory, compile, c, &c->failure);
-    return NULL;
-}
-
-// LLVM recurses as deep as a kernel's expressions go, and the caller may be a Java thread with little stack.
-static void compile_on_large_stack(compilation *c) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int problem = pthread_create(&thread, &attributes, try_compiling, c);
-    pthread_attr_destroy(&attributes);
-    if (problem)
-        arena_fail(c->e.memory, ERROR_HOST_MEMORY, "could not start a thread to compile: %s", strerror(problem));
-    pthread_join(thread, NULL);
+    error failure;
+    bool has_succeeded = arena_try(c->e.memory, compile, c, &failure);
+    running = NULL;
+    LLVMDisposeMessage(c->message);
+    if (c->e.context) {
+        LLVMDisposeMemoryBuffer(c->output);
+        LLVMDisposeBuilder(c->e.b);
+        LLVMContextDispose(c->e.context);
+        LLVMDisposeTargetMachine(c->target);
+    }
+    if (!has_succeeded) arena_fail(c->e.memory, failure.kind, "%s", failure.message);
 }
 
 llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node *launch, llvm_form form) {
-    uint32_t operations = ir_all_nodes(memory, launch->regions[0]).count;
-    if (operations > MOST_OPERATIONS)
-        arena_fail(memory, ERROR_REFUSED,
-                   "the kernel has grown to %u operations, and the limit is %d: split it into several tasks%s",
-                   operations, MOST_OPERATIONS, ir_site_trace(memory, launch->site));
     compilation c = {.e = {.memory = memory, .machine = machine, .launch = launch}, .form = form};
-    compile_on_large_stack(&c);
-    LLVMDisposeMessage(c.message);
-    if (c.e.context) {
-        LLVMDisposeMemoryBuffer(c.output);
-        LLVMDisposeBuilder(c.e.b);
-        LLVMContextDispose(c.e.context);
-        LLVMDisposeTargetMachine(c.target);
-    }
-    if (!c.has_succeeded) arena_fail(memory, c.failure.kind, "%s", c.failure.message);
+    stack_call(memory, STACK_LARGE_BYTES, compile_and_clean_up, &c); // LLVM recurses as deep as expressions go
     return c.code;
 }
 

@@ -66,8 +66,6 @@ static void emit_if(emitter *e, const ir_node *node) {
     emit_enter(e, after);
 }
 
-static void emit_node(emitter *e, const ir_node *node);
-
 // A `while` is a loop that ends in an `if` on whether to go round again.
 static const ir_node *final_test(const ir_region *body) {
     const ir_node *end = ir_terminator(body),
@@ -77,7 +75,7 @@ static const ir_node *final_test(const ir_region *body) {
 
 // One branch does for both, where LLVM would turn a short `if` into selects.
 static void emit_while(emitter *e, const ir_region *body, const ir_node *test, const join *ways[2]) {
-    for (uint32_t i = 0; body->nodes.at[i] != test; i++) emit_node(e, body->nodes.at[i]);
+    emit_nodes(e, (ir_nodes){.at = body->nodes.at, .count = body->nodes.count - 2});
     join sides[2] = {{.block = emit_block(e)}, {.block = emit_block(e)}};
     LLVMBuildCondBr(e->b, emit_argument(e, test, 0), sides[0].block, sides[1].block);
     for (int side = 0; side < 2; side++) {
@@ -175,14 +173,32 @@ static void emit_node(emitter *e, const ir_node *node) {
     }
 }
 
+void emit_nodes(emitter *e, ir_nodes nodes) {
+    for (uint32_t i = 0; i < nodes.count; i++) {
+        ir_node *node = nodes.at[i];
+        const piece *called = ir_table_get(&e->parts.piece_at, node);
+        if (called && called != e->current) {
+            emit_piece_call(e, called);
+            i += called->nodes.count - 1;
+        } else {
+            emit_node(e, node);
+            emit_hand_over(e, node->type == IR_VOID ? node->results : IR_LIST(node));
+        }
+    }
+}
+
 LLVMValueRef *emit_region(emitter *e, const ir_region *region) {
     const ir_node *end = ir_terminator(region);
-    ir_each_node (node, region->nodes)
-        if (node != end) emit_node(e, node);
+    emit_hand_over(e, region->params);
+    emit_nodes(e, (ir_nodes){.at = region->nodes.at, .count = region->nodes.count - 1});
     LLVMValueRef *values = values_of(e, end->args);
     if (end->op == IR_YIELD) return values;
     const join *target = ir_table_get(&e->joins, end->target);
-    if (!target) emit_refuse(e, end);
-    emit_jump(e, target, values);
+    if (!is_in_this_piece(e, end->target))
+        emit_exit(e, end->target, values);
+    else if (target)
+        emit_jump(e, target, values);
+    else
+        emit_refuse(e, end);
     return NULL;
 }

@@ -4,12 +4,16 @@
 #include <llvm-c/Core.h>
 
 #include "codegen/llvm/llvm.h"
+#include "codegen/llvm/pieces.h"
+#include "ir/limits.h"
 
-enum { SPACE_GLOBAL = 1, SPACE_SHARED = 3, ALLOCATION_ALIGNMENT = 64 };
+enum { SPACE_GLOBAL = 1, SPACE_SHARED = 3 };
+enum { RANGE_ARGUMENTS, RANGE_FIRST, RANGE_BELOW, RANGE_WORKSPACE, RANGE_PRINT, RANGE_PAUSE, RANGE_PARAMS };
 
 // How much has been handed out, in the order of the kernel's nodes.
 typedef struct {
     uint64_t stack_bytes, workspace_bytes, shared_bytes;
+    uint64_t stack_limit;
 } placement;
 
 typedef struct pauses pauses;
@@ -26,8 +30,10 @@ typedef struct {
     ir_table values, joins;
     placement placed;
     LLVMValueRef provided; // see llvm_provided_bytes; NULL if there is none
-    LLVMValueRef print;
-    pauses *pauses; // NULL if the kernel has none
+    pauses *pauses;        // NULL if the kernel has none
+    partition parts;
+    const piece *current; // NULL in the kernel's own function
+    ir_table capture_at;  // of a kernel in pieces: a capture with no slot -> uint64_t *: its offset in the arguments
     uint32_t texts;
     bool has_streamed;
 } emitter;
@@ -43,6 +49,10 @@ static inline bool targets(const emitter *e, llvm_architecture architecture) {
     return e->machine->architecture == architecture;
 }
 
+static inline bool is_in_this_piece(const emitter *e, const ir_node *node) {
+    return ir_table_get(&e->parts.holder, node) == e->current;
+}
+
 // values.c
 LLVMTypeRef emit_type(const emitter *e, ir_type type);
 // A constant in each lane: `bits` as in a constant's imm.
@@ -51,6 +61,11 @@ LLVMValueRef emit_real(const emitter *e, ir_type type, double value);
 LLVMValueRef emit_iota(const emitter *e, ir_type type);
 LLVMValueRef emit_splat(emitter *e, LLVMValueRef scalar, unsigned lanes);
 LLVMValueRef emit_value(emitter *e, const ir_node *node);
+// Whether emit_value can give a value that the node being spelt does not itself use.
+bool is_at_hand(const emitter *e, const ir_node *value);
+LLVMValueRef emit_byte_offset(emitter *e, LLVMValueRef pointer, uint64_t bytes);
+// Loads one of a range's arguments.
+LLVMValueRef emit_capture(emitter *e, ir_type type, uint64_t offset);
 LLVMValueRef emit_argument(emitter *e, const ir_node *node, uint32_t position);
 void emit_define(emitter *e, const ir_node *node, LLVMValueRef value);
 // Calls the function or intrinsic of that name, declaring it from its arguments.
@@ -76,8 +91,21 @@ join emit_join(emitter *e, LLVMTypeRef *types, uint32_t count);
 void emit_edge(emitter *e, const join *to, LLVMValueRef *values);
 void emit_jump(emitter *e, const join *to, LLVMValueRef *values);
 void emit_enter(emitter *e, const join *into);
+// `nodes` must not end a region.
+void emit_nodes(emitter *e, ir_nodes nodes);
 // Spells the nodes of a region. Returns what it yields, or NULL if it ends by jumping away.
 LLVMValueRef *emit_region(emitter *e, const ir_region *region);
+
+// piece_calls.c
+const char *piece_name(const emitter *e, const piece *which);
+void emit_piece_call(emitter *e, const piece *called);
+// Stores those of these new values that other pieces use.
+void emit_hand_over(emitter *e, ir_nodes values);
+LLVMValueRef emit_from_slot(emitter *e, const ir_node *node);
+// Ends the whole kernel.
+void emit_stop(emitter *e);
+// Jumps to a block or cycle of another piece.
+void emit_exit(emitter *e, const ir_node *target, LLVMValueRef *values);
 
 // arithmetic.c and conversions.c
 LLVMValueRef emit_pure(emitter *e, const ir_node *node);
@@ -96,7 +124,8 @@ const char *mma_features(arena *memory, const ir_node *launch, const char *usual
 LLVMValueRef emit_mma(emitter *e, const ir_node *node);
 
 // pauses.c
-void start_pauses(emitter *e, ir_nodes captures, LLVMValueRef arguments, LLVMValueRef caller);
+// For each function of a kernel that has any.
+void start_pauses(emitter *e, ir_nodes captures);
 LLVMValueRef emit_pause(emitter *e, const ir_node *node);
 LLVMValueRef emit_present_address(emitter *e, const ir_node *pointer);
 

@@ -5,17 +5,24 @@
 
 enum {
     STACK_BYTES = 16 << 10,         // a CPU kernel may run on a Java thread, whose stack is small
-    GPU_STACK_BYTES = 500 << 10,    // CUDA gives a thread 512 KiB at most
     STATIC_SHARED_BYTES = 48 << 10, // more must be asked for at the launch
 };
 
 typedef enum { ON_STACK, IN_WORKSPACE, IN_SHARED } home;
 
+// The arrays of a kernel in pieces may outlive the function that makes them, so they follow its slots.
+static placement first_placement(const ir_node *launch) {
+    uint64_t slot_bytes = most_slot_bytes(launch);
+    return (placement){.workspace_bytes = slot_bytes,
+                       .stack_limit = launch->op == IR_LAUNCH_GRID ? UINT64_MAX
+                                      : slot_bytes                 ? 0
+                                                                   : STACK_BYTES};
+}
+
 // Finds an allocation its home, and its offset there.
-static home place(placement *placed, const ir_node *launch, const ir_node *allocation, uint64_t *offset) {
-    uint64_t bytes = (allocation->imm + ALLOCATION_ALIGNMENT - 1) / ALLOCATION_ALIGNMENT * ALLOCATION_ALIGNMENT;
-    home where = IN_WORKSPACE;
-    if (launch->op == IR_LAUNCH_GRID || placed->stack_bytes + bytes <= STACK_BYTES) where = ON_STACK;
+static home place(placement *placed, const ir_node *allocation, uint64_t *offset) {
+    uint64_t bytes = ir_allocated_bytes(allocation->imm);
+    home where = placed->stack_bytes + bytes <= placed->stack_limit ? ON_STACK : IN_WORKSPACE;
     if (allocation->op == IR_SHARED) where = IN_SHARED;
     uint64_t *used = (uint64_t *[]){&placed->stack_bytes, &placed->workspace_bytes, &placed->shared_bytes}[where];
     *offset = *used;
@@ -23,16 +30,16 @@ static home place(placement *placed, const ir_node *launch, const ir_node *alloc
     return where;
 }
 
-static void place_all(placement *placed, const ir_node *launch, const ir_node *node) {
+static void place_all(placement *placed, const ir_node *node) {
     uint64_t offset = 0;
-    if (node->op == IR_PRIVATE || node->op == IR_SHARED) place(placed, launch, node, &offset);
+    if (node->op == IR_PRIVATE || node->op == IR_SHARED) place(placed, node, &offset);
     for (int i = 0; i < 2 && node->regions[i]; i++)
-        ir_each_node (inner, node->regions[i]->nodes) place_all(placed, launch, inner);
+        ir_each_node (inner, node->regions[i]->nodes) place_all(placed, inner);
 }
 
 uint64_t llvm_provided_bytes(const ir_node *launch) {
-    placement placed = {0};
-    place_all(&placed, launch, launch);
+    placement placed = first_placement(launch);
+    place_all(&placed, launch);
     if (launch->op == IR_LAUNCH_RANGE) return placed.workspace_bytes;
     return placed.shared_bytes > STATIC_SHARED_BYTES ? placed.shared_bytes : 0;
 }
@@ -41,7 +48,7 @@ LLVMValueRef emit_stack_slot(emitter *e, uint64_t bytes) {
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->b);
     LLVMPositionBuilderBefore(e->b, LLVMGetBasicBlockTerminator(e->entry));
     LLVMValueRef slot = LLVMBuildAlloca(e->b, LLVMArrayType2(emit_type(e, IR_I8), bytes), "");
-    LLVMSetAlignment(slot, ALLOCATION_ALIGNMENT);
+    LLVMSetAlignment(slot, IR_ALLOCATION_ALIGNMENT);
     LLVMPositionBuilderAtEnd(e->b, current);
     return slot;
 }
@@ -51,7 +58,7 @@ static LLVMValueRef shared_array(emitter *e, uint64_t bytes) {
     LLVMTypeRef type = LLVMArrayType2(emit_type(e, IR_I8), bytes);
     const char *name = arena_format(e->memory, "shared_%llu", (unsigned long long)e->placed.shared_bytes);
     LLVMValueRef array = LLVMAddGlobalInAddressSpace(e->module, type, name, SPACE_SHARED);
-    LLVMSetAlignment(array, ALLOCATION_ALIGNMENT);
+    LLVMSetAlignment(array, IR_ALLOCATION_ALIGNMENT);
     if (bytes) {
         LLVMSetLinkage(array, LLVMInternalLinkage);
         LLVMSetInitializer(array, LLVMGetUndef(type));
@@ -59,19 +66,12 @@ static LLVMValueRef shared_array(emitter *e, uint64_t bytes) {
     return LLVMConstAddrSpaceCast(array, emit_type(e, IR_PTR));
 }
 
-static LLVMValueRef byte_offset(emitter *e, LLVMValueRef pointer, uint64_t bytes) {
-    return LLVMBuildGEP2(e->b, emit_type(e, IR_I8), pointer, VALUES(emit_bits(e, IR_I64, bytes)), "");
-}
-
 static LLVMValueRef allocate(emitter *e, const ir_node *node) {
     uint64_t offset = 0;
-    home where = place(&e->placed, e->launch, node, &offset);
-    if (e->placed.stack_bytes > GPU_STACK_BYTES)
-        arena_fail(e->memory, ERROR_REFUSED, "a thread's private arrays take more than this GPU's %d KiB%s",
-                   GPU_STACK_BYTES >> 10, ir_site_trace(e->memory, node->site));
+    home where = place(&e->placed, node, &offset);
     if (where == ON_STACK) return emit_stack_slot(e, node->imm);
     if (node->imm == 0) return emit_bits(e, IR_PTR, 0);
-    return e->provided ? byte_offset(e, e->provided, offset) : shared_array(e, node->imm);
+    return e->provided ? emit_byte_offset(e, e->provided, offset) : shared_array(e, node->imm);
 }
 
 static LLVMValueRef constant_text(emitter *e, const ir_node *node) {
@@ -92,13 +92,13 @@ static LLVMValueRef print(emitter *e, const ir_node *node) {
         if (ir_is_vector(value->type)) emit_refuse(e, node);
         uint64_t bytes = targets(e, LLVM_NVPTX) ? ir_scalar_bytes(value->type) : 8; // vprintf wants them packed
         offset = (offset + bytes - 1) / bytes * bytes;
-        LLVMBuildStore(e->b, emit_value(e, value), byte_offset(e, values, offset));
+        LLVMBuildStore(e->b, emit_value(e, value), emit_byte_offset(e, values, offset));
         offset += bytes;
     }
     if (targets(e, LLVM_NVPTX)) return emit_call(e, "vprintf", IR_I32, VALUES(format, values));
     LLVMTypeRef pointers[] = {LLVMTypeOf(format), LLVMTypeOf(values)};
     LLVMTypeRef type = LLVMFunctionType(emit_type(e, IR_VOID), pointers, 2, false);
-    return LLVMBuildCall2(e->b, type, e->print, VALUES(format, values), "");
+    return LLVMBuildCall2(e->b, type, LLVMGetParam(e->function, RANGE_PRINT), VALUES(format, values), "");
 }
 
 static LLVMValueRef shuffle_word(emitter *e, LLVMValueRef word, LLVMValueRef lane) {
@@ -146,8 +146,8 @@ static void add_attribute(emitter *e, LLVMAttributeIndex where, const char *name
 }
 
 static void start_function(emitter *e, LLVMTypeRef *params, unsigned count) {
-    LLVMTypeRef type = LLVMFunctionType(emit_type(e, IR_VOID), params, count, false);
-    e->function = LLVMAddFunction(e->module, LLVM_KERNEL_NAME, type);
+    LLVMTypeRef type = LLVMFunctionType(emit_type(e, e->current ? IR_I32 : IR_VOID), params, count, false);
+    e->function = LLVMAddFunction(e->module, e->current ? piece_name(e, e->current) : LLVM_KERNEL_NAME, type);
     add_attribute(e, LLVMAttributeFunctionIndex, "nounwind", 0);
     e->entry = emit_block(e);
     LLVMBasicBlockRef start = emit_block(e);
@@ -169,27 +169,45 @@ static void describe_processor(emitter *e) {
     }
 }
 
-static void start_range(emitter *e, ir_nodes captures) {
-    enum { ARGUMENTS, FIRST, BELOW, WORKSPACE, PRINT, PAUSE, PARAMS };
+static void start_range_function(emitter *e, ir_nodes captures, bool has_pauses) {
     LLVMTypeRef pointer = emit_type(e, IR_PTR), word = emit_type(e, IR_I64);
-    start_function(e, (LLVMTypeRef[]){pointer, word, word, pointer, pointer, pointer}, PARAMS);
+    start_function(e, (LLVMTypeRef[]){pointer, word, word, pointer, pointer, pointer}, RANGE_PARAMS);
     describe_processor(e);
-    add_attribute(e, WORKSPACE + 1, "noalias", 0);
-    add_attribute(e, WORKSPACE + 1, "align", ALLOCATION_ALIGNMENT);
-    e->provided = LLVMGetParam(e->function, WORKSPACE);
-    e->print = LLVMGetParam(e->function, PRINT);
-    if (ir_contains(e->launch, IR_PAUSE))
-        start_pauses(e, captures, LLVMGetParam(e->function, ARGUMENTS), LLVMGetParam(e->function, PAUSE));
+    add_attribute(e, RANGE_WORKSPACE + 1, "noalias", 0);
+    add_attribute(e, RANGE_WORKSPACE + 1, "align", IR_ALLOCATION_ALIGNMENT);
+    e->provided = LLVMGetParam(e->function, RANGE_WORKSPACE);
+    if (has_pauses) start_pauses(e, captures);
+}
+
+static void emit_pieces(emitter *e, ir_nodes captures, bool has_pauses) {
+    uint64_t *offsets = arena_new(e->memory, uint64_t, captures.count);
     for (uint32_t i = 0; i < captures.count; i++) {
-        LLVMValueRef address = byte_offset(e, LLVMGetParam(e->function, ARGUMENTS), 8 * (uint64_t)i);
-        LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, captures.at[i]->type), address, "");
-        if (!e->pauses || captures.at[i]->type != IR_PTR)
-            emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
-        emit_define(e, captures.at[i], load);
+        offsets[i] = 8 * (uint64_t)i;
+        if (!ir_table_get(&e->parts.slots, captures.at[i]))
+            ir_table_set(e->memory, &e->capture_at, captures.at[i], &offsets[i]);
     }
+    vec_each (each, &e->parts.pieces) {
+        e->current = *each;
+        start_range_function(e, captures, has_pauses);
+        LLVMSetLinkage(e->function, LLVMInternalLinkage);
+        emit_nodes(e, e->current->nodes);
+        LLVMBuildRet(e->b, emit_bits(e, IR_I32, 0));
+    }
+    e->current = NULL;
+}
+
+static void start_range(emitter *e, ir_nodes captures) {
+    bool has_pauses = ir_contains(e->launch, IR_PAUSE);
+    e->parts = cut_into_pieces(e->memory, e->launch, captures);
+    if (e->parts.pieces.count) emit_pieces(e, captures, has_pauses);
+    start_range_function(e, captures, has_pauses);
+    for (uint32_t i = 0; i < captures.count; i++)
+        if (!ir_table_get(&e->capture_at, captures.at[i]))
+            emit_define(e, captures.at[i], emit_capture(e, captures.at[i]->type, 8 * (uint64_t)i));
+    emit_hand_over(e, captures);
     ir_nodes params = e->launch->regions[0]->params;
-    emit_define(e, params.at[0], LLVMGetParam(e->function, FIRST));
-    emit_define(e, params.at[1], LLVMGetParam(e->function, BELOW));
+    emit_define(e, params.at[0], LLVMGetParam(e->function, RANGE_FIRST));
+    emit_define(e, params.at[1], LLVMGetParam(e->function, RANGE_BELOW));
 }
 
 static void annotate_kernel(emitter *e, const char *name, uint64_t value) {
@@ -243,6 +261,8 @@ static void start_grid(emitter *e, ir_nodes captures) {
 void emit_kernel(emitter *e) {
     const ir_region *body = e->launch->regions[0];
     if (e->launch->op != (targets(e, LLVM_NVPTX) ? IR_LAUNCH_GRID : IR_LAUNCH_RANGE)) emit_refuse(e, e->launch);
+    ir_check_kernel(e->memory, e->launch);
+    e->placed = first_placement(e->launch);
     ir_nodes captures = ir_captures(e->memory, body);
     ir_each_node (capture, captures)
         if (ir_is_vector(capture->type)) arena_fail(e->memory, ERROR_INTERNAL, "a kernel's argument is a vector");

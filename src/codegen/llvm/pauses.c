@@ -7,28 +7,33 @@ enum { WORK_BETWEEN_CALLS = 1 << 22 };
 struct pauses {
     LLVMValueRef arguments, caller, work_left;
     ir_nodes captures;
-    ir_table addresses; // a pointer among the captures -> the stack slot with its present address
+    ir_table addresses; // a pointer among the captures -> where its present address is
 };
+
+static LLVMValueRef argument_place(emitter *e, uint32_t position) {
+    return emit_byte_offset(e, e->pauses->arguments, 8 * (uint64_t)position);
+}
 
 static void read_addresses(emitter *e) {
     const pauses *p = e->pauses;
-    LLVMTypeRef word = emit_type(e, IR_I64);
-    for (uint32_t i = 0; i < p->captures.count; i++) {
+    for (uint32_t i = 0; i < p->captures.count && !e->parts.pieces.count; i++) {
         LLVMValueRef slot = ir_table_get(&p->addresses, p->captures.at[i]);
-        if (!slot) continue;
-        LLVMValueRef place = LLVMBuildGEP2(e->b, word, p->arguments, VALUES(emit_bits(e, IR_I64, i)), "");
-        LLVMBuildStore(e->b, LLVMBuildLoad2(e->b, emit_type(e, IR_PTR), place, ""), slot);
+        if (slot) LLVMBuildStore(e->b, LLVMBuildLoad2(e->b, emit_type(e, IR_PTR), argument_place(e, i), ""), slot);
     }
     LLVMBuildStore(e->b, emit_bits(e, IR_I64, WORK_BETWEEN_CALLS), p->work_left);
 }
 
-void start_pauses(emitter *e, ir_nodes captures, LLVMValueRef arguments, LLVMValueRef caller) {
+// Stack slots become registers. The pieces of a kernel share the workspace and the arguments instead.
+void start_pauses(emitter *e, ir_nodes captures) {
+    bool is_whole = !e->parts.pieces.count;
     pauses *p = e->pauses = arena_new(e->memory, pauses, 1);
-    *p = (pauses){arguments, caller, emit_stack_slot(e, sizeof(int64_t)), .captures = captures};
-    ir_each_node (capture, captures)
-        if (capture->type == IR_PTR)
-            ir_table_set(e->memory, &p->addresses, capture, emit_stack_slot(e, sizeof(void *)));
-    read_addresses(e);
+    *p = (pauses){LLVMGetParam(e->function, RANGE_ARGUMENTS), LLVMGetParam(e->function, RANGE_PAUSE),
+                  is_whole ? emit_stack_slot(e, sizeof(int64_t)) : e->provided, .captures = captures};
+    for (uint32_t i = 0; i < captures.count; i++)
+        if (captures.at[i]->type == IR_PTR)
+            ir_table_set(e->memory, &p->addresses, captures.at[i],
+                         is_whole ? emit_stack_slot(e, sizeof(void *)) : argument_place(e, i));
+    if (!e->current) read_addresses(e);
 }
 
 static void branch_rarely(emitter *e, LLVMValueRef condition, LLVMBasicBlockRef rare, LLVMBasicBlockRef usual) {
@@ -50,7 +55,7 @@ LLVMValueRef emit_pause(emitter *e, const ir_node *node) {
     LLVMValueRef function = LLVMBuildLoad2(e->b, pointer, p->caller, "");
     branch_rarely(e, LLVMBuildIsNull(e->b, LLVMBuildCall2(e->b, type, function, VALUES(p->caller), ""), ""), stop,
                   resume);
-    LLVMBuildRetVoid(e->b);
+    emit_stop(e);
 
     LLVMPositionBuilderAtEnd(e->b, resume);
     read_addresses(e);

@@ -52,8 +52,28 @@ LLVMValueRef emit_splat(emitter *e, LLVMValueRef scalar, unsigned lanes) {
     return LLVMBuildShuffleVector(e->b, first, empty, emit_bits(e, ir_vector(IR_I32, lanes), 0), "");
 }
 
+LLVMValueRef emit_byte_offset(emitter *e, LLVMValueRef pointer, uint64_t bytes) {
+    return LLVMBuildGEP2(e->b, emit_type(e, IR_I8), pointer, VALUES(emit_bits(e, IR_I64, bytes)), "");
+}
+
+LLVMValueRef emit_capture(emitter *e, ir_type type, uint64_t offset) {
+    LLVMValueRef address = emit_byte_offset(e, LLVMGetParam(e->function, RANGE_ARGUMENTS), offset);
+    LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, type), address, "");
+    if (!e->pauses || type != IR_PTR) emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
+    return load;
+}
+
+// The operands of a value that the host or another piece worked out are not.
+bool is_at_hand(const emitter *e, const ir_node *value) {
+    return value->op == IR_CONST || ir_table_get(&e->capture_at, value) ||
+           (ir_table_get(&e->values, value) && is_in_this_piece(e, value));
+}
+
 LLVMValueRef emit_value(emitter *e, const ir_node *node) {
     if (node->op == IR_CONST) return emit_bits(e, node->type, node->imm);
+    const uint64_t *offset = ir_table_get(&e->capture_at, node);
+    if (offset) return emit_capture(e, node->type, *offset);
+    if (!is_in_this_piece(e, node)) return emit_from_slot(e, node);
     LLVMValueRef value = ir_table_get(&e->values, node);
     if (!value) arena_fail(e->memory, ERROR_INTERNAL, "a `%s` is used before it is made", ir_ops[node->op].spelling);
     return value;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codegen/portable/lowering.h"
+#include "ir/limits.h"
 
 void portable_name(const ir_node *launch, char name[PORTABLE_NAME_SIZE]) {
     static const char suffix[] = "_task";
@@ -146,6 +147,7 @@ static void add_parameters(lowering *l, const ir_node *launch) {
 }
 
 portable_kernel portable_lower(arena *memory, const ir_node *launch, const portable_features *features) {
+    ir_check_kernel(memory, launch);
     char *name = arena_new(memory, char, PORTABLE_NAME_SIZE);
     portable_name(launch, name);
     ir_nodes all = ir_all_nodes(memory, launch->regions[0]);

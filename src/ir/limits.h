@@ -1,0 +1,15 @@
+// How large a kernel may be. LLVM and the drivers' compilers cannot survive running out of memory, nor be interrupted.
+#pragma once
+
+#include "ir/ir.h"
+
+enum { IR_ALLOCATION_ALIGNMENT = 64 };
+
+static inline uint64_t ir_allocated_bytes(uint64_t bytes) {
+    return (bytes + IR_ALLOCATION_ALIGNMENT - 1) / IR_ALLOCATION_ALIGNMENT * IR_ALLOCATION_ALIGNMENT;
+}
+
+// The words of a refusal if `launch` is past a limit; otherwise NULL.
+const char *ir_kernel_excess(arena *memory, const ir_node *launch);
+// Fails with those words.
+void ir_check_kernel(arena *memory, const ir_node *launch);
