@@ -229,6 +229,22 @@ ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {
     return ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
 }
 
+ir_nodes inputs_of(arena *memory, const ir_node *node) {
+    ir_nodes inputs = node->args;
+    for (int i = 0; i < 2 && node->regions[i]; i++)
+        inputs = joined(memory, inputs, ir_captures(memory, node->regions[i]));
+    return inputs;
+}
+
+ir_node *iteration_count(ir_builder *b, ir_nodes counts) {
+    ir_node *total = ir_i64(b, 1);
+    ir_each_node (count, counts) {
+        total = ir_binary(b, IR_MUL, total, to_i64(b, ir_with_int(b, IR_MAX, count, 0)));
+        total = ir_with_int(b, IR_MIN, total, INT64_C(1) << 32);
+    }
+    return total;
+}
+
 int64_t constant_trips(const ir_node *node) {
     if (node->op != IR_FOR || ir_arg(node, 0)->type != IR_I32) return 0;
     const ir_node *from = ir_arg(node, 0), *below = ir_arg(node, 1);

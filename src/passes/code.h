@@ -60,6 +60,10 @@ ir_node *open_unlikely(ir_builder *b, ir_node *condition);
 ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values);
 // How many trips a `for` makes.
 ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below);
+// A node's arguments, and what its regions use from outside.
+ir_nodes inputs_of(arena *memory, const ir_node *node);
+// The product of a parallel's counts, as an i64 of at most 2^32.
+ir_node *iteration_count(ir_builder *b, ir_nodes counts);
 // Those of a `for` whose bounds are i32 constants; 0 for any other node.
 int64_t constant_trips(const ir_node *node);
 // Copies a region with `arguments` for its parameters, and returns what it yields.

@@ -61,10 +61,7 @@ ir_node *fills_units(scheduler *s, const nest_axes *axes, uint32_t each) {
 }
 
 bool is_scattered(const nest_axes *axes, const ir_node *access) {
-    enum { WIDEST_DENSE_STRIDE = 4 };
-    variation place = variation_of(&axes->along_x, ir_arg(access, 1));
-    return place.kind == LINEAR || place.kind == VARYING ||
-           (place.kind == STRIDED && (place.stride > WIDEST_DENSE_STRIDE || place.stride < -WIDEST_DENSE_STRIDE));
+    return is_far_apart(variation_of(&axes->along_x, ir_arg(access, 1)));
 }
 
 ir_node *open_jam(ir_builder *b, uint32_t copies) {

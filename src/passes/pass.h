@@ -49,6 +49,8 @@ void fuse_loops(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
+void distribute_kernels(const compilation *c);
+void flatten_deep_nests(const compilation *c);
 void enclose_bands(const compilation *c);
 void overrun_bands(const compilation *c);
 void keep_rows(const compilation *c);

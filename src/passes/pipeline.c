@@ -44,6 +44,8 @@ static const struct {
     {"fuse", fuse_loops},
     {"promote", promote_elements},
     {"forward", forward_memory},
+    {"distribute", distribute_kernels},
+    {"flatten", flatten_deep_nests},
     {"transposes", block_transposes},
     {"entries", prove_on_entry},
     {"read-only", mark_read_only},

@@ -2,13 +2,6 @@
 
 enum { COSTLIEST_CHAIN = 24, COSTLIEST_TRIP = 300, SHORTEST_CONSTANT_LOOP = 32 };
 
-static ir_nodes inputs_of(arena *memory, const ir_node *node) {
-    ir_nodes inputs = node->args;
-    for (int i = 0; i < 2 && node->regions[i]; i++)
-        inputs = joined(memory, inputs, ir_captures(memory, node->regions[i]));
-    return inputs;
-}
-
 static bool has_independent_stores(const ir_function *function, const variations *by_trip, ir_nodes all) {
     ir_each_node (store, all) {
         if (store->op != IR_STORE) continue;

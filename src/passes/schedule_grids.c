@@ -132,17 +132,15 @@ static void offer_small_groups(scheduler *s, const nest_axes *axes) {
 static nest_axes axes_of(scheduler *s, const ir_node *parallel) {
     ir_builder *b = s->base.r.b;
     uint32_t dimensions = parallel->args.count, x = contiguous_dimension(s->base.c, parallel);
-    nest_axes axes = {.parallel = parallel, .body = parallel->regions[0], .dimension_of = {x}, .total = ir_i64(b, 1)};
+    nest_axes axes = {.parallel = parallel, .body = parallel->regions[0], .dimension_of = {x}};
     for (uint32_t d = dimensions, axis = 1; d-- > 0;)
         if (d != x) axes.dimension_of[axis++] = d;
     for (uint32_t axis = 0; axis < 3; axis++) {
         ir_node *count =
             axis < dimensions ? ir_mapped(&s->base.r, ir_arg(parallel, axes.dimension_of[axis])) : ir_i32(b, 1);
-        count = ir_with_int(b, IR_MAX, count, 0);
-        vec_push(b->memory, &axes.counts, count);
-        axes.total = ir_binary(b, IR_MUL, axes.total, to_i64(b, count));
-        axes.total = ir_with_int(b, IR_MIN, axes.total, INT64_C(1) << 32);
+        vec_push(b->memory, &axes.counts, ir_with_int(b, IR_MAX, count, 0));
     }
+    axes.total = iteration_count(b, axes.counts);
     axes.along_x = variations_along(b->memory, axes.body, axes.body->params.at[x]);
     return axes;
 }

@@ -15,6 +15,12 @@ bool has_unit_stride(const variations *all, const ir_node *value) {
     return variation_of(all, value).kind == STRIDED && variation_of(all, value).stride == 1;
 }
 
+bool is_far_apart(variation place) {
+    enum { WIDEST_DENSE_STRIDE = 4 };
+    return place.kind == LINEAR || place.kind == VARYING ||
+           (place.kind == STRIDED && (place.stride > WIDEST_DENSE_STRIDE || place.stride < -WIDEST_DENSE_STRIDE));
+}
+
 bool diverges(const variations *all, const ir_node *structured) {
     if (structured->op == IR_LOOP) return !is_uniform(all, ir_arg(ir_terminator(structured->regions[0]), 0));
     uint32_t steering = structured->op == IR_FOR ? 2 : structured->args.count;

@@ -35,5 +35,7 @@ variations variations_between_barriers(arena *memory, const ir_region *region, i
 variation variation_of(const variations *all, const ir_node *value);
 bool is_uniform(const variations *all, const ir_node *value);
 bool has_unit_stride(const variations *all, const ir_node *value);
+// Whether an index that varies so takes neighbouring iterations to places far apart.
+bool is_far_apart(variation place);
 // Whether iterations may take different ways through an if, loop or for.
 bool diverges(const variations *all, const ir_node *structured);

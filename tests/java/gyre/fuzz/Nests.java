@@ -62,6 +62,12 @@ final class Nests {
                   for (`one @Parallel int, @Parallel int, int` j = `band-loop`; j++) {`nest-body`}}}
                   else {for (@Parallel int j = 0; j < n; j++) {for (@Parallel int i = j + `0..2`; i < m; i++) {
                   `nest-body`}}}
+              3x for (@Parallel int i = 0; i < m; i++) {%T first = c[i * n]; %T top = 0; boolean odd = first > 0;
+                  `row-work` for (`one @Parallel int, int` j = 0; j < n; j++) {%T s = `one first, top, 0`;
+                  for (int p = 0; p < k; p++) {s += %A * %B;} c[i * n + j] = odd ? s : s - top;} `row-work`}
+              for (@Parallel int u = 0; u < m / 5; u++) {for (@Parallel int w = 0; w < 5; w++) {
+                  for (@Parallel int q = 0; q < n / 7; q++) {for (@Parallel int z = 0; z < 7; z++) {
+                  int i = u * 5 + w; int j = q * 7 + z; `deep-body`}}}}
               int side = Math.min(m, n); for (@Parallel int i = 0; i < side; i++) {
                   for (`one @Parallel int, int` j = `one i; j < side, i + 1; j < side, 0; j < i`; j++) {
                   %T s = 0; for (int p = 0; p < k; p++) {s += %A * %B;} c[i * side + j] = s; c[j * side + i] = -s;}}
@@ -70,6 +76,14 @@ final class Nests {
                   best = Math.max(best, s);} c[i] = best;}
               for (@Parallel int i = 0; i < m; i++) {for (int p = 0; p < k; p++) {
                   for (@Parallel int j = 0; j < n; j++) {%C += %A * %B;}}}
+            row-work:
+              -
+              c[i * n] += top + 1;
+              for (int p = 0; p < k; p++) {top = Math.max(top, %A);}
+              for (int j = 0; j < n; j++) {top += c[i * n + j] > top ? 1 : 0;} c[i * n + n - 1] = top;
+            deep-body:
+              %C += i - j;
+              %T s = 0; for (int p = 0; p < k; p++) {s += %A * %B;} %C = s;
             band:
               `band-side`
               `band-side`

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.annotations.Reduce;
 import uk.ac.manchester.tornado.api.common.TornadoFunctions.Task6;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
@@ -351,6 +352,58 @@ class NestsTest {
                 }
             }
         }, d.floats(m * k, -1, 1), d.floats(m * m), d.floats(m * m)));
+    }
+
+    @Test
+    void workBeforeAndAfterAnInnerNest() {
+        atEachShape((d, m, n, k) -> call((float[] a, float[] c, float[] sums) -> {
+            for (@Parallel int i = 0; i < m; i++) {
+                float norm = dot(a, i, i, k) + sums[i];
+                sums[i] = 0;
+                for (@Parallel int j = 0; j < n; j++) {
+                    c[i * n + j] = dot(a, i, j, k) * norm;
+                }
+                for (int j = 0; j < n; j++) {
+                    sums[i] += c[i * n + j] - norm;
+                }
+            }
+        }, d.floats(Math.max(m, n) * k, -1, 1), d.floats(m * n), d.floats(m, -1, 1)));
+    }
+
+    static void sumOfRowMaxima(int[] a, @Reduce int[] total, int m, int n) {
+        for (@Parallel int i = 0; i < m; i++) {
+            int top = 0;
+            for (int j = 0; j < n; j++) {
+                top = Math.max(top, a[i * n + j]);
+            }
+            total[0] += top;
+        }
+    }
+
+    @Test
+    void aReductionOverRows() {
+        atEachShape((d, m, n, k) -> call(NestsTest::sumOfRowMaxima, d.ints(m * n), d.ints(1), m, n));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 3", "3, 0", "-2, -3", "3, 5"})
+    void fiveParallelLoops(int outer, int inner) {
+        same(d -> call((int[] out) -> {
+            for (@Parallel int a = 0; a < outer; a++) {
+                for (@Parallel int b = 0; b < inner; b++) {
+                    for (@Parallel int c = 0; c < 2; c++) {
+                        for (@Parallel int y = 0; y < inner; y++) {
+                            for (@Parallel int x = 0; x < 37; x++) {
+                                int at = (((a * inner + b) * 2 + c) * inner + y) * 37 + x;
+                                for (int p = 0; p < outer; p++) {
+                                    out[at] = out[at] * 3 + a - b * c + y * p;
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }, d.ints(3 * 5 * 2 * 5 * 37)));
     }
 
     static float dot(float[] rows, int i, int j, int length) {
