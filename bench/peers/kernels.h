@@ -109,6 +109,45 @@ KERNEL(min_plus, IN(float) a, IN(float) b, OUT(float) c) {
     }
 }
 
+// m filters of 3 x 3, over k channels of 130 x 130 pixels.
+KERNEL(convolution, IN(float) in, IN(float) weights, OUT(float) out) {
+    EACH_I_J {
+        float total = 0;
+        for (int c = 0; c < k; c++)
+            for (int u = 0; u < 3; u++)
+                for (int v = 0; v < 3; v++)
+                    total += in[(c * 130 + j / 128 + u) * 130 + j % 128 + v] * weights[((i * k + c) * 3 + u) * 3 + v];
+        out[i * n + j] = total;
+    }
+}
+
+KERNEL(nearest, IN(float) points, IN(float) centres, OUT(float) out) {
+    EACH_I {
+        float best = INFINITY;
+        for (int j = 0; j < n; j++) {
+            float total = 0;
+            for (int p = 0; p < k; p++) {
+                float gap = points[i * k + p] - centres[j * k + p];
+                total += gap * gap;
+            }
+            best = total < best ? total : best;
+        }
+        out[i] = best;
+    }
+}
+
+// The norm shares the sum's loop, where it costs next to nothing, so that a grid has a thread for each element.
+KERNEL(cosines, IN(float) a, IN(float) b, OUT(float) c) {
+    EACH_I_J {
+        float square = 0, total = 0;
+        for (int p = 0; p < k; p++) {
+            square += a[i * k + p] * a[i * k + p];
+            total += a[i * k + p] * b[j * k + p];
+        }
+        c[i * n + j] = total / sqrtf(square);
+    }
+}
+
 KERNEL(nbody, IN(float) bodies, OUT(float) forces) {
     EACH_I {
         float x = 0, y = 0, z = 0;
@@ -239,5 +278,5 @@ KERNEL(histogram, IN(int) values, OUT(int) bins) {
 
 #define EACH_KERNEL(X)                                                                                                 \
     X(product), X(product_transposed), X(product_double), X(product_int), X(product_ikj), X(dense), X(distances),      \
-        X(min_plus), X(nbody), X(dft), X(mandelbrot), X(black_scholes), X(blur), X(stencil), X(saxpy), X(transpose),   \
-        X(matrix_vector), X(softmax), X(sparse), X(histogram)
+        X(min_plus), X(convolution), X(nearest), X(cosines), X(nbody), X(dft), X(mandelbrot), X(black_scholes),        \
+        X(blur), X(stencil), X(saxpy), X(transpose), X(matrix_vector), X(softmax), X(sparse), X(histogram)

@@ -1,6 +1,7 @@
 package gyre.bench;
 
 import gyre.bench.kernels.AllPairs;
+import gyre.bench.kernels.Learning;
 import gyre.bench.kernels.Pointwise;
 import gyre.bench.kernels.Products;
 import gyre.bench.kernels.Products.Spelling;
@@ -39,6 +40,9 @@ final class Suite {
                 judged("dense", Rival.PLAIN, 0.95, () -> square.ofFloats(Spelling.DENSE)),
                 judged("distance", Rival.PLAIN, 3, () -> AllPairs.distancesOf(n, n / 8)),
                 judged("minplus", Rival.PLAIN, 3, () -> AllPairs.minPlusOf(gpu ? 4096 : 1024)),
+                judged("convolution", Rival.PLAIN, 0.95, () -> Learning.convolutionOf(n / 16, n / 16)),
+                judged("kmeans", Rival.PLAIN, 0.95, () -> Learning.nearestOf(length / 64, 64, 32)),
+                judged("cosines", Rival.PLAIN, 0.95, () -> Learning.cosinesOf(n, n, 384)),
                 judged("saxpy", Rival.COPY, 0.85, () -> Streaming.saxpyOf(length)),
                 judged("sum", Rival.COPY, 0.85, () -> Streaming.sumOf(2 * length)),
                 judged("matvec", Rival.COPY, 0.85, () -> Streaming.matrixVectorOf(gpu ? 12288 : 8000)),
