@@ -6,10 +6,14 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 build=${GYRE_BUILD:-$root/build}
 drivers=$root/.drivers
 
-if [[ $(uname -m) != x86_64 ]]; then echo "$0: these drivers are for x86-64 Linux" >&2 && exit 1; fi
-if ! command -v micromamba >/dev/null; then echo "$0: install micromamba, which fetches Intel's runtime" >&2 && exit 1; fi
 "$root/scripts/install-packages.sh" test drivers
 mkdir -p "$drivers"/{vendors,oclgrind}
+
+# Oclgrind is too slow to be among the usual devices: choose it with OCL_ICD_VENDORS.
+echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$drivers/oclgrind/oclgrind.icd"
+
+if [[ $(uname -m) != x86_64 ]]; then echo "Intel's runtime is for x86-64, so there is no SPIR-V, Level Zero or FPGA." && exit; fi
+if ! command -v micromamba >/dev/null; then echo "$0: install micromamba, which fetches Intel's runtime" >&2 && exit 1; fi
 
 # The last release that has the FPGA emulator; its CPU device takes SPIR-V. The two pins keep it working with the C++
 # library that a Debian 12 JVM has already loaded.
@@ -20,9 +24,6 @@ if [[ ! -f $intel/libintelocl_emu.so ]]; then
 fi
 echo "$intel/libintelocl.so" >"$drivers/vendors/intel-cpu.icd"
 echo "$intel/libintelocl_emu.so" >"$drivers/vendors/intel-fpga.icd"
-
-# Oclgrind is too slow to be among the usual devices: choose it with OCL_ICD_VENDORS.
-echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$drivers/oclgrind/oclgrind.icd"
 
 cmake --build "$build" --target ze_over_opencl
 install "$build/tests/libze_over_opencl.so" "$drivers"

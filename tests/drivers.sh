@@ -8,14 +8,14 @@ export GYRE_BUILD=${GYRE_BUILD:-$root/build}
 drivers=$root/.drivers
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export XDG_CACHE_HOME=$work/cache
+classes=$work/classes
 squares='[0.0, 1.0, 4.0, 9.0]'
 
 gyre() { "$GYRE_BUILD/bin/gyre" -XX:TieredStopAtLevel=1 -Dtornado.recover.bailout=false "$@"; }
 junit() { "$root/scripts/junit.sh" "$@"; }
 
 # sample TASK [OPTION]...
-sample() { gyre -Dgyre.device=opencl "${@:2}" -cp "$work/classes" Sample "$1"; }
+sample() { gyre -Dgyre.device=opencl "${@:2}" -cp "$classes" Sample "$1"; }
 
 # says TEXT COMMAND...: the command's output holds the text, whether or not it fails.
 says() {
@@ -38,7 +38,6 @@ vendors() {
 }
 
 pocl=$(</etc/OpenCL/vendors/pocl.icd)
-emulator=$(<"$drivers/vendors/intel-fpga.icd")
 
 part_lowering() {
     for backend in opencl spirv level-zero; do
@@ -59,6 +58,7 @@ part_spirv() {
     find "$work/code" -name '*.spv' -print0 | xargs -0 -n1 spirv-val
     says "$squares" sample groups -Dgyre.device=spirv -Dtornado.spirv.version=1.0
     says 'takes SPIR-V up to 1.0' sample squares -Dgyre.device=spirv -Dtornado.spirv.version=1.6
+    says 'type OPENCL' sample type -Dgyre.device=spirv -Dgyre.spirv.type=opencl
 }
 
 part_level_zero() {
@@ -87,7 +87,7 @@ part_oclgrind() {
 }
 
 part_fpga() {
-    OCL_ICD_VENDORS=$(vendors "$emulator")
+    OCL_ICD_VENDORS=$(vendors "$(<"$drivers/vendors/intel-fpga.icd")")
     export OCL_ICD_VENDORS
     junit opencl LoopsTest ReductionsTest
     says "$squares" sample groups "-Dgyre.opencl.save=$work/fpga"
@@ -136,18 +136,33 @@ part_doctor() {
 }
 
 cmake --build "$GYRE_BUILD" --target all java_tests native_tests portable_devices_test empty_icd fpga_compiler
-javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$work/classes" "$root/tests/drivers/Sample.java"
-if (($# == 0)); then set -- lowering hosting doctor pocl spirv level_zero limits oclgrind fpga simulators; fi
+javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$classes" "$root/tests/drivers/Sample.java"
+if (($# == 0)); then
+    # The longest go first. Intel's runtime, which the last five need, exists only for x86-64.
+    set -- pocl simulators oclgrind limits doctor
+    if [[ $(uname -m) == x86_64 ]]; then set -- "$@" level_zero spirv fpga lowering hosting; fi
+fi
 
-failed=()
-set +e
-for part in "$@"; do
-    echo "== $part"
+# Each part has a folder of its own, and leaves the file `passed` there.
+run_part() {
+    work=$work/$1
+    mkdir "$work"
+    export XDG_CACHE_HOME=$work/cache
     SECONDS=0
     # Not in a condition, where the shell would ignore `set -e`.
-    (set -e && "part_$part")
-    status=$?
-    echo "== $part took $SECONDS s"
-    if ((status != 0)); then failed+=("$part"); fi
+    set +e
+    (set -e && "part_$1") >"$work/log" 2>&1
+    local status=$?
+    if ((status == 0)); then touch "$work/passed"; fi
+    printf '== %s\n%s\n== %s took %d s\n' "$1" "$(<"$work/log")" "$1" "$SECONDS"
+}
+
+for part in "$@"; do
+    while (($(jobs -rp | wc -l) >= $(nproc))); do wait -n || true; done
+    (run_part "$part") &
 done
+wait
+
+failed=()
+for part in "$@"; do [[ -f $work/$part/passed ]] || failed+=("$part"); done
 if ((${#failed[@]} > 0)); then echo "Failed: ${failed[*]}" && exit 1; fi

@@ -50,6 +50,9 @@ public final class Sample {
     public static void main(String[] arguments) throws Exception {
         float[] out = new float[SIZE];
         TaskGraph graph = new TaskGraph("s");
+        if ("type".equals(arguments[0])) {
+            System.out.println("type " + TornadoExecutionPlan.DEFAULT_DEVICE.getTornadoVMBackend());
+        }
         switch (arguments[0]) {
             case "doubles" -> graph.task("t", Sample::doubles, out);
             case "groups" -> graph.task("t", Sample::groups, new KernelContext(), out);
