@@ -35,7 +35,7 @@ static const char gpu_passes[] =
 // A GPU's kernel is not cut into pieces, and LLVM's work on loops and addresses grows as the square of its size. So
 // past these it is only tidied, and the rest is left to the driver's compiler.
 enum { MOST_OPTIMISED_OPERATIONS = 20000, MOST_OPTIMISED_LOOPS = 128 };
-static const char large_gpu_passes[] = "infer-address-spaces,sroa," TIDY;
+static const char large_gpu_passes[] = "infer-address-spaces,sroa,early-cse";
 
 static const struct {
     const char *triple, *passes;
