@@ -1,9 +1,10 @@
 # The programs of tests/faults run whole plans through the C API, each with all of Gyre compiled into it under a
 # sanitizer; gyre_core adds only its libraries. They lie beside gyre.jar, where the API looks for it.
 set(wrapped memory_allocate memory_allocate_aligned memory_resize memory_free arena_allocate
-  mmap pthread_create openat readv writev renameat cuda_load_driver)
+  mmap pthread_create openat readv writev renameat platform_load plan_create)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
-set(fault_sources faults.c remote_device.c scenarios.c stand_in_cuda.c)
+set(fault_sources driver_rules.c faults.c remote_device.c scenarios.c
+  stand_in.c stand_in_cuda.c stand_in_level_zero.c stand_in_opencl.c)
 set_source_files_properties(tests/faults/scenarios.c PROPERTIES COMPILE_DEFINITIONS CLASSES="${api_classes}")
 # Only a static LLVM needs this one, and then gyre_core supplies it.
 set(sanitized_sources ${core_sources} ${api_sources})

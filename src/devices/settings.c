@@ -18,7 +18,8 @@ const char *device_setting(const char *name) {
 }
 
 bool device_timeout(uint32_t *seconds, error *failure) {
-    const char *given = device_setting("gyre.driver.timeout");
+    static const char *_Atomic given; // an answer is never freed
+    if (!given) given = device_setting("gyre.driver.timeout");
     char *rest = NULL;
     long number = given ? strtol(given, &rest, 10) : USUAL_TIMEOUT;
     if (given && (rest == given || *rest || number < 0 || number > LONGEST_TIMEOUT))

@@ -28,7 +28,11 @@ long live_blocks(void);
 device *remote_device(device *cpu);
 long remote_loads(void);
 
-// stand_in_cuda.c: takes the place of NVIDIA's driver. This counts what it has handed out and not got back.
+// stand_in.c: takes the place of the drivers. This counts what they have handed out and not got back.
 long stand_in_handles(void);
+// Commands that failed after they were accepted.
+long stand_in_lost_commands(void);
+// How many CUDA contexts this thread has pushed and not popped.
+int stand_in_contexts(void);
 // Frees what a lost context could not take back, of the handles that are newer than the oldest `kept`.
 void stand_in_forget(long kept);

@@ -1,4 +1,4 @@
-// Whole plans from many threads at once, for TSan: the caches, the tuner, the pool and the CUDA back end are shared.
+// Whole plans from many threads at once, for TSan: the caches, the tuner, the pool and the back ends are shared.
 #include <pthread.h>
 #include <stdio.h>
 
@@ -11,7 +11,7 @@ static pthread_barrier_t start;
 
 static void *run_one_plan(void *unused) {
     pthread_barrier_wait(&start);
-    scenario_run((scenario){ON_REMOTE, SHORT, true});
+    scenario_run((scenario){ON_REMOTE, SHORT, WHOLE});
     return unused;
 }
 
@@ -20,10 +20,10 @@ static void *run_many_plans(void *number) {
     pthread_barrier_wait(&start);
     for (size_t round = 0; round < ROUNDS; round++) {
         size_t turn = thread + round;
-        scenario_run((scenario){(rig)(turn % 3), (turn % 4 ? SHORT : POOLED) + (8 * turn), true});
+        scenario_run((scenario){(rig)(turn % RIG_COUNT), (turn % 4 ? SHORT : POOLED) + (8 * turn), WHOLE});
         if (turn % 5 == 0) forget_programs();
     }
-    scenario_run((scenario){ON_CUDA, STAGED, false});
+    scenario_run((scenario){ON_CUDA, STAGED, ONE_TASK});
     return NULL;
 }
 
@@ -42,7 +42,7 @@ int main(void) {
     on_each_thread(run_one_plan);
     long by_all = remote_loads();
     forget_programs();
-    scenario_run((scenario){ON_REMOTE, SHORT, true});
+    scenario_run((scenario){ON_REMOTE, SHORT, WHOLE});
     expect(remote_loads() == 2 * by_all, "%d threads loaded %ld kernels, and one loads %ld", THREADS, by_all,
            remote_loads() - by_all);
 
