@@ -50,10 +50,18 @@ void lanes_destroy(plan *self) {
     }
 }
 
-bool lane_finish(lane *self, error *failure) {
-    if (!self->is_busy || self->device->shares_memory) return true;
+void lane_wait(lane *self) {
+    if (!self->is_busy || self->device->shares_memory) return;
     self->is_busy = false;
-    return self->device->methods->finish(self->queue, failure);
+    self->device->methods->finish(self->queue, &self->unreported);
+}
+
+bool lane_finish(lane *self, error *failure) {
+    lane_wait(self);
+    if (self->unreported.kind == ERROR_NONE) return true;
+    *failure = self->unreported;
+    self->unreported.kind = ERROR_NONE;
+    return false;
 }
 
 static device_memory *allocate(lane *self, uint64_t bytes, error *failure) {
@@ -71,9 +79,7 @@ device_memory *lane_allocate(lane *self, uint64_t bytes, error *failure) {
 
 void lane_release(lane *self, device_memory *memory) {
     if (!memory) return;
-    // If the queue has failed, the next call on it says so too.
-    error unused;
-    lane_finish(self, &unused);
+    lane_wait(self);
     self->device->methods->release(self->device, memory);
 }
 
@@ -135,9 +141,9 @@ bool lanes_drain(plan *self, error *failure) {
 }
 
 void lanes_abandon(plan *self) {
-    error unused;
     for (lane *each = self->lanes; each; each = each->next) {
-        lane_finish(each, &unused);
+        lane_wait(each);
+        each->unreported.kind = ERROR_NONE;
         each->is_status_clear &= !each->unchecked_count;
         each->unchecked_count = 0;
     }

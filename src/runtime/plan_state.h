@@ -26,7 +26,8 @@ typedef struct lane {
     device *device;
     device_queue *queue;
     struct lane *beside;
-    bool is_busy; // work may be under way
+    bool is_busy;     // work may be under way
+    error unreported; // what lane_wait met; usually ERROR_NONE
     device_event *started, *ended;
     // Failure records, and the task of each that has not been checked yet.
     device_memory *status;
@@ -245,6 +246,8 @@ lane *lane_for(plan *self, device *target, error *failure);
 lane *lane_beside(lane *self, error *failure);
 void lanes_destroy(plan *self);
 bool lane_finish(lane *self, error *failure);
+// For a caller that cannot fail. A driver may report a failure only once, so the next lane_finish gets it.
+void lane_wait(lane *self);
 // These wait, and throw the first exception that a kernel raised.
 bool lane_drain(lane *self, error *failure);
 bool lanes_drain(plan *self, error *failure);

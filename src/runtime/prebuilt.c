@@ -137,9 +137,8 @@ static void free_memory(lane *way, device_memory **memory) {
 }
 
 static void unload(task *owner) {
-    error unused;
     if (!owner->prebuilt->kernel) return;
-    lane_finish(owner->lane, &unused);
+    lane_wait(owner->lane);
     owner->device->methods->unload(owner->device, owner->prebuilt->kernel);
     owner->prebuilt->kernel = NULL;
 }

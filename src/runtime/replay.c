@@ -8,9 +8,8 @@ enum { STEADY_RUNS = 2 };
 void graph_forget_replay(graph *self) {
     self->steady_runs = 0;
     if (!self->replay) return;
-    error unused;
     lane *way = self->recorded_on;
-    lane_finish(way, &unused);
+    lane_wait(way);
     way->device->methods->destroy_replay(way->device, self->replay);
     self->replay = NULL;
 }

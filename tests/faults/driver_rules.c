@@ -1,7 +1,9 @@
 // Rules of the drivers that no plan of the sweep comes up against.
 #include <string.h>
 
+#include "api/process.h"
 #include "faults.h"
+#include "runtime/plan_state.h"
 #include "scenarios.h"
 
 static void too_many_groups_name_the_limit(rig which) {
@@ -36,7 +38,23 @@ static void cuda_keeps_its_drivers_rules(void) {
     methods->destroy_queue(queue);
 }
 
+// OpenCL reports a failed command once, perhaps to a wait that was only for freeing memory.
+static void a_failure_outlives_a_release(void) {
+    error failure = {0};
+    plan *owner = plan_create(process_runtime(&failure), &failure);
+    lane *way = lane_for(owner, (device *)rig_device(ON_OPENCL, NULL), &failure);
+    device_memory *memory = lane_allocate(way, 1, &failure);
+    way->is_busy = true;
+    fault_arm(FAULT_DEVICE, 0, false);
+    lane_release(way, memory);
+    expect(!lane_finish(way, &failure) && strstr(failure.message, "clFinish"), "a failure was lost");
+    expect(lane_finish(way, &failure), "a failure was reported twice");
+    fault_disarm();
+    plan_destroy(owner);
+}
+
 void check_driver_rules(void) {
+    a_failure_outlives_a_release();
     too_many_groups_name_the_limit(ON_CUDA);
     too_many_groups_name_the_limit(ON_LEVEL_ZERO);
     cuda_keeps_its_drivers_rules();

@@ -26,7 +26,7 @@ typedef struct {
 static const scenario one_task = {ON_CPU, SHORT, ONE_TASK};
 
 static const sweep sweeps[] = {
-    {"allocations, cpu", {ON_CPU, SHORT, WHOLE}, .kind = FAULT_MEMORY},
+    {"allocations, cpu", {ON_CPU, SHORT, WHOLE}, FAULT_MEMORY, .is_slow = true},
     {"allocations, own memory", {ON_REMOTE, SHORT, WHOLE}, FAULT_MEMORY, .option = "tornado.profiler", .is_slow = true},
     {"allocations, cuda", {ON_CUDA, SHORT, WHOLE}, FAULT_MEMORY, .is_slow = true},
     {"allocations, verifying", {ON_REMOTE, SHORT, ONE_TASK}, FAULT_MEMORY, .option = "gyre.verify", .is_slow = true},
@@ -56,7 +56,7 @@ static const sweep sweeps[] = {
     {"batches, cuda", {ON_CUDA, SHORT, BATCHED}, FAULT_DEVICE, .is_slow = true},
     {"batches, opencl", {ON_OPENCL, SHORT, BATCHED}, FAULT_DEVICE, .is_slow = true},
     {"batches, level-zero", {ON_LEVEL_ZERO, SHORT, BATCHED}, FAULT_DEVICE, .is_slow = true},
-    {"prebuilt, allocations", {ON_OPENCL, SHORT, PREBUILT}, FAULT_MEMORY, .is_slow = true},
+    {"prebuilt, allocations", {ON_OPENCL, SHORT, PREBUILT}, .kind = FAULT_MEMORY},
     {"prebuilt, arenas", {ON_CUDA, SHORT, PREBUILT}, FAULT_ARENA, .is_slow = true},
     {"prebuilt, cuda", {ON_CUDA, SHORT, PREBUILT}, .kind = FAULT_DEVICE},
     {"prebuilt, opencl", {ON_OPENCL, SHORT, PREBUILT}, FAULT_DEVICE, .is_slow = true},
@@ -72,17 +72,20 @@ static void name_step(int signal) {
     dprintf(STDERR_FILENO, "at step %ld\n", step); // NOLINT(bugprone-signal-handler,cert-*): it comes from abort
 }
 
-static void run_cleanly(scenario which) {
+static void run_cleanly(scenario which, void (*forget)(void)) {
     fault_arm(FAULT_NONE, 0, false);
     scenario_run(which);
-    forget_programs();
+    forget();
 }
 
 static void run_sweep(const sweep *s, bool lasts) {
     printf("%-36s %-8s", s->name, lasts ? "lasting" : "single");
     if (s->option) gyre_set_option(s->option, "true", NULL);
-    run_cleanly(s->scenario);
-    run_cleanly(one_task);
+    // The passes take most of the time, and call no driver.
+    void (*forget)(void) = s->kind == FAULT_DEVICE ? forget_kernels : forget_programs;
+    const scenario next = {s->scenario.rig, SHORT, ONE_TASK};
+    run_cleanly(s->scenario, forget);
+    run_cleanly(next, forget);
     long blocks = live_blocks(), handles = stand_in_handles(), errors = 0;
     for (step = 0;; step++) {
         if (s->is_cold) cache_cut(0);
@@ -90,15 +93,16 @@ static void run_sweep(const sweep *s, bool lasts) {
         long lost = stand_in_lost_commands();
         int failures = scenario_run(s->scenario);
         expect(failures || stand_in_lost_commands() == lost, "a command failed unnoticed");
-        forget_programs();
+        forget();
         if (!fault_has_struck()) break;
         errors += failures > 0;
         if (lasts && s->kind == FAULT_DEVICE) stand_in_forget(handles);
-        if (lasts) run_cleanly((scenario){s->scenario.rig, SHORT, ONE_TASK});
+        if (lasts) run_cleanly(next, forget);
         expect(live_blocks() == blocks, "%ld blocks leaked", live_blocks() - blocks);
         expect(stand_in_handles() == handles, "%ld handles leaked", stand_in_handles() - handles);
     }
     fault_disarm();
+    forget_programs();
     if (s->option) gyre_set_option(s->option, NULL, NULL);
     printf("%5ld faults, %5ld errors\n", step, errors);
     expect(step > 0 && (errors == 0) == (s->kind == FAULT_FILE), "only the cache may fail unnoticed, and it must");
@@ -119,7 +123,7 @@ static pid_t start_process(fault_kind kind) {
     fault_arm(kind, step, false);
     scenario_run(one_task);
     bool has_struck = fault_has_struck();
-    run_cleanly(one_task);
+    run_cleanly(one_task, forget_programs);
     exit(has_struck ? EXIT_SUCCESS : NEVER_STRUCK);
 }
 

@@ -241,3 +241,13 @@ void forget_programs(void) {
     error failure;
     program_cache_clean(&process_runtime(&failure)->programs, NULL);
 }
+
+void forget_kernels(void) {
+    error failure;
+    for (program *each = process_runtime(&failure)->programs.programs; each; each = each->next) {
+        for (uint32_t i = 0; i < each->code.launches.count; i++) {
+            if (each->kernels[i]) each->device->methods->unload(each->device, each->kernels[i]);
+            each->kernels[i] = NULL;
+        }
+    }
+}

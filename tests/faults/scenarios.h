@@ -41,5 +41,7 @@ int cache_cut(int percent);
 void cache_entry(char path[PATH_MAX]);
 // Unloads every kernel that no plan is using.
 void forget_programs(void);
+// The same, but keeps what the passes made of each task. No plan may exist.
+void forget_kernels(void);
 
 void expect(bool holds, const char *format, ...) __attribute__((format(printf, 2, 3)));
