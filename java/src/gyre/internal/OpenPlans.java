@@ -12,8 +12,8 @@ import java.util.Set;
  */
 final class OpenPlans {
     /** A collection is due when open plans' tasks and device memory have doubled, and grown by this many tasks. */
-    private static final long LEAST_GROWTH = 1024;
-    private static final long DEVICE_BYTES_LIKE_A_TASK = 256 << 10;
+    private static final long LEAST_GROWTH = 512;
+    private static final long DEVICE_BYTES_LIKE_A_TASK = 512 << 10;
 
     private static final Cleaner CLEANER = Cleaner.create();
     private static final Set<Entry> OPEN = new HashSet<>();
