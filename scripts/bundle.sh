@@ -35,7 +35,7 @@ product)
 tests)
     mkdir scripts tests bench
     cp "$root"/scripts/{bench,junit,prepare}.sh scripts
-    cp -r "$build"/tests/{classes*,junit} tests
+    cp -r "$build"/tests/{classes*,junit,*.so} tests
     cp -r "$build/bench/classes" bench
     pack | xz -2 >"$build/gyre-bundle-tests.tar.xz"
     du --si "$build/gyre-bundle-tests.tar.xz"

@@ -46,7 +46,9 @@ class BadInputTest {
     }
 
     @Test
-    void aGraphHasALimit() {
+    void aGraphHasLimits() {
+        assertFails(TornadoTaskRuntimeException.class, "the limit is 4096",
+                () -> graph.task("wide", Object.class.getMethod("hashCode"), new Object[4097]));
         for (int i = 1; i < 65_536; i++) {
             graph.task(Integer.toString(i), Plans::increment, a);
         }
