@@ -112,7 +112,7 @@ struct evaluator {
     uint32_t parallel_depth;
 };
 
-// values.c: refusals and exceptions.
+// refusals.c
 // The message reads "The kernel <format>. <advice>.", followed by the chain of calls.
 _Noreturn void refuse(evaluator *e, const char *advice, const char *format, ...) PRINTF_LIKE(3);
 _Noreturn void refuse_bytecode(evaluator *e, const char *fault);

@@ -1,46 +1,5 @@
-// Values, references and the heap of virtual objects; and the ways out of an evaluation.
-#include <stdio.h>
-
+// Values, references and the heap of virtual objects.
 #include "frontend/evaluator.h"
-
-void refuse(evaluator *e, const char *advice, const char *format, ...) {
-    char construct[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(construct, sizeof construct, format, arguments);
-    va_end(arguments);
-    refuse_at(e->memory, e->b.site, construct, advice);
-}
-
-void refuse_bytecode(evaluator *e, const char *fault) {
-    refuse(e, "Check that the class file on the class path is the one that was loaded", "has malformed bytecode: %s",
-           fault);
-}
-
-void refuse_escape(evaluator *e, const char *how) {
-    refuse(e, "A device has no heap: keep results in arrays of primitives that the host allocates",
-           "lets an allocation escape: it %s", how);
-}
-
-void refuse_size(evaluator *e, const char *what) {
-    refuse(e, "Split the task, or call its largest methods from fewer places", "is too large: %s", what);
-}
-
-void fail_with_problem(evaluator *e, const char *class_name) {
-    if (e->problem.kind != ERROR_REFUSED) arena_fail(e->memory, e->problem.kind, "%s", e->problem.message);
-    refuse(e, "Kernels need classes that load, and whose loader serves their class files as resources",
-           "uses the class %s, but %s", class_name, e->problem.message);
-}
-
-void restart(evaluator *e) {
-    e->restarts = true;
-    arena_fail(e->memory, ERROR_INTERNAL, "The translation was left unfinished");
-}
-
-void check_that(evaluator *e, ir_node *condition, const char *exception, ir_node *a, ir_node *b) {
-    ir_guard(&e->b, condition, exception, a, b);
-    if (ir_is_int(condition, 0)) end_path(e);
-}
 
 ir_type type_of_letter(char letter) {
     return letter == 'J' ? IR_I64 : letter == 'F' ? IR_F32 : letter == 'D' ? IR_F64 : IR_I32;

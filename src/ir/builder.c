@@ -200,6 +200,14 @@ ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
     return node;
 }
 
+ir_node *ir_open_like(ir_builder *b, const ir_node *original, ir_nodes args) {
+    ir_node *copy = ir_open(b, original->op, args);
+    copy->flags = original->flags;
+    copy->imm = original->imm;
+    copy->text = original->text;
+    return copy;
+}
+
 static void end_region(ir_builder *b) {
     if (!b->region->nodes.count || !ir_has_trait(ir_terminator(b->region), IR_OP_ENDS)) ir_yield(b, IR_NONE);
 }

@@ -64,6 +64,8 @@ void ir_guard(ir_builder *b, ir_node *condition, const char *text, ir_node *valu
 // ir_open gives the region the parameters that ops.h names. ir_close ends a region that has no terminator with an
 // empty yield, and types the results after the yield; a block left only by breaks needs ir_add_result first.
 ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args);
+// With the operation, flags, imm and text of `original`.
+ir_node *ir_open_like(ir_builder *b, const ir_node *original, ir_nodes args);
 void ir_else(ir_builder *b, ir_node *branch);
 ir_nodes ir_close(ir_builder *b, ir_node *structured);
 ir_node *ir_add_result(ir_builder *b, ir_node *structured, ir_type type);

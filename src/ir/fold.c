@@ -36,6 +36,12 @@ double ir_float_value(ir_type type, uint64_t bits) {
     return ir_scalar(type) == IR_F32 ? narrow : wide;
 }
 
+bool ir_is_widened_float(const ir_node *value) {
+    if (value->op != IR_CONST) return value->op == IR_CONVERT && ir_scalar(ir_arg(value, 0)->type) == IR_F32;
+    double constant = ir_float_value(IR_F64, value->imm);
+    return (double)(float)constant == constant;
+}
+
 static uint64_t zero_extended(ir_type type, uint64_t bits) {
     return bits & (UINT64_MAX >> (64 - 8 * ir_scalar_bytes(type)));
 }

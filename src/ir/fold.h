@@ -10,3 +10,5 @@ bool ir_evaluate(ir_op op, ir_type type, ir_type argument_type, const uint64_t *
 uint64_t ir_normalise(ir_type type, uint64_t bits);
 uint64_t ir_float_bits(ir_type type, double value);
 double ir_float_value(ir_type type, uint64_t bits);
+// Whether a double is a float in disguise.
+bool ir_is_widened_float(const ir_node *value);

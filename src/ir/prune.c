@@ -133,10 +133,7 @@ static void map_fixed(pruner *p, ir_nodes values) {
 
 static void copy_live_slots(pruner *p, ir_node *node) {
     ir_rewriter *r = &p->r;
-    ir_node *copy = ir_open(r->b, node->op, ir_mapped_list(r, live_only(p, node, node->args, leading_args(node))));
-    copy->flags = node->flags;
-    copy->imm = node->imm;
-    copy->text = node->text;
+    ir_node *copy = ir_open_like(r->b, node, ir_mapped_list(r, live_only(p, node, node->args, leading_args(node))));
     ir_map(r, node, copy);
     ir_nodes results = live_only(p, node, node->results, 0);
     ir_each_node (result, results) ir_add_result(r->b, copy, result->type);

@@ -49,10 +49,7 @@ static void copy_structured(ir_rewriter *r, ir_node *node, ir_nodes args) {
         ir_map_list(r, node->results, ir_inline_region(r, node->regions[!args.at[0]->imm]));
         return;
     }
-    ir_node *copy = ir_open(r->b, node->op, args);
-    copy->flags = node->flags;
-    copy->imm = node->imm;
-    copy->text = node->text;
+    ir_node *copy = ir_open_like(r->b, node, args);
     ir_each_node (result, node->results) ir_add_result(r->b, copy, result->type);
     ir_map(r, node, copy);
     copy_region(r, node->regions[0]);

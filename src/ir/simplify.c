@@ -109,13 +109,6 @@ static ir_node *selection(ir_builder *b, ir_node *condition, ir_node *then, ir_n
     return NULL;
 }
 
-// Whether a double is a float in disguise.
-static bool is_widened_float(const ir_node *node) {
-    if (!is_constant(node)) return node->op == IR_CONVERT && ir_scalar(ir_arg(node, 0)->type) == IR_F32;
-    double value = ir_float_value(IR_F64, node->imm);
-    return (double)(float)value == value;
-}
-
 // Whether the operation gives the same float when done on floats as when done on doubles and rounded.
 static bool narrows_to_float(const ir_node *node) {
     static const bool exact[IR_OP_COUNT] = {
@@ -123,7 +116,7 @@ static bool narrows_to_float(const ir_node *node) {
         [IR_NEG] = true, [IR_ABS] = true, [IR_SQRT] = true, [IR_FLOOR] = true, [IR_CEIL] = true, [IR_RINT] = true};
     if (!exact[node->op]) return false;
     ir_each_node (argument, node->args)
-        if (!is_widened_float(argument)) return false;
+        if (!ir_is_widened_float(argument)) return false;
     return true;
 }
 

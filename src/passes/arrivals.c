@@ -106,8 +106,7 @@ static void escort_loop(escort *e, const ir_node *node, ir_node *active) {
         return;
     }
     ir_rewriter *r = &e->base.r;
-    ir_node *loop = ir_open(r->b, node->op, ir_mapped_list(r, node->args));
-    loop->imm = node->imm;
+    ir_node *loop = ir_open_like(r->b, node, ir_mapped_list(r, node->args));
     ir_map_list(r, node->regions[0]->params, loop->regions[0]->params);
     ir_yield(r->b, escort_region(e, node->regions[0], active));
     ir_map_list(r, node->results, ir_close(r->b, loop));
@@ -135,9 +134,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_LAUNCH_GRID || !ir_contains(node, IR_BARRIER)) return false;
     const ir_region *body = node->regions[0];
     e->across = variations_between_barriers(r->b->memory, body, ir_list_from(body->params, 3));
-    ir_node *copy = ir_open(r->b, node->op, ir_mapped_list(r, node->args));
-    copy->imm = node->imm;
-    copy->text = node->text;
+    ir_node *copy = ir_open_like(r->b, node, ir_mapped_list(r, node->args));
     ir_map_list(r, body->params, copy->regions[0]->params);
     e->ballot = ir_allocate(r->b, IR_SHARED, sizeof(int32_t));
     escort_region(e, body, NULL);

@@ -105,9 +105,7 @@ static bool lower(ir_rewriter *r, ir_node *node) {
     }
     if (l->alive) return copy_for_the_living(l, node);
     if (node->op == IR_LAUNCH_GRID && ir_contains(node, IR_GUARD)) {
-        ir_node *copy = ir_open(r->b, node->op, ir_mapped_list(r, node->args));
-        copy->imm = node->imm;
-        copy->text = node->text;
+        ir_node *copy = ir_open_like(r->b, node, ir_mapped_list(r, node->args));
         copy_iteration(l, node->regions[0], copy->regions[0]->params);
         ir_close(r->b, copy);
         return true;

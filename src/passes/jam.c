@@ -40,9 +40,7 @@ static void jam_structured(jammer *j, ir_node *node) {
     ir_builder *b = j->b;
     ir_nodes steering = {.at = node->args.at, .count = node->op == IR_FOR ? 2 : node->op == IR_IF};
     ir_nodes starts = node->op == IR_IF ? IR_NONE : spread(j, ir_list_from(node->args, steering.count), node->results);
-    ir_node *copy = ir_open(b, node->op, joined(b->memory, ir_mapped_list(j->copies, steering), starts));
-    copy->imm = node->imm;
-    copy->flags = node->flags;
+    ir_node *copy = ir_open_like(b, node, joined(b->memory, ir_mapped_list(j->copies, steering), starts));
     map_spread(j, node->regions[0]->params, copy->regions[0]->params);
     for (int i = 0; i < 2 && node->regions[i]; i++) {
         if (i) ir_else(b, copy);

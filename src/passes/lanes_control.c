@@ -180,8 +180,7 @@ static ir_nodes yield_models(widener *w, const ir_node *loop) {
 static ir_nodes widen_uniform_loop(widener *w, const ir_node *loop, ir_nodes bounds, ir_nodes starts) {
     ir_builder *b = w->base.r.b;
     bool has_guards = ir_contains(loop, IR_GUARD);
-    ir_node *copy = ir_open(b, loop->op, joined(b->memory, bounds, with_mask_if(w, has_guards, starts)));
-    copy->imm = loop->imm;
+    ir_node *copy = ir_open_like(b, loop, joined(b->memory, bounds, with_mask_if(w, has_guards, starts)));
     ir_map_list(&w->base.r, loop->regions[0]->params, copy->regions[0]->params);
     if (has_guards) w->mask = vec_last(&copy->regions[0]->params);
     ir_yield(b, widen_region(w, loop->regions[0], yield_models(w, loop), has_guards));

@@ -101,8 +101,7 @@ static void add_pause(ir_builder *b, uint64_t work) {
 
 // With no `work`, it has no pause.
 static ir_nodes copy_loop(ir_rewriter *r, const ir_node *loop, ir_nodes arguments, uint64_t work) {
-    ir_node *copy = ir_open(r->b, loop->op, arguments);
-    copy->imm = loop->imm;
+    ir_node *copy = ir_open_like(r->b, loop, arguments);
     if (work) add_pause(r->b, work);
     ir_yield(r->b, inline_with(r, loop->regions[0], copy->regions[0]->params));
     return ir_close(r->b, copy);

@@ -36,7 +36,8 @@ static bool is_reduced(finder *f, ir_nodes all, const ir_node *first) {
     ir_each_node (node, all) {
         if (!is_access(node) || ir_arg(node, 0) != ir_arg(first, 0)) continue;
         if (!is_same_element(node, first)) {
-            if (ir_arg(node, 1)->op == IR_CONST && ir_arg(first, 1)->op == IR_CONST) continue;
+            bool are_fixed = ir_arg(node, 1)->op == IR_CONST && ir_arg(first, 1)->op == IR_CONST;
+            if (are_fixed && accessed_type(node) == accessed_type(first)) continue;
             return false;
         }
         if (node->op == IR_LOAD && !pending) {

@@ -37,12 +37,16 @@ spirv_id emit_result(module *m, section place, SpvOp op, spirv_id type, words op
 spirv_id declare(module *m, SpvOp op, spirv_id type, words operands) {
     const words *declared = &m->sections[SECTION_DECLARATIONS];
     uint32_t result = type ? 2 : 1, first_word = (result + 1 + operands.count) << SpvWordCountShift | op;
-    for (uint32_t i = 0; i < declared->count; i += declared->at[i] >> SpvWordCountShift) {
-        const uint32_t *old = declared->at + i;
+    uint32_t hash = first_word + type;
+    vec_each (word, &operands) hash = (hash * 31) + *word;
+    words *starts = &m->declarations[hash % COUNT_OF(m->declarations)];
+    vec_each (start, starts) {
+        const uint32_t *old = declared->at + *start;
         if (old[0] != first_word || (type && old[1] != type)) continue;
         if (!operands.count || memcmp(old + result + 1, operands.at, operands.count * sizeof *old) == 0)
             return old[result];
     }
+    vec_push(m->memory, starts, declared->count);
     return emit_result(m, SECTION_DECLARATIONS, op, type, operands);
 }
 

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     arena *memory;
     words sections[SECTION_COUNT];
+    words declarations[509]; // by hash: where each type and constant starts in its section
     spirv_id last_id;
     spirv_id library; // OpenCL.std
     words globals;    // the variables that version 1.4 wants listed with the entry point

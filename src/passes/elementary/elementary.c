@@ -6,19 +6,13 @@
 #include "ir/prune.h"
 #include "passes/elementary/reals.h"
 
-static bool is_widened_float(const ir_node *value) {
-    if (value->op != IR_CONST) return value->op == IR_CONVERT && ir_scalar(ir_arg(value, 0)->type) == IR_F32;
-    double constant = ir_float_value(IR_F64, value->imm);
-    return (double)(float)constant == constant;
-}
-
 static bool narrow(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_CONVERT || ir_scalar(node->type) != IR_F32) return false;
     ir_node *call = ir_mapped(r, ir_arg(node, 0));
     if (!ir_has_trait(call, IR_OP_APPROXIMATES)) return false;
     ir_node model = {.op = call->op, .type = node->type, .flags = call->flags};
     ir_each_node (argument, call->args)
-        if (!is_widened_float(argument)) return false;
+        if (!ir_is_widened_float(argument)) return false;
     ir_each_node (argument, call->args)
         vec_push(r->b->memory, &model.args, ir_cast(r->b, IR_CONVERT, IR_F32, argument));
     ir_map(r, node, ir_emit(r->b, &model));

@@ -115,6 +115,43 @@ class LargeKernelsTest {
         assertRefused("500,000 instructions", smallInts(new Data(1), 9, repeated(20, (x, y) -> x * x + y)));
     }
 
+    /** Each call lies past two dozen cases of the one before. */
+    private static IntBinaryOperator switches(int calls) {
+        IntBinaryOperator inner = calls == 1 ? (x, y) -> x : switches(calls - 1);
+        return (x, y) -> switch (x) {
+            case 0 -> y + 0;
+            case 1 -> y + 3;
+            case 2 -> y + 6;
+            case 3 -> y + 9;
+            case 4 -> y + 12;
+            case 5 -> y + 15;
+            case 6 -> y + 18;
+            case 7 -> y + 21;
+            case 8 -> y + 24;
+            case 9 -> y + 27;
+            case 10 -> y + 30;
+            case 11 -> y + 33;
+            case 12 -> y + 36;
+            case 13 -> y + 39;
+            case 14 -> y + 42;
+            case 15 -> y + 45;
+            case 16 -> y + 48;
+            case 17 -> y + 51;
+            case 18 -> y + 54;
+            case 19 -> y + 57;
+            case 20 -> y + 60;
+            case 21 -> y + 63;
+            case 22 -> y + 66;
+            case 23 -> y + 69;
+            default -> inner.applyAsInt(x - y, y);
+        };
+    }
+
+    @Test
+    void nestingTooDeep() {
+        assertRefused("limit of 600", smallInts(new Data(1), 9, switches(27)));
+    }
+
     static void fillThenMap(IntBinaryOperator body, int[] first, int[] second) {
         for (@Parallel int i = 0; i < first.length; i++) {
             first[i] = 1;
