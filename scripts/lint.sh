@@ -8,7 +8,7 @@ build=${GYRE_BUILD:-build}
 each_file() {
     local pattern=$1
     shift
-    find . \( -name .git -o -path './build*' -o -samefile "$build" \) -prune -o \
+    find . \( -name .git -o -name .drivers -o -path './build*' -o -samefile "$build" \) -prune -o \
         -type f -regextype posix-extended -regex "$pattern" -print0 | xargs -0 -r "$@"
 }
 

@@ -61,7 +61,7 @@ static void copy_structured(ir_rewriter *r, ir_node *node, ir_nodes args) {
 }
 
 void ir_copy_node(ir_rewriter *r, ir_node *node) {
-    ir_node model = *node, *few[3]; // the builder copies its arguments
+    ir_node model = *node, *few[3] = {0}; // the builder copies its arguments
     model.args.at = node->args.count <= COUNT_OF(few) ? few : arena_new(r->b->memory, ir_node *, node->args.count);
     for (uint32_t i = 0; i < node->args.count; i++) model.args.at[i] = ir_mapped(r, ir_arg(node, i));
     if (node->site) r->b->site = node->site;

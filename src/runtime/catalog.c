@@ -26,12 +26,9 @@ typedef struct {
 
 // Among back ends that have a GPU, and among those that have none, the earlier is preferred.
 static const backend_kind kinds[] = {
-    {&cuda_backend, "CUDA", "CUDA", "PTX", false},
-    {&cpu_backend, "CPU", "JAVA", NULL, false},
-    {&opencl_backend, "OpenCL", "OPENCL", NULL, false},
-    {&level_zero_backend, "Level Zero", "SPIRV", "OPENCL", false},
-    {&spirv_backend, "SPIR-V", "SPIRV", "OPENCL", false},
-    {&aarch64_backend, "AArch64", "JAVA", NULL, true},
+    {&cuda_backend, "CUDA", "CUDA", "PTX", false},        {&cpu_backend, "CPU", "JAVA", NULL, false},
+    {&opencl_backend, "OpenCL", "OPENCL", NULL, false},   {&level_zero_backend, "Level Zero", "SPIRV", "OPENCL", false},
+    {&spirv_backend, "SPIR-V", "SPIRV", "OPENCL", false}, {&aarch64_backend, "AArch64", "JAVA", NULL, true},
     {&riscv64_backend, "RISC-V", "JAVA", NULL, true},
 };
 
