@@ -97,7 +97,8 @@ public final class Choice {
         x.init(1);
         y.init(2);
         TaskGraph graph = new TaskGraph("g")
-                .transferToDevice(isResident ? DataTransferMode.FIRST_EXECUTION : DataTransferMode.EVERY_EXECUTION, x, y);
+                .transferToDevice(isResident ? DataTransferMode.FIRST_EXECUTION : DataTransferMode.EVERY_EXECUTION,
+                        x, y);
         if (isProduct) {
             graph.task("t", Choice::product, x, y, out, n);
         } else {

@@ -51,7 +51,8 @@ public final class CompileGrowth {
             sequence("elementary", 3, 300, s -> "x = (float) Math.sin(x + " + s + ") + (float) Math.exp(-x) "
                     + "+ (float) Math.pow(a[i], x);"),
             new Shape("barriers", List.of(5, 50, 500), CompileGrowth::barriers),
-            whole("else-if", 10, 500, n -> each(n, s -> "if (x < " + s + ") x = a[i] * " + s + " + x; else ") + "x = 0;"),
+            whole("else-if", 10, 500,
+                    n -> each(n, s -> "if (x < " + s + ") x = a[i] * " + s + " + x; else ") + "x = 0;"),
             whole("switch", 10, 500, n -> "switch ((int) x) {"
                     + each(n, s -> "case " + s + ": x = a[i] * " + s + " + x; break;") + "}"),
             whole("returns", 10, 500, n -> each(n, s -> "x += a[i]; if (x > " + (n - s) + ") return x * " + s + ";")),
