@@ -45,6 +45,7 @@ part_lowering() {
             GYRE_TEST_BACKEND=$backend "$GYRE_BUILD/${test}_test"
         done
     done
+    for backend in spirv level-zero; do "$GYRE_BUILD/code_test" $backend "$GYRE_BUILD/tests/fill.spv"; done
 }
 
 part_pocl() {

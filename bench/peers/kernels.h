@@ -136,6 +136,14 @@ KERNEL(nearest, IN(float) points, IN(float) centres, OUT(float) out) {
     }
 }
 
+KERNEL(quantised, IN(signed char) weights, IN(float) scales, IN(float) x, OUT(float) y) {
+    EACH_I {
+        float total = 0;
+        for (int j = 0; j < n; j++) total += (float)weights[i * n + j] * scales[(i * n + j) / 32] * x[j];
+        y[i] = total;
+    }
+}
+
 // The norm shares the sum's loop, where it costs next to nothing, so that a grid has a thread for each element.
 KERNEL(cosines, IN(float) a, IN(float) b, OUT(float) c) {
     EACH_I_J {
@@ -278,5 +286,6 @@ KERNEL(histogram, IN(int) values, OUT(int) bins) {
 
 #define EACH_KERNEL(X)                                                                                                 \
     X(product), X(product_transposed), X(product_double), X(product_int), X(product_ikj), X(dense), X(distances),      \
-        X(min_plus), X(convolution), X(nearest), X(cosines), X(nbody), X(dft), X(mandelbrot), X(black_scholes),        \
-        X(blur), X(stencil), X(saxpy), X(transpose), X(matrix_vector), X(softmax), X(sparse), X(histogram)
+        X(min_plus), X(convolution), X(nearest), X(quantised), X(cosines), X(nbody), X(dft), X(mandelbrot),            \
+        X(black_scholes), X(blur), X(stencil), X(saxpy), X(transpose), X(matrix_vector), X(softmax), X(sparse),        \
+        X(histogram)

@@ -69,7 +69,7 @@ extern const ir_op_info ir_ops[IR_OP_COUNT];
 
 enum {
     IR_NO_WRAP = 1 << 0,     // add, sub, mul: does not overflow wherever its value matters
-    IR_SAFE = 1 << 1,        // div, rem, udiv, urem: the divisor is positive wherever this runs
+    IR_SAFE = 1 << 1,        // div, rem, udiv, urem: where this runs, y > 0, and for the last two x >= 0
     IR_APPROXIMATE = 1 << 2, // floats: the device's quick, less exact form will do
     IR_ALIGNED = 1 << 3,     // load, store: the address is a multiple of the whole vector's size
     IR_READ_ONLY = 1 << 4,   // load: nothing writes this memory during the kernel

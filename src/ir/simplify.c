@@ -33,6 +33,19 @@ static ir_node *opposite(ir_builder *b, const ir_node *test) {
     return ir_binary(b, test->op == IR_LT ? IR_LE : IR_LT, y, x);
 }
 
+// How many of a value's lowest bits are sure to be zero.
+static int zero_bits(const ir_node *x, int depth) {
+    if (is_constant(x)) return x->imm ? __builtin_ctzll(x->imm) : 64;
+    if (!depth || (x->op != IR_ADD && x->op != IR_SUB && x->op != IR_MUL)) return 0;
+    int left = zero_bits(ir_arg(x, 0), depth - 1), right = zero_bits(ir_arg(x, 1), depth - 1);
+    return x->op == IR_MUL ? left + right : left < right ? left : right;
+}
+
+// Whether `x` is a multiple of `divisor`, a power of two. It settles the checks of alignment in arrays of bytes.
+static bool is_multiple(const ir_node *x, uint64_t divisor) {
+    return divisor && !(divisor & (divisor - 1)) && zero_bits(x, 4) >= __builtin_ctzll(divisor);
+}
+
 static ir_node *with_constant(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
     int64_t value = (int64_t)y->imm, all_ones = ir_scalar(x->type) == IR_BOOL ? 1 : -1;
     uint64_t shift = y->imm & (8 * ir_scalar_bytes(x->type) - 1);
@@ -45,8 +58,8 @@ static ir_node *with_constant(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
     case IR_DIV:
     case IR_UDIV: return value == 1 ? x : NULL;
     case IR_REM:
-    case IR_UREM: return value == 1 ? ir_int(b, x->type, 0) : NULL;
-    case IR_AND: return value == 0 ? y : value == all_ones ? x : NULL;
+    case IR_UREM: return is_multiple(x, y->imm) ? ir_int(b, x->type, 0) : NULL;
+    case IR_AND: return is_multiple(x, y->imm + 1) ? ir_int(b, x->type, 0) : value == all_ones ? x : NULL;
     case IR_OR: return value == 0 ? x : value == all_ones ? y : NULL;
     case IR_XOR: return value == 0 ? x : opposite(b, x);
     case IR_SHL: return ir_binary(b, IR_MUL, x, ir_bits(b, x->type, UINT64_C(1) << shift));

@@ -12,6 +12,7 @@ typedef struct {
     double scattering;                   // the part that depends on the choice of index
     double heaviest, heaviest_with_rows; // the weights of such regions
     bool has_divergent_loop;
+    uint32_t period; // the shortest among the indices, or 0
 } estimate;
 
 static double access_cost(const variations *along, const ir_node *access, unsigned width) {
@@ -22,7 +23,8 @@ static double access_cost(const variations *along, const ir_node *access, unsign
     if (variation_of(along, ir_arg(access, 0)).is_own) return gathered_element;
     if (place.kind == STRIDED && place.stride >= -1 && place.stride <= 4)
         return (place.stride == 1 ? 1 : 4) * vector_operation / width;
-    return place.kind == CLAMPED ? 6 * vector_operation / width : gathered_element;
+    return place.kind == CLAMPED || (place.kind == STEPPED && access->op == IR_LOAD) ? 6 * vector_operation / width
+                                                                                     : gathered_element;
 }
 
 static void add_region(const compilation *c, const variations *along, const ir_region *region, double weight,
@@ -35,6 +37,8 @@ static void add_region(const compilation *c, const variations *along, const ir_r
         double cost = node_cost(node) * vector_operation / width;
         if (is_access(node)) {
             cost = ir_list_has(rows, node) ? 8 * vector_operation / width : access_cost(along, node, width);
+            uint32_t period = variation_of(along, ir_arg(node, 1)).period;
+            if (period && (!total->period || period < total->period)) total->period = period;
             total->scattering += weight * cost * (node->op == IR_LOAD ? 1 : 1.5);
         }
         total->vector += weight * idling * cost;
@@ -86,6 +90,7 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     if (!has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
         (has_loop(body) || region_contains(body, IR_REDUCE)))
         lanes *= 2;
+    while (total.period && lanes > total.period) lanes /= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;
     return lanes;
 }

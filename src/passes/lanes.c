@@ -39,18 +39,6 @@ ir_node *shuffled(ir_builder *b, ir_node *x, ir_node *y, const int *sources, uns
     return ir_make(b, IR_SHUFFLE, ir_vector(x->type, count), args);
 }
 
-// Processors have no vector integer division, but a double holds the quotient of two ints exactly enough.
-static ir_node *divided_as_doubles(ir_builder *b, const ir_node *division, ir_node *x, ir_node *y) {
-    ir_node *ratio = ir_binary(b, IR_DIV, ir_cast(b, IR_CONVERT, IR_F64, x), ir_cast(b, IR_CONVERT, IR_F64, y));
-    ir_node *whole = to_i32(b, ratio);
-    if (!(division->flags & IR_SAFE))
-        whole =
-            ir_select(b, ir_with_int(b, IR_ULT, ir_with_int(b, IR_ADD, y, 1), 2), ir_binary(b, IR_MUL, x, y), whole);
-    if (division->op == IR_DIV) return whole;
-    ir_node *rest = ir_binary(b, IR_SUB, x, ir_binary(b, IR_MUL, whole, y));
-    return division->flags & IR_SAFE ? rest : ir_select(b, ir_with_int(b, IR_EQ, y, 0), y, rest);
-}
-
 static ir_node *widened_pure(widener *w, ir_node *node) {
     ir_rewriter *r = &w->base.r;
     ir_node model = *node;
@@ -59,11 +47,11 @@ static ir_node *widened_pure(widener *w, ir_node *node) {
     if (w->mask && !is_uniform(&w->along, node) && !(stays_scalar(w, node) && w->mask == w->leading_lanes))
         model.flags &= (uint16_t)~IR_NO_WRAP;
     if (stays_scalar(w, node)) return ir_emit(r->b, &model);
+    ir_node *division = widened_division(w, node);
+    if (division) return division;
     model.type = ir_vector(node->type, w->lanes);
     for (uint32_t i = node->op == IR_SELECT && is_uniform(&w->along, ir_arg(node, 0)); i < node->args.count; i++)
         model.args.at[i] = vector_of(w, ir_arg(node, i));
-    if ((node->op == IR_DIV || node->op == IR_REM) && node->type == IR_I32 && ir_arg(node, 1)->op != IR_CONST)
-        return divided_as_doubles(r->b, node, model.args.at[0], model.args.at[1]);
     if ((model.flags & IR_SAFE) && ir_arg(node, 1)->op != IR_CONST) model.flags &= (uint16_t)~IR_SAFE;
     return ir_emit(r->b, &model);
 }

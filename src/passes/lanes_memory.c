@@ -27,6 +27,16 @@ static ir_node *access_own(widener *w, wide_access a, ir_node *index, bool is_un
     return before;
 }
 
+static ir_node *access_staged(widener *w, const wide_access *a, ir_node *block) {
+    ir_builder *b = w->base.r.b;
+    ir_type type = staged_type(a->original);
+    wide_access own = {.pointer = block,
+                       .value = a->value ? ir_cast(b, IR_CONVERT, type, a->value) : NULL,
+                       .type = ir_vector(type, w->lanes)};
+    ir_node *loaded = access_own(w, own, w->staged_row, true);
+    return a->value ? NULL : ir_cast(b, IR_CONVERT, ir_scalar(a->type), loaded);
+}
+
 // A short or negative stride: one wider access, masked to the elements meant, and a shuffle.
 static ir_node *access_spread(widener *w, wide_access a, ir_node *index, int stride) {
     ir_builder *b = w->base.r.b;
@@ -45,12 +55,15 @@ static ir_node *access_spread(widener *w, wide_access a, ir_node *index, int str
     return loaded ? shuffled(b, loaded, loaded, place_of, w->lanes) : NULL;
 }
 
+static ir_node *open_border(ir_builder *b, const wide_access *a, ir_node *indices, ir_node *usual) {
+    return open_unlikely(b, ir_unary(b, IR_ANY, both(b, ir_binary(b, IR_NE, indices, usual), a->mask)));
+}
+
 // Away from the border a clamped index is contiguous, which one comparison shows.
 static ir_node *access_clamped(widener *w, const wide_access *a, ir_node *indices) {
     ir_builder *b = w->base.r.b;
     ir_node *first = ir_make(b, IR_EXTRACT, IR_I32, IR_LIST(indices, ir_i32(b, 0)));
-    ir_node *strays = ir_binary(b, IR_NE, indices, ir_binary(b, IR_ADD, ir_splat(b, first, w->lanes), lane_numbers(w)));
-    ir_node *border = open_unlikely(b, ir_unary(b, IR_ANY, both(b, strays, a->mask)));
+    ir_node *border = open_border(b, a, indices, ir_binary(b, IR_ADD, ir_splat(b, first, w->lanes), lane_numbers(w)));
     ir_node *gathered = perform(b, a, indices);
     if (gathered) ir_yield(b, IR_LIST(gathered));
     ir_else(b, border);
@@ -58,6 +71,18 @@ static ir_node *access_clamped(widener *w, const wide_access *a, ir_node *indice
     if (contiguous) ir_yield(b, IR_LIST(contiguous));
     ir_nodes results = ir_close(b, border);
     return contiguous ? results.at[0] : NULL;
+}
+
+// Likewise, the lanes of a stepped index mostly read one element.
+static ir_node *load_stepped(widener *w, const wide_access *a, ir_node *indices) {
+    ir_builder *b = w->base.r.b;
+    ir_node *first = ir_make(b, IR_EXTRACT, IR_I32, IR_LIST(indices, ir_i32(b, 0)));
+    ir_node *border = open_border(b, a, indices, ir_splat(b, first, w->lanes));
+    ir_yield(b, IR_LIST(perform(b, a, indices)));
+    ir_else(b, border);
+    ir_node *is_wanted = a->mask ? ir_unary(b, IR_ANY, a->mask) : NULL;
+    ir_yield(b, IR_LIST(ir_splat(b, ir_load(b, ir_scalar(a->type), a->pointer, first, is_wanted, a->flags), w->lanes)));
+    return ir_close(b, border).at[0];
 }
 
 static ir_node *access_one_place(widener *w, wide_access a, ir_node *index) {
@@ -91,11 +116,8 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     ir_builder *b = w->base.r.b;
     ir_node *old_index = ir_arg(a.original, 1), *index = ir_mapped(&w->base.r, old_index);
     variation place = variation_of(&w->along, old_index), buffer = variation_of(&w->along, ir_arg(a.original, 0));
-    const ir_node *stage = ir_table_get(&w->staged, a.original);
-    if (stage) {
-        a = (wide_access){.pointer = (ir_node *)stage, .value = a.value, .type = a.type};
-        return access_own(w, a, w->staged_row, true);
-    }
+    ir_node *stage = ir_table_get(&w->staged, a.original);
+    if (stage) return access_staged(w, &a, stage);
     bool has_one_pointer = buffer.kind == UNIFORM;
     if (buffer.is_own)
         return access_own(w, a, place.kind == UNIFORM ? index : vector_of(w, old_index),
@@ -114,6 +136,7 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     if (has_one_pointer && place.kind == STRIDED && (place.stride == -1 || is_short))
         return access_spread(w, a, index, place.stride);
     if (has_one_pointer && place.kind == CLAMPED) return access_clamped(w, &a, index);
+    if (has_one_pointer && place.kind == STEPPED && !a.value) return load_stepped(w, &a, index);
     return perform(b, &a, vector_of(w, old_index));
 }
 

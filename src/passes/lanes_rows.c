@@ -11,13 +11,17 @@ typedef struct {
     ir_nodes row_start; // for each lane, the index at step 0 of the loop
 } stage;
 
+ir_type staged_type(const ir_node *access) {
+    return ir_scalar_bytes(accessed_type(access)) < 4 ? IR_I32 : accessed_type(access);
+}
+
 static bool walks_a_row(const variations *along, const variations *by_step, const ir_node *access) {
     const ir_region *body = access->region;
     variation place = variation_of(along, ir_arg(access, 1));
     bool is_scattered = place.kind == LINEAR || place.kind == VARYING || (place.kind == STRIDED && place.stride > 4);
     return (access->op == IR_LOAD || access->op == IR_STORE) && !ir_mask(access) && is_scattered &&
-           ir_scalar_bytes(accessed_type(access)) >= 4 && is_uniform(along, ir_arg(access, 0)) &&
-           !ir_is_inside(ir_arg(access, 0), body) && has_unit_stride(by_step, ir_arg(access, 1)) &&
+           is_uniform(along, ir_arg(access, 0)) && !ir_is_inside(ir_arg(access, 0), body) &&
+           has_unit_stride(by_step, ir_arg(access, 1)) &&
            is_computable(ir_arg(access, 1), body, IR_LIST(body->params.at[0]));
 }
 
@@ -50,6 +54,9 @@ ir_nodes row_accesses(const compilation *c, const variations *along, const ir_no
             can_move(c->function, all, node))
             vec_push(memory, &found, node);
     }
+    // Only one loop of a nest is staged, and the inner one does more.
+    ir_each_node (node, all)
+        if (found.count && node->op == IR_FOR && row_accesses(c, along, node).count) return IR_NONE;
     return found;
 }
 
@@ -80,23 +87,25 @@ static ir_node *row_mask(widener *w, unsigned lane, int side) {
 static void move_block(widener *w, const stage *s, ir_node *first, int side) {
     ir_builder *b = w->base.r.b;
     ir_node *pointer = ir_mapped(&w->base.r, ir_arg(s->access, 0)), *rows[LARGEST_SIDE];
-    ir_type type = ir_vector(accessed_type(s->access), (unsigned)side);
+    ir_type type = accessed_type(s->access), staged = staged_type(s->access);
     bool loads = s->access->op == IR_LOAD;
     for (unsigned group = 0; group < w->lanes; group += (unsigned)side) {
         ir_node *in_memory[LARGEST_SIDE], *in_block[LARGEST_SIDE];
         for (int i = 0; i < side; i++) {
             in_memory[i] = ir_binary(b, IR_ADD, s->row_start.at[group + (unsigned)i], first);
             in_block[i] = ir_i32(b, (int64_t)i * w->lanes + group);
-            rows[i] = loads ? ir_load(b, type, pointer, in_memory[i], row_mask(w, group + (unsigned)i, side),
-                                      s->access->flags & IR_READ_ONLY)
-                            : ir_load(b, type, s->block, in_block[i], NULL, 0);
+            rows[i] = loads ? ir_load(b, ir_vector(type, (unsigned)side), pointer, in_memory[i],
+                                      row_mask(w, group + (unsigned)i, side), s->access->flags & IR_READ_ONLY)
+                            : ir_load(b, ir_vector(staged, (unsigned)side), s->block, in_block[i], NULL, 0);
+            rows[i] = ir_cast(b, IR_CONVERT, staged, rows[i]);
         }
         transpose(b, rows, side);
         for (int i = 0; i < side; i++) {
             if (loads)
                 ir_store(b, s->block, in_block[i], rows[i], NULL, 0);
             else
-                ir_store(b, pointer, in_memory[i], rows[i], row_mask(w, group + (unsigned)i, side), 0);
+                ir_store(b, pointer, in_memory[i], ir_cast(b, IR_CONVERT, type, rows[i]),
+                         row_mask(w, group + (unsigned)i, side), 0);
         }
     }
 }
@@ -112,7 +121,7 @@ static void widen_slice(widener *w, ir_node *value, const ir_region *body) {
 static stage stage_for(widener *w, ir_node *access, int side) {
     ir_builder *b = w->base.r.b;
     stage s = {
-        access, ir_allocate(b, IR_PRIVATE, (uint64_t)side * w->lanes * ir_scalar_bytes(accessed_type(access))), {0}};
+        access, ir_allocate(b, IR_PRIVATE, (uint64_t)side * w->lanes * ir_scalar_bytes(staged_type(access))), {0}};
     ir_map(&w->base.r, access->region->params.at[0], ir_i32(b, 0));
     widen_slice(w, ir_arg(access, 1), access->region);
     ir_node *starts = vector_of(w, ir_arg(access, 1));
@@ -144,7 +153,7 @@ static ir_nodes widen_block_steps(widener *w, const ir_node *loop, ir_node *firs
 static int block_side(const widener *w, ir_nodes accesses) {
     unsigned side = w->lanes < LARGEST_SIDE ? w->lanes : LARGEST_SIDE;
     ir_each_node (access, accesses) {
-        unsigned fitting = w->base.c->target->vector_bytes / ir_scalar_bytes(accessed_type(access));
+        unsigned fitting = w->base.c->target->vector_bytes / ir_scalar_bytes(staged_type(access));
         if (fitting < side) side = fitting;
     }
     return (int)side;

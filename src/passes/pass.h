@@ -53,6 +53,7 @@ void distribute_kernels(const compilation *c);
 void flatten_deep_nests(const compilation *c);
 void enclose_bands(const compilation *c);
 void overrun_bands(const compilation *c);
+void cut_loops_into_strips(const compilation *c);
 void keep_rows(const compilation *c);
 void unroll_short_loops(const compilation *c);
 void rank_guards(const compilation *c);

@@ -51,6 +51,7 @@ static const struct {
     {"read-only", mark_read_only},
     {"bands", enclose_bands},
     {"overrun", overrun_bands},
+    {"strips", cut_loops_into_strips},
     {"keep", keep_rows},
     {"unroll", unroll_short_loops},
     {"ranks", rank_guards}, // the last pass that knows Java's order

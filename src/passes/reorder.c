@@ -15,9 +15,10 @@ typedef struct {
     const ir_node *flat, *width;
 } reorderer;
 
+// A `reduce` counts as one, since its terms may come in any order.
 static bool has_only_plain_accesses(const ir_region *region) {
-    return !(region_traits(region) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_COMBINES | IR_OP_ALLOCATES)) &&
-           !region_contains(region, IR_COMPARE_SWAP);
+    return !region_contains(region, IR_ATOMIC) && !region_contains(region, IR_COMPARE_SWAP) &&
+           !(region_traits(region) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_ALLOCATES));
 }
 
 static bool has_independent_trips(const ir_function *function, const ir_node *loop) {
@@ -49,7 +50,9 @@ static void copy_as_parallel(ir_rewriter *r, const ir_node *loop) {
 static const ir_node *liftable_parallel(const ir_function *function, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
     const ir_node *inner = body->nodes.count >= 2 ? body->nodes.at[body->nodes.count - 2] : NULL;
-    if (loop->results.count || !inner || inner->op != IR_PARALLEL || !has_only_plain_accesses(body)) return NULL;
+    if (loop->results.count || !inner || inner->op != IR_PARALLEL || !has_only_plain_accesses(body) ||
+        region_contains(body, IR_REDUCE))
+        return NULL;
     ir_each_node (count, inner->args)
         if (!is_computable(count, body, IR_NONE)) return NULL;
     ir_nodes all = ir_all_nodes(function->memory, body);

@@ -15,6 +15,20 @@ bool has_unit_stride(const variations *all, const ir_node *value) {
     return variation_of(all, value).kind == STRIDED && variation_of(all, value).stride == 1;
 }
 
+bool is_remainder(const ir_node *division) {
+    return division->op == IR_REM || division->op == IR_UREM || division->op == IR_AND;
+}
+
+uint32_t period_of(const ir_node *node) {
+    enum { SHORTEST_PERIOD = 16 };
+    if (node->type != IR_I32 || node->args.count != 2 || ir_arg(node, 1)->op != IR_CONST) return 0;
+    int64_t constant = (int64_t)ir_arg(node, 1)->imm, period = 0;
+    if (node->op == IR_DIV || node->op == IR_UDIV || node->op == IR_REM || node->op == IR_UREM) period = constant;
+    if (node->op == IR_SHR || node->op == IR_USHR) period = INT64_C(1) << (constant & 31);
+    if (node->op == IR_AND && !(constant & (constant + 1))) period = constant + 1;
+    return period >= SHORTEST_PERIOD && period <= INT32_MAX ? (uint32_t)period : 0;
+}
+
 bool is_far_apart(variation place) {
     enum { WIDEST_DENSE_STRIDE = 4 };
     return place.kind == LINEAR || place.kind == VARYING ||
@@ -54,18 +68,30 @@ static variation either(variation x, variation y, bool together) {
     return result;
 }
 
+static variation jumping(variation_kind kind, variation x, variation y) {
+    return (variation){.kind = kind, .period = x.period && (!y.period || x.period < y.period) ? x.period : y.period};
+}
+
+static bool is_nearly_uniform(variation x) {
+    return x.kind == UNIFORM || x.kind == STEPPED;
+}
+
 static variation index_arithmetic(const ir_node *node, variation x, variation y) {
     const ir_node *right = ir_arg(node, 1);
+    if (is_nearly_unit(x) && period_of(node))
+        return jumping(is_remainder(node) ? CLAMPED : STEPPED, x, (variation){.period = period_of(node)});
+    if (is_nearly_uniform(x) && is_nearly_uniform(y)) return jumping(STEPPED, x, y);
     bool both_constant = x.kind <= STRIDED && y.kind <= STRIDED, both_linear = x.kind <= LINEAR && y.kind <= LINEAR;
     bool one_uniform = x.kind == UNIFORM || y.kind == UNIFORM;
-    variation linear = {.kind = LINEAR}, clamped = {.kind = CLAMPED};
+    variation linear = {.kind = LINEAR}, clamped = jumping(CLAMPED, x, y);
+    bool shifts_x = is_nearly_unit(x) && is_nearly_uniform(y), shifts_y = is_nearly_unit(y) && is_nearly_uniform(x);
     switch (node->op) {
     case IR_ADD:
         if (both_constant) return strided((int64_t)x.stride + y.stride);
-        return both_linear ? linear : one_uniform && (x.kind == CLAMPED || y.kind == CLAMPED) ? clamped : varying;
+        return both_linear ? linear : shifts_x || shifts_y ? clamped : varying;
     case IR_SUB:
         if (both_constant) return strided((int64_t)x.stride - y.stride);
-        return both_linear ? linear : y.kind == UNIFORM && x.kind == CLAMPED ? clamped : varying;
+        return both_linear ? linear : shifts_x ? clamped : varying;
     case IR_MUL:
         if (both_constant && right->op == IR_CONST) return strided(x.stride * (int64_t)right->imm);
         return both_linear && one_uniform ? linear : varying;
@@ -73,10 +99,7 @@ static variation index_arithmetic(const ir_node *node, variation x, variation y)
     case IR_MAX: return one_uniform ? either(x, y, false) : varying;
     case IR_REM:
     case IR_UREM:
-    case IR_AND: {
-        bool has_short_period = right->op == IR_CONST && (int64_t)right->imm < 63;
-        return is_nearly_unit(x) && y.kind == UNIFORM && !has_short_period ? clamped : varying;
-    }
+    case IR_AND: return shifts_x && right->op != IR_CONST ? clamped : varying;
     default: return varying;
     }
 }

@@ -9,13 +9,15 @@ typedef enum {
     STRIDED, // an i32 that grows by the constant `stride` (wrapping)
     LINEAR,  // an i32 that grows by a uniform amount known only at run time
     CLAMPED, // an i32 that grows by one nearly everywhere, as a clamped or wrapped-around index does
+    STEPPED, // an i32 that is the same nearly everywhere, as the number of an index's block is
     VARYING,
 } variation_kind;
 
 typedef struct {
     variation_kind kind;
     int32_t stride;
-    bool is_own; // a pointer to memory that each iteration has for itself
+    uint32_t period; // how many iterations lie between the jumps of a clamped or stepped value; 0 if unknown
+    bool is_own;     // a pointer to memory that each iteration has for itself
     bool is_set;
 } variation;
 
@@ -35,6 +37,9 @@ variations variations_between_barriers(arena *memory, const ir_region *region, i
 variation variation_of(const variations *all, const ir_node *value);
 bool is_uniform(const variations *all, const ir_node *value);
 bool has_unit_stride(const variations *all, const ir_node *value);
+bool is_remainder(const ir_node *division);
+// The constant divisor of an i32 division, remainder, shift or mask, if it is as large as a vector is long; or 0.
+uint32_t period_of(const ir_node *node);
 // Whether an index that varies so takes neighbouring iterations to places far apart.
 bool is_far_apart(variation place);
 // Whether iterations may take different ways through an if, loop or for.

@@ -35,6 +35,8 @@ ir_node *active_lanes(widener *w);
 // Lane i of the result is lane `sources[i]` of x and y joined.
 ir_node *shuffled(ir_builder *b, ir_node *x, ir_node *y, const int *sources, unsigned count);
 
+// NULL if the node is no division that needs more than a vector type.
+ir_node *widened_division(widener *w, const ir_node *node);
 void widen_access(widener *w, ir_node *access);
 void widen_guard(widener *w, ir_node *guard);
 void widen_if(widener *w, ir_node *branch);
@@ -47,5 +49,7 @@ ir_nodes widen_uniform_for(widener *w, const ir_node *loop, ir_node *from, ir_no
 
 // The accesses of a `for` that walk along a row of their own in each lane, and can be done in transposed blocks.
 ir_nodes row_accesses(const compilation *c, const variations *along, const ir_node *loop);
+// Bytes and shorts are staged as ints, which processors shuffle best.
+ir_type staged_type(const ir_node *access);
 // Returns false if the loop has none.
 bool widen_loop_over_rows(widener *w, ir_node *loop);

@@ -43,6 +43,7 @@ final class Suite {
                 judged("convolution", Rival.PLAIN, 0.95, () -> Learning.convolutionOf(n / 16, n / 16)),
                 judged("kmeans", Rival.PLAIN, 0.95, () -> Learning.nearestOf(length / 64, 64, 32)),
                 judged("cosines", Rival.PLAIN, 0.95, () -> Learning.cosinesOf(n, n, 384)),
+                judged("quantised", Rival.PLAIN, 0.95, () -> Learning.quantisedOf(gpu ? 32768 : 16384, 4096)),
                 judged("saxpy", Rival.COPY, 0.85, () -> Streaming.saxpyOf(length)),
                 judged("sum", Rival.COPY, 0.85, () -> Streaming.sumOf(2 * length)),
                 judged("matvec", Rival.COPY, 0.85, () -> Streaming.matrixVectorOf(gpu ? 12288 : 8000)),

@@ -33,7 +33,7 @@ final class Grammar {
     private static final Pattern WEIGHT = Pattern.compile("(\\d+)x (.*)");
     private static final Map<String, List<Production>> RULES = parse(
             Expressions.NUMBERS + Expressions.OBJECTS + Statements.RULES + Programs.LOOPS + Programs.GROUPS
-                    + Nests.TILED + Nests.SWEEPS + Nests.STREAMS + Nests.GRAPHS + Nests.RANGES);
+                    + Nests.TILED + Nests.SWEEPS + Nests.STREAMS + Nests.BLOCKS + Nests.GRAPHS + Nests.RANGES);
 
     /** Text and directives alternate in `parts`, beginning with text. */
     record Production(int weight, List<String> parts) {

@@ -224,6 +224,49 @@ final class Nests {
               Math.max(`stream-value`, `stream-value`)
             """;
 
+    /** Rows of any type whose index is split into a block and a place in it. */
+    static final String BLOCKS = """
+            blocks:
+              `T=one byte, byte, short, char, int, float` `P=one 16, 32, 32, 64` public Call apply(Data d) {
+                  int m = `one 1, 7, 16, 37, 70`; int n = `one 0, 9, 32, 64, 96, 100, 256, 300`;
+                  int length = 2 * m * (n + 200);
+                  return call(Self::kernel, d.%Ts(length), d.%Ts(length), d.ints(length), d.ints(1), m, n,
+                  `one 0, 0, 1, 16, 32, 45`);}
+                  static void kernel(%T[] a, %T[] out, int[] b, @Reduce int[] total, int m, int n, int s) {
+                  for (@Parallel int i = 0; i < m; i++) {`block-row`}}
+            block-row:
+              4x int sum = 0; for (int j = `block-start`; j < n; j++) {sum = sum * 3 + `block-value*5`; `block-store`}
+                  out[m * n + i] = (%T) sum;
+              3x for (@Parallel int j = `block-start`; j < n; j++) {int sum = `block-value*5`; `block-store`}
+              int sum = 0; for (int q = 0; q < n / %P; q++) {for (int k = 0; k < %P; k++) {int j = q * %P + k;
+                  sum += `block-value*4`; `block-store`} sum ^= b[i * n + q];} out[m * n + i] = (%T) sum;
+              2x for (int j = `block-start`; j < n; j++) {int sum = `block-value*3`; total[0] += sum; `block-store`}
+            block-start:
+              3x 0
+              2x s
+              `one 5, 32, i`
+            block-store:
+              2x -
+              2x out[i * n + j] `one =, +=` (%T) sum;
+              if (`one sum > 0, i % 3 == 0, j % %P != 0`) {out[i * n + j] = (%T) (sum + `block-value*2`);}
+            block-value:
+              j
+              3x (int) a[i * n + j]
+              3x b[`block-number`]
+              3x (int) a[`block-number` * `one 1, 2` + `block-place`]
+              `block-place`
+              `block-number`
+              (j - s - 40) `one /, %, >>, >>>, &` `one %P, 4, 31, n + 1`
+              9x (`block-value` `one +, -, *` `block-value`)
+            block-number:
+              2x (i * (n / %P) + j / %P)
+              3x (`one j, j + s, i * n + j, i * n + j + s, i * 64 + j, n - j` `one / %P, / %P, >> 4, >>> 5, / 24`)
+              ((j + s) / (n / 2 + 1))
+            block-place:
+              3x (`one j, j + s, i * n + j, i + j` `one % %P, % %P, & 15, & 127, % 24`)
+              ((j + s) % (n / 2 + 1))
+            """;
+
     /** Chains of tasks over three arrays. A task never writes the array `y`, which it may read away from its index. */
     static final String GRAPHS = """
             graph:

@@ -19,7 +19,7 @@ final class Programs {
     /** In `loop`, each id below h.n comes up at most once. `from` is read anywhere, and `to` is written at the id. */
     static final String LOOPS = """
             program:
-              34x `apply` call(Self::kernel, h, from, to)`again`;}
+              30x `apply` call(Self::kernel, h, from, to)`again`;}
                   static void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loops`}
               4x `apply` call(new Self()::kernel, h, from, to).then(call(Self::second, h, to, from));}
                   void kernel(Host h, int[] from, int[] to) {`maybe-risk` `loop`}
@@ -31,6 +31,7 @@ final class Programs {
               7x `nest`
               6x `sweeps`
               8x `streams`
+              4x `blocks`
               5x `graph`
               10x `ranges`
             apply:

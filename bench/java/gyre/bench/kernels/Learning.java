@@ -7,12 +7,14 @@ import java.util.List;
 import java.util.stream.IntStream;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.math.TornadoMath;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
 /** Kernels from machine learning whose nests are not a product's: deeper, imperfect, or over short rows. */
 public final class Learning {
     private static final int SIDE = 128;
     private static final int PADDED = SIDE + 2;
+    private static final int BLOCK = 32;
 
     private Learning() { }
 
@@ -78,6 +80,32 @@ public final class Learning {
                 new Products(m, n, k).task(Learning::nearest, points, centres, out),
                 Workload.cells(out, 1, (i, j) -> leastSquare(points, centres, i, n, k)), "nearest",
                 Check.EVERY_ELEMENT);
+    }
+
+    static void quantised(ByteArray weights, FloatArray scales, FloatArray x, FloatArray y, int m, int n) {
+        for (@Parallel int i = 0; i < m; i++) {
+            y.set(i, weighted(weights, scales, x, i, n));
+        }
+    }
+
+    private static float weighted(ByteArray weights, FloatArray scales, FloatArray x, int i, int n) {
+        float sum = 0;
+        for (int j = 0; j < n; j++) {
+            sum += weights.get(i * n + j) * scales.get((i * n + j) / BLOCK) * x.get(j);
+        }
+        return sum;
+    }
+
+    /** A language model's matrix times a vector: each block of 8-bit weights has a scale. */
+    public static Workload quantisedOf(int m, int n) {
+        ByteArray weights = new ByteArray(m * n);
+        RandomData.fill(m * n, (random, at) -> weights.set(at, (byte) random.nextInt()));
+        FloatArray scales = RandomData.floats(m * n / BLOCK);
+        FloatArray x = RandomData.floats(n);
+        FloatArray y = new FloatArray(m);
+        return new Workload(new Shape(1, m, n, 0), List.of(weights, scales, x, y), (1 + 4.0 / BLOCK) * m * n, Unit.GB,
+                Workload.Task.of(graph -> graph.task("kernel", Learning::quantised, weights, scales, x, y, m, n)),
+                Workload.cells(y, 1, (i, j) -> weighted(weights, scales, x, i, n)), "quantised", Check.EVERY_ELEMENT);
     }
 
     static void cosines(FloatArray a, FloatArray b, FloatArray c, int m, int n, int k) {
