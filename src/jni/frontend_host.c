@@ -20,8 +20,10 @@ static bool has_thrown(host *self, const char *problem, error *failure) {
     if (!thrown) return false;
     jclass type = (*env)->GetObjectClass(env, thrown);
     bool lacks_memory = (*env)->IsAssignableFrom(env, type, java.out_of_memory);
+    bool lacks_stack = (*env)->IsAssignableFrom(env, type, java.stack_overflow);
     if (lacks_memory) out_of_memory(failure);
-    char *name = lacks_memory ? NULL : self->class_name(self, (host_object)type, failure);
+    if (lacks_stack) error_set(failure, ERROR_REFUSED, "this thread's stack has no room to ask the JVM: raise -Xss");
+    char *name = lacks_memory || lacks_stack ? NULL : self->class_name(self, (host_object)type, failure);
     if (name) error_set(failure, ERROR_REFUSED, "%s (%s)", problem, strrchr(name, '/') ? strrchr(name, '/') + 1 : name);
     memory_free(name);
     (*env)->DeleteLocalRef(env, type);

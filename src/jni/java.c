@@ -97,6 +97,7 @@ static bool find_classes(JNIEnv *env) {
         {&java.cache_folder, "gyre/internal/CacheFolder"},
         {&java.keeper, "gyre/internal/Keeper"},
         {&java.open_plans, "gyre/internal/OpenPlans"},
+        {&java.stack_overflow, "java/lang/StackOverflowError"},
         {&java.out_of_memory, "java/lang/OutOfMemoryError"},
     };
     for (size_t i = 0; i < COUNT_OF(classes); i++) {

@@ -1,11 +1,12 @@
-// Lowers the guards of scalar code: report, then leave the iteration. Each costs the hot path a compare and a branch.
+// Lowers the guards of scalar code: leave the iteration, and report at its end. Each costs the hot path a compare and a
+// branch.
 #include "passes/code.h"
 #include "passes/pass.h"
 #include "passes/ranks.h"
 
 typedef struct {
     pass base;
-    ir_node *exit;         // the block that a failing iteration leaves
+    ir_node *exit;         // the block that a failing iteration leaves, with the failure's details
     ir_node *alive;        // private; used instead where every work-item must reach every barrier
     ir_node *group_failed; // shared
 } lowerer;
@@ -28,12 +29,15 @@ static void lower_guard(lowerer *l, const ir_node *guard) {
     ir_builder *b = r->b;
     ir_nodes args = ir_mapped_list(r, guard->args);
     ir_node *failed = open_unlikely(b, both(b, ir_not(b, args.at[0]), l->alive ? is_raised(b, l->alive) : NULL));
-    report_failure(b, guard, args.at[1], args.at[2], args.at[GUARD_RANK], args.at[GUARD_STATUS]);
+    ir_nodes details = failure_details(b, guard, args.at[1], args.at[2], args.at[GUARD_RANK]);
     if (l->alive) {
+        report_failure(b, details, args.at[GUARD_STATUS]);
         set_flag(b, l->alive, false);
         set_flag(b, l->group_failed, true);
     } else {
-        ir_jump(b, IR_BREAK, l->exit, IR_NONE);
+        for (uint32_t i = l->exit->results.count; i < details.count; i++)
+            ir_add_result(b, l->exit, details.at[i]->type);
+        ir_jump(b, IR_BREAK, l->exit, details);
     }
     ir_close(b, failed);
 }
@@ -82,7 +86,7 @@ static bool copy_for_the_living(lowerer *l, ir_node *node) {
 // Copies a region that is one iteration, or one work-item.
 static void copy_iteration(lowerer *l, const ir_region *body, ir_nodes params) {
     ir_builder *b = l->base.r.b;
-    ir_node *outer_exit = l->exit;
+    ir_node *outer_exit = l->exit, *whole = ir_open(b, IR_BLOCK, IR_NONE);
     l->exit = ir_open(b, IR_BLOCK, IR_NONE);
     if (!l->base.c->target->leaving_releases_barrier && region_contains(body, IR_BARRIER)) {
         l->alive = ir_allocate(b, IR_PRIVATE, 4);
@@ -92,7 +96,11 @@ static void copy_iteration(lowerer *l, const ir_region *body, ir_nodes params) {
         ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
     }
     inline_with(&l->base.r, body, params);
-    ir_close(b, l->exit);
+    bool may_leave = l->exit->results.count > 0;
+    if (may_leave) ir_jump(b, IR_BREAK, whole, IR_NONE);
+    ir_nodes details = ir_close(b, l->exit);
+    if (may_leave) report_failure(b, details, ir_mapped(&l->base.r, status_of(b->memory, body->owner)));
+    ir_close(b, whole);
     l->exit = outer_exit;
     l->alive = NULL;
 }

@@ -32,8 +32,10 @@ void widen_guard(widener *w, ir_node *guard) {
     ir_yield(b, IR_LIST(ir_not(b, ir_make(b, IR_EXTRACT, IR_BOOL, IR_LIST(failing, next))), next));
     ir_node *lane = ir_close(b, search).at[0];
     ir_node *rank = ir_arg(guard, GUARD_RANK);
-    report_failure(b, guard, lane_of(w, ir_arg(guard, 1), lane), lane_of(w, ir_arg(guard, 2), lane),
-                   lane_of(w, rank, lane), ir_mapped(r, ir_arg(guard, GUARD_STATUS)));
+    report_failure(b,
+                   failure_details(b, guard, lane_of(w, ir_arg(guard, 1), lane), lane_of(w, ir_arg(guard, 2), lane),
+                                   lane_of(w, rank, lane)),
+                   ir_mapped(r, ir_arg(guard, GUARD_STATUS)));
     if (all_or_none) {
         ir_jump(b, IR_BREAK, w->scope, w->scope_zeros);
         ir_close(b, failed);

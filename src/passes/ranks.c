@@ -104,17 +104,21 @@ static uint32_t failure_position(ir_function *function, const ir_node *guard) {
     return count;
 }
 
-void report_failure(ir_builder *b, const ir_node *guard, ir_node *value_a, ir_node *value_b, ir_node *rank,
-                    ir_node *status) {
-    ir_node *details[IR_FAILURE_WORDS] = {
+ir_nodes failure_details(ir_builder *b, const ir_node *guard, ir_node *value_a, ir_node *value_b, ir_node *rank) {
+    return joined(b->memory, IR_LIST(value_a, value_b, rank, ir_i32(b, failure_position(b->function, guard))), IR_NONE);
+}
+
+void report_failure(ir_builder *b, ir_nodes details, ir_node *status) {
+    ir_node *value_a = details.at[0], *value_b = details.at[1], *rank = details.at[2];
+    ir_node *parts[IR_FAILURE_WORDS] = {
         unsigned_part(b, value_a, 0),
         ir_binary(b, IR_OR, unsigned_part(b, value_a, -24), unsigned_part(b, value_b, 8)),
         unsigned_part(b, value_b, -16),
-        ir_i64(b, failure_position(b->function, guard)),
+        to_i64(b, details.at[3]),
     };
     ir_node *order = ir_with_int(b, IR_SHL, ir_with_int(b, IR_MIN, rank, IR_LAST_RANK), IR_FAILURE_DETAIL_BITS);
     for (int word = 0; word < IR_FAILURE_WORDS; word++) {
-        ir_node *low = ir_with_int(b, IR_AND, details[word], (1 << IR_FAILURE_DETAIL_BITS) - 1);
+        ir_node *low = ir_with_int(b, IR_AND, parts[word], (1 << IR_FAILURE_DETAIL_BITS) - 1);
         ir_nodes args = IR_LIST(status, ir_i32(b, word), ir_binary(b, IR_OR, order, low));
         ir_emit(b, &(ir_node){.op = IR_ATOMIC, .type = IR_I64, .imm = IR_MIN, .args = args});
     }
