@@ -35,8 +35,9 @@ static void lower_guard(lowerer *l, const ir_node *guard) {
         set_flag(b, l->alive, false);
         set_flag(b, l->group_failed, true);
     } else {
-        for (uint32_t i = l->exit->results.count; i < details.count; i++)
-            ir_add_result(b, l->exit, details.at[i]->type);
+        static const char *const names[] = {"badValue", "itsLimit", "rank", "failedCheck"};
+        for (uint32_t i = l->exit->results.count; i < COUNT_OF(names); i++)
+            ir_add_result(b, l->exit, details.at[i]->type)->text = names[i];
         ir_jump(b, IR_BREAK, l->exit, details);
     }
     ir_close(b, failed);
