@@ -73,7 +73,8 @@ bool split_row_loop(const compilation *c, const nest_axes *axes, const ir_node *
     ir_nodes all = ir_all_nodes(memory, body);
     if (is_counted && !has_independent_stores(c->function, &by_trip, all)) return false;
     ir_each_node (node, all)
-        split->walks_rows |= is_access(node) && is_scattered(axes, node) && has_unit_stride(&by_trip, ir_arg(node, 1));
+        split->walks_rows |=
+            is_access(node) && is_scattered(axes, node) && is_nearly_unit(variation_of(&by_trip, ir_arg(node, 1)));
     unsigned cost = 0;
     bool has_touched = false;
     ir_each_node (node, body->nodes) {

@@ -53,7 +53,7 @@ static variation strided(int64_t stride) {
     return (int32_t)stride ? (variation){.kind = STRIDED, .stride = (int32_t)stride} : uniform;
 }
 
-static bool is_nearly_unit(variation x) {
+bool is_nearly_unit(variation x) {
     return x.kind == CLAMPED || (x.kind == STRIDED && x.stride == 1);
 }
 

@@ -37,6 +37,8 @@ variations variations_between_barriers(arena *memory, const ir_region *region, i
 variation variation_of(const variations *all, const ir_node *value);
 bool is_uniform(const variations *all, const ir_node *value);
 bool has_unit_stride(const variations *all, const ir_node *value);
+// A unit stride, or a clamped one.
+bool is_nearly_unit(variation x);
 bool is_remainder(const ir_node *division);
 // The constant divisor of an i32 division, remainder, shift or mask, if it is as large as a vector is long; or 0.
 uint32_t period_of(const ir_node *node);
