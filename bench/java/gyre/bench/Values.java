@@ -8,12 +8,13 @@ import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.DoubleArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
-/** Moves and compares the elements of float, double and int arrays, as the bytes that the native peers read. */
+/** Moves and compares the elements of a workload's arrays, as the bytes that the native peers read. */
 final class Values {
     private static final int BLOCK = 1 << 16;
 
@@ -31,6 +32,8 @@ final class Values {
                 bytes.putFloat(i * Float.BYTES, floats.get(i));
             } else if (array instanceof IntArray ints) {
                 bytes.putInt(i * Integer.BYTES, ints.get(i));
+            } else if (array instanceof ByteArray weights) {
+                bytes.put(i, weights.get(i));
             } else {
                 bytes.putDouble(i * Double.BYTES, ((DoubleArray) array).get(i));
             }
@@ -43,6 +46,8 @@ final class Values {
                 floats.set(i, bytes.getFloat(i * Float.BYTES));
             } else if (array instanceof IntArray ints) {
                 ints.set(i, bytes.getInt(i * Integer.BYTES));
+            } else if (array instanceof ByteArray weights) {
+                weights.set(i, bytes.get(i));
             } else {
                 ((DoubleArray) array).set(i, bytes.getDouble(i * Double.BYTES));
             }
