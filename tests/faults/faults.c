@@ -45,6 +45,10 @@ bool fault_lasts(void) {
     return fault.kind != FAULT_NONE && fault.has_struck && fault.lasts;
 }
 
+bool fault_has_lost_device(void) {
+    return fault.kind == FAULT_DEVICE && fault_lasts();
+}
+
 long live_blocks(void) {
     return blocks;
 }

@@ -20,6 +20,7 @@ void fault_disarm(void);
 bool fault_strikes(fault_kind kind);
 bool fault_has_struck(void);
 bool fault_lasts(void);
+bool fault_has_lost_device(void);
 
 // Blocks from base/memory.h that have not been freed.
 long live_blocks(void);

@@ -67,7 +67,8 @@ outcome step_launch(const void *queue, const void *kernel) {
 
 void complete_commands(void) {
     pthread_mutex_lock(&lock);
-    for (long i = 0; i < copy_count && !fault_lasts(); i++) memcpy(copies[i].to, copies[i].from, copies[i].bytes);
+    for (long i = 0; i < copy_count && !fault_has_lost_device(); i++)
+        memcpy(copies[i].to, copies[i].from, copies[i].bytes);
     copy_count = 0;
     pthread_mutex_unlock(&lock);
 }

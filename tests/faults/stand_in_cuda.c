@@ -25,8 +25,8 @@ static cu_result in_context(outcome result) {
 }
 
 static outcome push_context(void) {
-    contexts += !fault_lasts();
-    return fault_lasts() ? IS_LOST : WORKS;
+    contexts += !fault_has_lost_device();
+    return fault_has_lost_device() ? IS_LOST : WORKS;
 }
 
 // CUDA reports an earlier command's error when it has waited.
