@@ -37,4 +37,6 @@ typedef struct {
     bool optimises; // false keeps each kernel as it was written: no tiling, no staging
     bool validates; // run the validator after every pass
     bool dumps;     // print the IR after every pass, on standard error
+
+    bool decodes_half_bits; // HalfFloat's bits, converted straight to a float, give its value
 } ir_options;

@@ -33,6 +33,7 @@ void drop_guards(const compilation *c);
 void spell_extremes(const compilation *c);
 void find_reductions(const compilation *c);
 void warn_of_races(const compilation *c);
+void protect_broadcasts(const compilation *c);
 void apply_math_mode(const compilation *c);
 void reuse_loads(const compilation *c);
 void forward_memory(const compilation *c);

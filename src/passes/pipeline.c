@@ -27,6 +27,7 @@ static const struct {
     {"extremes", spell_extremes},
     {"reductions", find_reductions}, // before forwarding and fusing hide the pattern
     {"races", warn_of_races},
+    {"broadcasts", protect_broadcasts},
     {"narrow", narrow_elementary}, // before the lane count is chosen
     {"forward", forward_memory},
     {"math", apply_math_mode},

@@ -61,7 +61,9 @@ static ir_function *translate(const runtime *owner, arena *memory, const task_re
 offline_outputs offline_compile(runtime *owner, arena *memory, const offline_request *request) {
     device *model = model_of(owner, memory, request->target);
     ir_options options = read_options(owner, memory);
-    ir_function *function = translate(owner, memory, &request->task);
+    task_request task = request->task;
+    task.decodes_half_bits = options.decodes_half_bits;
+    ir_function *function = translate(owner, memory, &task);
     passes_run(function, &model->target, &options);
     offline_outputs outputs = {0};
     if (request->wants_ir) {

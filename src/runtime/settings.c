@@ -24,6 +24,7 @@ static const option options[] = {
     OPTION("tornado.enable.fma", FMA, compiler.math),
     OPTION("gyre.math", MATH, compiler.math),
     OPTION("gyre.checks", SWITCH, compiler.checks),
+    OPTION("gyre.decodeHalfBits", SWITCH, compiler.decodes_half_bits),
     OPTION("gyre.optimise", SWITCH, compiler.optimises),
     OPTION("gyre.validate", SWITCH, compiler.validates),
     OPTION("gyre.explain", SWITCH, explains),
