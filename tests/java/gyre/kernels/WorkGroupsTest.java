@@ -193,6 +193,18 @@ class WorkGroupsTest {
         same(d -> call(WorkGroupsTest::ids, context, d.ints(3 * 12 * x * y * z)).on(grid(2, 3, 2, x, y, z)));
     }
 
+    static void firstItemAlone(KernelContext c, int[] values) {
+        if (c.globalIdx == 0) {
+            values[0] += values[values.length - 1];
+        }
+    }
+
+    @Test
+    void onlyTheFirstItemWorks() {
+        sameAt(GROUP_SIZES,
+                (d, n) -> call(WorkGroupsTest::firstItemAlone, context, d.ints(GROUPS * n)).on(grid(GROUPS, n)));
+    }
+
     @Test
     void aBarrierInALoop() {
         sameAt(GROUP_SIZES, (d, n) -> call(WorkGroupsTest::treeSum, context, d.floats(GROUPS * n), d.floats(GROUPS))
