@@ -180,7 +180,8 @@ int main(void) {
     };
     if (!choose_device()) return 1;
     int failed = cmocka_run_group_tests_name("as it is", tests, NULL, NULL);
-    ((portable_device *)tested)->features = (portable_features){.has_f64 = tested->target.has_f64};
+    portable_features *features = &((portable_device *)tested)->features;
+    *features = (portable_features){.has_f64 = features->has_f64, .masks_local_ids = features->masks_local_ids};
     if (!tested->methods->open(tested, &failure)) return 1;
     return failed + cmocka_run_group_tests_name("without optional features", tests, NULL, NULL);
 }

@@ -118,12 +118,6 @@ static ir_node *through_double(lowering *l, const ir_node *node, ir_nodes args) 
     return unfolded_cast(b, IR_F32, ir_make(b, node->op, IR_F64, wide));
 }
 
-// Intel's CPU runtime 2023.2 skips the work-item for which `group * size + local == 0`, unless the sum is hidden.
-static ir_node *sum_against_zero(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
-    if (x->op != IR_ADD || x->type != IR_I32 || ir_arg(x, 1)->op == IR_CONST || !ir_is_int(y, 0)) return NULL;
-    return ir_binary(b, op, ir_unary(b, IR_POPCOUNT, x), y);
-}
-
 static ir_node *replacement(lowering *l, const ir_node *node, ir_nodes args) {
     ir_builder *b = l->rewriter.b;
     ir_node *x = args.at[0];
@@ -139,8 +133,6 @@ static ir_node *replacement(lowering *l, const ir_node *node, ir_nodes args) {
     case IR_MIN:
     case IR_MAX: return is_float ? float_extreme(b, node->op, x, args.at[1]) : NULL;
     case IR_CONVERT: return is_float && ir_is_integer(node->type) ? saturate(b, node->type, x) : NULL;
-    case IR_EQ:
-    case IR_NE: return sum_against_zero(b, node->op, x, args.at[1]);
     case IR_CTZ: return trailing_zeros(b, x);
     case IR_DP4A: return dot_of_bytes(b, x, args.at[1], args.at[2]);
     case IR_FROM_HALF: return from_half(b, x);

@@ -144,6 +144,8 @@ static void add_parameters(lowering *l, const ir_node *launch) {
     for (size_t i = 0; i < COUNT_OF(id_names); i++)
         vec_push(b->memory, &l->kernel.ids, ir_add_param(b->function, IR_I32, id_names[i]));
     ir_map_list(&l->rewriter, launch->regions[0]->params, l->kernel.ids);
+    for (size_t i = 3; l->features->masks_local_ids && i < COUNT_OF(id_names); i++)
+        ir_map(&l->rewriter, ir_region_param(launch, i), ir_with_int(b, IR_AND, l->kernel.ids.at[i], INT32_MAX >> 1));
 }
 
 portable_kernel portable_lower(arena *memory, const ir_node *launch, const portable_features *features) {

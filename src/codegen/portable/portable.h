@@ -20,6 +20,9 @@ typedef struct {
     bool rounds_f32_division; // and square roots; otherwise they go through f64, if there is that
     bool has_i64_atomics;     // add and compare_swap; otherwise the kernel takes a lock as its last argument
     bool has_i64_min_atomics; // also min, max, and, or, xor
+    // Intel's runtime for CPUs derives each group's loop from comparisons of the local ids, and so skips work-items
+    // that pass `id == 0` or `5 - id > 0`. It cannot see through a mask.
+    bool masks_local_ids;
 } portable_features;
 
 typedef struct {

@@ -53,6 +53,7 @@ static bool describe_language(level_zero_device *self, error *failure) {
         .rounds_f32_division = modules.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT,
         .has_i64_atomics = modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
         .has_i64_min_atomics = modules.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
+        .masks_local_ids = portable->base.type == DEVICE_CPU,
     };
     portable->keeps_subnormals = modules.fp32flags & ZE_DEVICE_FP_FLAG_DENORM;
     portable->base.target.has_fma = modules.fp32flags & ZE_DEVICE_FP_FLAG_FMA;

@@ -199,8 +199,17 @@ class WorkGroupsTest {
         }
     }
 
+    static void firstItemsBackwards(KernelContext c, int[] values) {
+        int left = 5 - c.globalIdx;
+        if (left > 0 && left < c.globalGroupSizeX) {
+            values[c.globalIdx] = left;
+        }
+    }
+
     @Test
-    void onlyTheFirstItemWorks() {
+    void onlyTheFirstItemsWork() {
+        sameAt(GROUP_SIZES, (d, n) -> call(WorkGroupsTest::firstItemsBackwards, context, d.ints(GROUPS * n))
+                .on(grid(GROUPS, n)));
         sameAt(GROUP_SIZES,
                 (d, n) -> call(WorkGroupsTest::firstItemAlone, context, d.ints(GROUPS * n)).on(grid(GROUPS, n)));
     }
