@@ -41,6 +41,11 @@ static int zero_bits(const ir_node *x, int depth) {
     return x->op == IR_MUL ? left + right : left < right ? left : right;
 }
 
+int64_t ir_known_factor(const ir_node *x) {
+    int bits = zero_bits(x, 4);
+    return INT64_C(1) << (bits < 30 ? bits : 30);
+}
+
 // Whether `x` is a multiple of `divisor`, a power of two. It settles the checks of alignment in arrays of bytes.
 static bool is_multiple(const ir_node *x, uint64_t divisor) {
     return divisor && !(divisor & (divisor - 1)) && zero_bits(x, 4) >= __builtin_ctzll(divisor);

@@ -2,7 +2,9 @@
 // valid), so the next step can be done in i64 without overflow.
 #include "passes/intervals.h"
 
+#include "ir/simplify.h"
 #include "passes/code.h"
+#include "passes/loop_ends.h"
 
 enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
 
@@ -137,9 +139,19 @@ static interval product(interval_finder *f, interval x, interval y) {
                                  pair(f, IR_MUL, flips ? x.low : x.high, y.low), x, y));
 }
 
-static interval remainder_of(interval_finder *f, interval x, interval y) {
+// The bounds of a loop that never runs are crossed, and prove anything as long as they are not put in order.
+static interval quotient_of(interval_finder *f, interval x, interval y) {
+    interval bounds = is_bounded(x) && y.low == y.high
+                          ? resting_on(f, pair(f, IR_DIV, x.low, y.low), pair(f, IR_DIV, x.high, y.low), x, y)
+                          : corners(f, IR_DIV, x, y);
+    return provided(f, bounds, at_least(f, y, 1));
+}
+
+// Of two multiples of four, the remainder is one too: so `j % 32 + 3` stays in its block.
+static interval remainder_of(interval_finder *f, const ir_node *node, interval x, interval y) {
     if (!is_bounded(y)) return unknown;
-    ir_node *largest = plus(f, y.high, -1);
+    int64_t of_x = ir_known_factor(ir_arg(node, 0)), of_y = ir_known_factor(ir_arg(node, 1));
+    ir_node *largest = plus(f, y.high, -(of_x < of_y ? of_x : of_y));
     if (!x.low) return unknown;
     ir_node *low = pair(f, IR_MAX, ir_with_int(f->b, IR_MIN, x.low, 0), ir_with_int(f->b, IR_MUL, largest, -1));
     return provided(f, resting_on(f, low, tighter(f, IR_MIN, largest, pair(f, IR_MAX, x.high, ir_i64(f->b, 0))), x, y),
@@ -151,7 +163,8 @@ static interval masked(interval_finder *f, const ir_node *node, interval x, inte
     if (right->op == IR_CONST && (int64_t)right->imm < 0) // rounding down
         return fitting(f, resting_on(f, plus(f, x.low, (int64_t)right->imm + 1), x.high, x, x));
     if (!is_bounded(y)) return unknown;
-    interval bounds = resting_on(f, ir_i64(f->b, 0), y.high, y, y);
+    ir_node *largest = ir_with_int(f->b, IR_AND, y.high, -ir_known_factor(ir_arg(node, 0)));
+    interval bounds = resting_on(f, ir_i64(f->b, 0), largest, y, y);
     bounds.is_from_data |= !is_bounded(x) && right->op == IR_CONST;
     return provided(f, bounds, at_least(f, y, 0));
 }
@@ -172,9 +185,9 @@ static interval of_arithmetic(interval_finder *f, const ir_node *node, interval 
     case IR_ADD: return fitting(f, resting_on(f, pair(f, IR_ADD, x.low, y.low), pair(f, IR_ADD, x.high, y.high), x, y));
     case IR_SUB: return fitting(f, resting_on(f, pair(f, IR_SUB, x.low, y.high), pair(f, IR_SUB, x.high, y.low), x, y));
     case IR_MUL: return product(f, x, y);
-    case IR_DIV: return provided(f, corners(f, IR_DIV, x, y), at_least(f, y, 1));
-    case IR_UDIV: return provided(f, provided(f, corners(f, IR_DIV, x, y), at_least(f, y, 1)), at_least(f, x, 0));
-    case IR_REM: return remainder_of(f, x, y);
+    case IR_DIV: return quotient_of(f, x, y);
+    case IR_UDIV: return provided(f, quotient_of(f, x, y), at_least(f, x, 0));
+    case IR_REM: return remainder_of(f, node, x, y);
     case IR_MIN: return resting_on(f, pair(f, IR_MIN, x.low, y.low), tighter(f, IR_MIN, x.high, y.high), x, y);
     case IR_MAX: return resting_on(f, tighter(f, IR_MAX, x.low, y.low), pair(f, IR_MAX, x.high, y.high), x, y);
     case IR_AND: return masked(f, node, x, y);
@@ -261,27 +274,22 @@ static interval of_region_param(interval_finder *f, interval_context *context, i
     return resting_on(f, from.low, plus(f, below.high, -1), from, below);
 }
 
-// If `sum` is Java's index of a parallel loop whose start is not constant, the test that gives its end and its start.
-static const ir_node *ends_of_loop(const ir_node *sum) {
-    for (uint32_t side = 0; sum->op == IR_ADD && side < 2; side++) {
-        const ir_node *trip = ir_arg(sum, side), *from = ir_arg(sum, 1 - side);
-        if (trip->op != IR_ARG || trip->region->owner->op != IR_PARALLEL) continue;
-        const ir_node *count = ir_arg(trip->region->owner, (uint32_t)trip->imm);
-        if (count->op != IR_SELECT || !ir_is_int(ir_arg(count, 1), 0)) continue;
-        const ir_node *ends = ir_arg(count, 0), *length = ir_arg(count, 2);
-        if (ends->op == IR_LE && length->op == IR_SUB && is_same_value(ir_arg(ends, 0), ir_arg(length, 0)) &&
-            is_same_value(ir_arg(ends, 1), from) && is_same_value(ir_arg(length, 1), from))
-            return ends;
-    }
-    return NULL;
+static bool is_stated(const interval_context *context, ir_op op, const ir_node *x, const ir_node *y) {
+    while (context && !(context->op == op && context->x == x && context->y == y)) context = context->outer;
+    return context != NULL;
+}
+
+static interval of_loop_index(interval_finder *f, interval_context *context, const ir_node *ends) {
+    interval from = interval_of(f, context, ir_arg(ends, 1)), below = interval_of(f, context, ir_arg(ends, 0));
+    interval index = fitting(f, resting_on(f, from.low, plus(f, below.high, -1), from, below));
+    if (!is_bounded(index)) return unknown;
+    // Or the advance would wrap, and the sum wrap back.
+    return provided(f, index, ir_with_int(f->b, IR_LE, ir_binary(f->b, IR_SUB, index.high, index.low), INT32_MAX));
 }
 
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
     const ir_node *ends = ends_of_loop(value);
-    if (ends) {
-        interval from = interval_of(f, context, ir_arg(ends, 1)), below = interval_of(f, context, ir_arg(ends, 0));
-        return fitting(f, resting_on(f, from.low, plus(f, below.high, -1), from, below));
-    }
+    if (ends) return of_loop_index(f, context, ends);
     if (value->op == IR_ARG) return of_region_param(f, context, value);
     if (value->op == IR_SELECT) return of_choice(f, context, ir_arg(value, 0), ir_arg(value, 1), ir_arg(value, 2));
     if (value->op == IR_CONVERT || value->op == IR_ZEXT) return of_conversion(f, context, value);
@@ -291,8 +299,11 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
                          ir_arg(ir_terminator(branch->regions[1]), (uint32_t)value->imm));
     }
     if (!ir_has_trait(value, IR_OP_SAME) || value->args.count != 2) return unknown;
-    return of_arithmetic(f, value, interval_of(f, context, ir_arg(value, 0)),
-                         interval_of(f, context, ir_arg(value, 1)));
+    ir_node *x = ir_arg(value, 0), *y = ir_arg(value, 1);
+    interval bounds = of_arithmetic(f, value, interval_of(f, context, x), interval_of(f, context, y));
+    if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LT, y, x))
+        bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 1);
+    return bounds;
 }
 
 // The other side of a fact is looked at from further out, so that no two facts lean on each other.
@@ -353,11 +364,6 @@ interval interval_in(interval_finder *finder, const ir_region *region, ir_node *
 
 interval interval_from_operands(interval_finder *finder, ir_node *node) {
     return of_definition(finder, context_of(finder, node->region), node);
-}
-
-static bool is_stated(const interval_context *context, ir_op op, const ir_node *x, const ir_node *y) {
-    while (context && !(context->op == op && context->x == x && context->y == y)) context = context->outer;
-    return context != NULL;
 }
 
 static ir_node *implying_fact(interval_finder *f, interval_context *context, const interval_context *fact,

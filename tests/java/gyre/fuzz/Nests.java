@@ -318,6 +318,8 @@ final class Nests {
                   sum += in[base + %a]; `access`}}
               3x for (int %k = `affine*0`; %k `one <, <=` `affine*0`; %k += `one 1, 1, 2, 5`) {
                   `counter step %k` `access`}
+              2x for (int %k = `affine*1` * `one 1, 2, 4`; %k < `affine*1`; %k += `one 3, 4, 8, 12`) {
+                  `counter step %k` sum += in[base + `one %k, %k % 8, (%k & 15), %k / 8`]; `access*0`}
               for (int %k = `affine*0`; %k `one >, >=` `affine*0`; %k -= `1..3`) {`counter step %k` `access`}
               {int %a = `affine*1`; for (int %k = 0; %k < m; %k++) {sum += in[base + %a]; %a += `affine*0`;}}
             limit:
