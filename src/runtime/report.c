@@ -34,6 +34,7 @@ static char *format_line(const char *lead, const char *format, va_list arguments
 }
 
 void plan_warn(plan *self, const char *format, ...) {
+    if (self->settings.hides_warnings) return;
     va_list arguments;
     va_start(arguments, format);
     char *line = format_line("[Gyre] Warning: ", format, arguments);
