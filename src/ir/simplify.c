@@ -34,21 +34,21 @@ static ir_node *opposite(ir_builder *b, const ir_node *test) {
 }
 
 // How many of a value's lowest bits are sure to be zero.
-static int zero_bits(const ir_node *x, int depth) {
-    if (is_constant(x)) return x->imm ? __builtin_ctzll(x->imm) : 64;
+static unsigned zero_bits(const ir_node *x, int depth) {
+    if (is_constant(x)) return x->imm ? (unsigned)__builtin_ctzll(x->imm) : 64;
     if (!depth || (x->op != IR_ADD && x->op != IR_SUB && x->op != IR_MUL)) return 0;
-    int left = zero_bits(ir_arg(x, 0), depth - 1), right = zero_bits(ir_arg(x, 1), depth - 1);
+    unsigned left = zero_bits(ir_arg(x, 0), depth - 1), right = zero_bits(ir_arg(x, 1), depth - 1);
     return x->op == IR_MUL ? left + right : left < right ? left : right;
 }
 
 int64_t ir_known_factor(const ir_node *x) {
-    int bits = zero_bits(x, 4);
+    unsigned bits = zero_bits(x, 4);
     return INT64_C(1) << (bits < 30 ? bits : 30);
 }
 
 // Whether `x` is a multiple of `divisor`, a power of two. It settles the checks of alignment in arrays of bytes.
 static bool is_multiple(const ir_node *x, uint64_t divisor) {
-    return divisor && !(divisor & (divisor - 1)) && zero_bits(x, 4) >= __builtin_ctzll(divisor);
+    return divisor && !(divisor & (divisor - 1)) && zero_bits(x, 4) >= (unsigned)__builtin_ctzll(divisor);
 }
 
 static ir_node *with_constant(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {

@@ -31,8 +31,8 @@ class StridesTest {
 
     @Test
     void tripsKeepTheirOrder() {
-        sameAt(LENGTHS,
-                (d, n) -> call(StridesTest::foursThenTheRest, new KernelContext(), d.ints(n), d.ints(8)).on(grid(2, 4)));
+        sameAt(LENGTHS, (d, n) -> call(StridesTest::foursThenTheRest, new KernelContext(), d.ints(n), d.ints(8))
+                .on(grid(2, 4)));
     }
 
     static void blocksOfTen(int[] in, int[] out, int first, int end) {
