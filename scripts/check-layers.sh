@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../src"
 
 # From the bottom up. The public header is implemented by api.
-layers=(base ir frontend passes codegen devices runtime api jni cli)
+layers=(base ir frontend analysis passes codegen devices runtime api jni cli)
 status=0
 for folder in *; do
     if [[ " ${layers[*]} " != *" $folder "* ]]; then
