@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/objects.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 // The objects of one plan.
 typedef struct {

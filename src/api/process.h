@@ -3,7 +3,7 @@
 
 #include <gyre.h>
 
-#include "runtime/runtime.h"
+#include "runtime/plan/runtime.h"
 
 // Returns false if the option is not set.
 bool process_option(const char *key, char value[PROPERTY_SIZE]);

@@ -3,7 +3,7 @@
 
 #include <jvmti.h>
 
-#include "runtime/runtime.h"
+#include "runtime/plan/runtime.h"
 
 // Set once, in JNI_OnLoad.
 typedef struct {

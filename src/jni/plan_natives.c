@@ -1,8 +1,8 @@
 // The methods of gyre.internal.Native that work on plans. A plan's handle is the address of a java_plan.
 #include "jni/call.h"
 #include "runtime/heap.h"
-#include "runtime/offline.h"
-#include "runtime/plan.h"
+#include "runtime/plan/offline.h"
+#include "runtime/plan/plan.h"
 
 typedef struct {
     plan *plan;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/tuner.h"
+#include "runtime/programs/tuner.h"
 
 enum { VARIANTS = 4, MILLISECOND = 1000 * 1000 };
 

@@ -3,7 +3,7 @@
 
 #include "api/process.h"
 #include "faults.h"
-#include "runtime/plan_state.h"
+#include "runtime/plan/plan_state.h"
 #include "scenarios.h"
 
 static void too_many_groups_name_the_limit(rig which) {

@@ -9,7 +9,7 @@
 
 #include "api/process.h"
 #include "faults.h"
-#include "runtime/plan_state.h"
+#include "runtime/plan/plan_state.h"
 
 enum { A, B, SUM, LARGER, INDICES, VALUES, GATHERED, TOTAL, BUFFER_COUNT };
 enum { GROUP = 8, STEADY_RUNS = 4 };

@@ -1,0 +1,65 @@
+// --explain: the compiler's remarks on a task, in the order of the source.
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/observe/inspect.h"
+
+const ir_site *user_site(const ir_site *site) {
+    static const char *const libraries[] = {"uk.ac.manchester.tornado.api.", "gyre.internal.", "java.", "jdk."};
+    for (size_t i = 0; site && site->caller && i < COUNT_OF(libraries); i++)
+        if (strncmp(site->class_name, libraries[i], strlen(libraries[i])) == 0) return user_site(site->caller);
+    return site;
+}
+
+const char *source_line(arena *memory, const ir_site *site) {
+    site = user_site(site);
+    return site ? arena_format(memory, "%s:%d", site->file ? site->file : site->class_name, site->line) : "the task";
+}
+
+typedef struct {
+    const ir_site *site;
+    const char *message;
+    uint32_t position;
+} note;
+typedef VEC(note) notes;
+
+static int by_line(const void *first, const void *second) {
+    const note *x = first, *y = second;
+    int by_class = strcmp(x->site ? x->site->class_name : "", y->site ? y->site->class_name : "");
+    if (by_class) return by_class;
+    return x->site && y->site && x->site->line != y->site->line ? x->site->line - y->site->line
+                                                                : (int)x->position - (int)y->position;
+}
+
+static void add_note(arena *memory, notes *all, const ir_site *site, const char *message) {
+    site = user_site(site);
+    vec_each (each, all)
+        if (!strcmp(each->message, message) && !strcmp(source_line(memory, each->site), source_line(memory, site)))
+            return;
+    vec_push(memory, all, (note){site, message, all->count});
+}
+
+static void note_parallel_loops(arena *memory, notes *all, const ir_function *function) {
+    ir_nodes nodes = ir_all_nodes(memory, function->body);
+    ir_each_node (node, nodes) {
+        if (node->op == IR_GROUPS) add_note(memory, all, node->site, "runs once for each work-item of its grid");
+        if (node->op == IR_PARALLEL) add_note(memory, all, node->site, "is a parallel loop");
+    }
+    if (!all->count) add_note(memory, all, NULL, "has no parallel loop, so it runs on one thread");
+}
+
+static void explain(arena *memory, void *data) {
+    task *self = data;
+    notes all = {0};
+    note_parallel_loops(memory, &all, self->compiled.translation->function);
+    vec_each (remark, &self->compiled.program->function->remarks) add_note(memory, &all, remark->site, remark->message);
+    qsort(all.at, all.count, sizeof *all.at, by_line);
+    text out = {.memory = memory};
+    text_add(&out, "Task %s on %s\n", self->name, self->device->name);
+    vec_each (each, &all) text_add(&out, "  %s: %s\n", source_line(memory, each->site), each->message);
+    self->graph->plan->host->print(text_string(&out), false);
+}
+
+bool task_explain(task *self, error *failure) {
+    return with_arena(explain, self, failure);
+}

@@ -1,0 +1,20 @@
+// What all plans of a process share. It is never destroyed, since threads may use it until the process ends.
+#pragma once
+
+#include "runtime/catalog.h"
+#include "runtime/observe/trace.h"
+#include "runtime/programs/program.h"
+#include "runtime/programs/specialise.h"
+
+typedef struct {
+    const runtime_host *host;
+    frontend *frontend;
+    catalog *catalog;
+    program_cache programs;
+    disk_cache disk;
+    trace trace;
+    specialisations specialised;
+    _Atomic uint64_t device_bytes; // of all plans' copies of arrays
+} runtime;
+
+runtime *runtime_create(const runtime_host *host, frontend *translator, const char *cache_folder, error *failure);

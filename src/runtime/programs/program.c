@@ -1,0 +1,199 @@
+// The cache of programs in memory, and the way from a launch to a loaded kernel.
+#include "runtime/programs/program.h"
+
+#include <string.h>
+
+#include "base/stack.h"
+#include "devices/platform.h"
+#include "ir/clone.h"
+#include "ir/text.h"
+#include "passes/pipeline.h"
+#include "runtime/heap.h"
+
+enum { IDLE_PROGRAMS_KEPT = 128 };
+
+typedef struct {
+    const ir_function *function;
+    device *target;
+    const ir_options *options;
+    cache_key key;
+    program *program;
+    arena *memory;
+} compilation;
+
+static void compute_key(arena *memory, void *data) {
+    compilation *job = data;
+    const ir_options *options = job->options;
+    const uint8_t choices[] = {options->math,      options->checks, options->optimises,
+                               options->validates, options->dumps,  job->function->buffers_overlap};
+    cache_key key = key_add_text((cache_key){0}, ir_print(memory, job->function, IR_PRINT_SITES));
+    key = key_add_text(key_add_text(key, job->target->code_key), job->target->name);
+    job->key = key_add(key, choices, sizeof choices);
+}
+
+static void keep_result(void *data) {
+    compilation *job = data;
+    program *self = job->program;
+    self->function = ir_clone(job->memory, job->function);
+    self->code = host_code_create(self->function);
+    self->kernels = arena_allocate(job->memory, sizeof *self->kernels * (self->code.launches.count + 1));
+}
+
+// The passes leave far more garbage than code, so they work in an arena of their own.
+static void run_passes(arena *memory, void *data) {
+    compilation *job = data;
+    ir_function *function = ir_clone(memory, job->function);
+    passes_run(function, &job->target->target, job->options);
+    job->function = function;
+    error failure;
+    if (!arena_try(job->memory, keep_result, job, &failure)) arena_fail(memory, failure.kind, "%s", failure.message);
+}
+
+static bool compile(compilation *job, error *failure) {
+    job->memory = arena_create(failure);
+    if (!job->memory) return false;
+    if (!with_arena(run_passes, job, failure)) {
+        arena_destroy(job->memory);
+        return false;
+    }
+    job->program->memory = job->memory;
+    return true;
+}
+
+static void destroy_all(program *list) {
+    while (list) {
+        program *self = list;
+        list = self->next;
+        for (uint32_t i = 0; self->memory && i < self->code.launches.count; i++)
+            if (self->kernels[i]) self->device->methods->unload(self->device, self->kernels[i]);
+        if (self->memory) arena_destroy(self->memory);
+        memory_free(self);
+    }
+}
+
+// Destroys all idle programs but the latest `kept`; only those of `target`, unless that is NULL.
+static void evict(program_cache *cache, const device *target, uint32_t kept) {
+    program *evicted = NULL;
+    uint32_t idle = 0;
+    pthread_mutex_lock(&cache->lock);
+    for (program **link = &cache->programs; *link;) {
+        program *self = *link;
+        if (self->users || (target && self->device != target) || ++idle <= kept) {
+            link = &self->next;
+            continue;
+        }
+        *link = self->next;
+        self->next = evicted;
+        evicted = self;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    destroy_all(evicted);
+}
+
+static program *find_or_add(program_cache *cache, cache_key key, device *target, error *failure) {
+    pthread_mutex_lock(&cache->lock);
+    program **link = &cache->programs;
+    while (*link && !(keys_equal((*link)->key, key) && (*link)->device == target)) link = &(*link)->next;
+    program *self = *link;
+    if (self) {
+        *link = self->next;
+    } else {
+        self = heap_new(program, 1, failure);
+        if (self)
+            *self = (program){.key = key,
+                              .device = target,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .tuner.lock = PTHREAD_MUTEX_INITIALIZER};
+    }
+    if (self) {
+        self->users++;
+        self->next = cache->programs;
+        cache->programs = self;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return self;
+}
+
+program *program_acquire(program_cache *cache, const ir_function *function, device *target, const ir_options *options,
+                         bool *is_new, error *failure) {
+    compilation job = {.function = function, .target = target, .options = options};
+    if (!with_arena(compute_key, &job, failure)) return NULL;
+    program *self = job.program = find_or_add(cache, job.key, target, failure);
+    if (!self) return NULL;
+    pthread_mutex_lock(&self->lock);
+    *is_new = !self->memory;
+    bool is_compiled = !*is_new || compile(&job, failure);
+    pthread_mutex_unlock(&self->lock);
+    if (*is_new) evict(cache, NULL, IDLE_PROGRAMS_KEPT);
+    if (is_compiled) return self;
+    program_release(cache, self);
+    return NULL;
+}
+
+void program_release(program_cache *cache, program *self) {
+    pthread_mutex_lock(&cache->lock);
+    self->users--;
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void program_cache_clean(program_cache *cache, const device *target) {
+    evict(cache, target, 0);
+}
+
+typedef struct {
+    device *target;
+    const ir_node *launch;
+    const disk_cache *disk;
+    counters *spent;
+    device_kernel *kernel;
+    size_t stack_bytes;
+    arena *memory;
+} kernel_job;
+
+static cache_key kernel_key(arena *memory, const kernel_job *job) {
+    cache_key key = key_add_text((cache_key){0}, ir_print_kernel(memory, job->launch));
+    return key_add_text(key, job->target->code_key);
+}
+
+static bool load(kernel_job *job, device_code code, error *failure) {
+    uint64_t start = platform_nanoseconds();
+    job->kernel = job->target->methods->load(job->target, code, job->launch, failure);
+    job->spent->of[TIME_DRIVER] += platform_nanoseconds() - start;
+    return job->kernel != NULL;
+}
+
+static void find_or_generate(void *data) {
+    kernel_job *job = data;
+    arena *memory = job->memory;
+    error failure;
+    cache_key key = kernel_key(memory, job);
+    size_t size = 0;
+    void *cached = disk_cache_read(job->disk, key, &size);
+    bool is_loaded = cached && load(job, (device_code){cached, size}, &failure);
+    memory_free(cached);
+    if (is_loaded) return;
+
+    uint64_t start = platform_nanoseconds();
+    device_code code = job->target->methods->generate(job->target, memory, job->launch, CODE_LOADABLE);
+    job->spent->of[TIME_CODE_GENERATION] += platform_nanoseconds() - start;
+    if (!load(job, code, &failure)) arena_fail(memory, failure.kind, "%s", failure.message);
+    disk_cache_write(job->disk, key, code.bytes, code.size);
+}
+
+// The back ends and the drivers' compilers recurse as deep as the kernel nests.
+static void make_kernel(arena *memory, void *data) {
+    kernel_job *job = data;
+    job->memory = memory;
+    stack_call(memory, job->stack_bytes, find_or_generate, job);
+}
+
+device_kernel *program_kernel(program *self, uint32_t launch, const disk_cache *disk, counters *spent, error *failure) {
+    device_kernel *kernel = self->kernels[launch];
+    if (kernel) return kernel;
+    pthread_mutex_lock(&self->lock);
+    kernel_job job = {self->device,          self->code.launches.at[launch].node,          disk, spent,
+                      self->kernels[launch], .stack_bytes = ir_stack_bytes(self->function)};
+    if (!job.kernel && with_arena(make_kernel, &job, failure)) self->kernels[launch] = job.kernel;
+    pthread_mutex_unlock(&self->lock);
+    return job.kernel;
+}
