@@ -20,7 +20,7 @@ endif()
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  src/base/*.c src/ir/*.c src/frontend/*.c src/passes/*.c src/codegen/*.c src/devices/*.c src/runtime/*.c)
+  src/base/*.c src/ir/*.c src/frontend/*.c src/analysis/*.c src/passes/*.c src/codegen/*.c src/devices/*.c src/runtime/*.c)
 list(FILTER core_sources EXCLUDE REGEX /trial/main.c)
 add_library(gyre_core STATIC ${core_sources})
 target_link_libraries(gyre_core PUBLIC gyre_options Threads::Threads m ${CMAKE_DL_LIBS})

@@ -1,0 +1,407 @@
+// Interval arithmetic, refined by the branches and loops around a use. Every bound fits an i32 (or the interval is not
+// valid), so the next step can be done in i64 without overflow.
+#include "analysis/intervals.h"
+
+#include "analysis/loop_ends.h"
+#include "ir/simplify.h"
+#include "passes/code.h"
+
+enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
+
+typedef struct {
+    const ir_node *value;
+    interval bounds;
+} finding;
+
+// What is known at some place: `x op y` holds, and all that holds further out.
+struct interval_context {
+    interval_context *outer;
+    ir_op op; // IR_LT, IR_LE, IR_EQ, IR_NE, IR_ULT; or IR_CONST for "x is the bool `truth`"
+    ir_node *x, *y;
+    bool truth;
+    VEC(finding) found;
+    interval assumed; // with IR_ARG: x is taken to lie in this
+};
+
+static const interval unknown = {0};
+
+static interval interval_of(interval_finder *f, interval_context *context, ir_node *value);
+
+static interval_context *with_fact(interval_finder *f, interval_context fact) {
+    return arena_copy(f->b->memory, &fact, sizeof fact);
+}
+
+static bool is_negation(const ir_node *condition) {
+    return condition->op == IR_XOR && ir_is_int(ir_arg(condition, 1), 1);
+}
+
+// A comparison of integers, or its opposite, as a fact. Returns false for anything else.
+static bool as_fact(const ir_node *condition, bool truth, interval_context *fact) {
+    if (!ir_has_trait(condition, IR_OP_COMPARES) || !ir_is_integer(ir_arg(condition, 0)->type)) return false;
+    static const ir_op opposite[IR_OP_COUNT] = {[IR_LT] = IR_LE, [IR_LE] = IR_LT, [IR_EQ] = IR_NE, [IR_NE] = IR_EQ};
+    fact->op = truth ? condition->op : opposite[condition->op];
+    fact->x = ir_arg(condition, !truth);
+    fact->y = ir_arg(condition, truth);
+    return fact->op != IR_CONST;
+}
+
+static interval_context *assuming(interval_finder *f, interval_context *context, ir_node *condition, bool truth,
+                                  int depth) {
+    if (is_negation(condition)) return assuming(f, context, ir_arg(condition, 0), !truth, depth);
+    if (depth && condition->op == (truth ? IR_AND : IR_OR))
+        ir_each_node (part, condition->args) context = assuming(f, context, part, truth, depth - 1);
+    interval_context fact = {.outer = context};
+    if (as_fact(condition, truth, &fact)) context = with_fact(f, fact);
+    return with_fact(f, (interval_context){.outer = context, .op = IR_CONST, .x = condition, .truth = truth});
+}
+
+static interval_context *context_of(interval_finder *f, const ir_region *region) {
+    ir_node *owner = region->owner;
+    interval_context **known = (interval_context **)ir_table_get(&f->contexts, owner);
+    if (!known) {
+        known = arena_new(f->b->memory, interval_context *, 2);
+        ir_table_set(f->b->memory, &f->contexts, owner, (void *)known);
+        known[0] =
+            region == f->kernel ? with_fact(f, (interval_context){.op = IR_YIELD}) : context_of(f, owner->region);
+        if (owner->op == IR_FOR)
+            known[0] = with_fact(
+                f,
+                (interval_context){.outer = known[0], .op = IR_LT, .x = region->params.at[0], .y = ir_arg(owner, 1)});
+        for (int arm = 1; owner->op == IR_IF && arm >= 0; arm--)
+            known[arm] = assuming(f, known[0], ir_arg(owner, 0), !arm, DEEPEST_CONDITION);
+    }
+    return known[region == owner->regions[1]];
+}
+
+static bool is_bounded(interval x) {
+    return x.low && x.high;
+}
+
+static ir_node *pair(interval_finder *f, ir_op op, ir_node *x, ir_node *y) {
+    return x && y ? ir_binary(f->b, op, x, y) : NULL;
+}
+
+// Where one side knows nothing, the other's bound stands.
+static ir_node *tighter(interval_finder *f, ir_op op, ir_node *x, ir_node *y) {
+    return x && y ? ir_binary(f->b, op, x, y) : x ? x : y;
+}
+
+static ir_node *plus(interval_finder *f, ir_node *x, int64_t amount) {
+    return x ? ir_with_int(f->b, IR_ADD, x, amount) : NULL;
+}
+
+static interval resting_on(interval_finder *f, ir_node *low, ir_node *high, interval x, interval y) {
+    if (!low && !high) return unknown;
+    return (interval){low, high, both(f->b, x.valid, y.valid), x.is_from_data || y.is_from_data};
+}
+
+static interval provided(interval_finder *f, interval x, ir_node *condition) {
+    x.valid = both(f->b, x.valid, condition);
+    return condition && !(x.valid && ir_is_int(x.valid, 0)) ? x : unknown;
+}
+
+static interval fitting(interval_finder *f, interval x) {
+    if (!is_bounded(x)) return unknown;
+    return provided(f, x,
+                    both(f->b, ir_binary(f->b, IR_LE, ir_i64(f->b, INT32_MIN), x.low),
+                         ir_with_int(f->b, IR_LE, x.high, INT32_MAX)));
+}
+
+static ir_node *at_least(interval_finder *f, interval x, int64_t least) {
+    return pair(f, IR_LE, ir_i64(f->b, least), x.low);
+}
+
+static interval constants(interval_finder *f, int64_t low, int64_t high) {
+    return (interval){ir_i64(f->b, low), ir_i64(f->b, high), NULL, true};
+}
+
+static interval either(interval_finder *f, interval x, interval y) {
+    return resting_on(f, pair(f, IR_MIN, x.low, y.low), pair(f, IR_MAX, x.high, y.high), x, y);
+}
+
+// For operations that are monotonic in each argument.
+static interval corners(interval_finder *f, ir_op op, interval x, interval y) {
+    if (!is_bounded(x) || !is_bounded(y)) return unknown;
+    ir_node *low = NULL, *high = NULL;
+    for (int i = 0; i < 4; i++) {
+        ir_node *corner = ir_binary(f->b, op, i & 1 ? x.high : x.low, i & 2 ? y.high : y.low);
+        low = tighter(f, IR_MIN, low, corner);
+        high = tighter(f, IR_MAX, high, corner);
+    }
+    return resting_on(f, low, high, x, y);
+}
+
+static interval product(interval_finder *f, interval x, interval y) {
+    if (!is_bounded(x) || !y.low || y.low != y.high || y.low->op != IR_CONST)
+        return fitting(f, corners(f, IR_MUL, x, y));
+    bool flips = (int64_t)y.low->imm < 0;
+    return fitting(f, resting_on(f, pair(f, IR_MUL, flips ? x.high : x.low, y.low),
+                                 pair(f, IR_MUL, flips ? x.low : x.high, y.low), x, y));
+}
+
+// The bounds of a loop that never runs are crossed, and prove anything as long as they are not put in order.
+static interval quotient_of(interval_finder *f, interval x, interval y) {
+    interval bounds = is_bounded(x) && y.low == y.high
+                          ? resting_on(f, pair(f, IR_DIV, x.low, y.low), pair(f, IR_DIV, x.high, y.low), x, y)
+                          : corners(f, IR_DIV, x, y);
+    return provided(f, bounds, at_least(f, y, 1));
+}
+
+// Of two multiples of four, the remainder is one too: so `j % 32 + 3` stays in its block.
+static interval remainder_of(interval_finder *f, const ir_node *node, interval x, interval y) {
+    if (!is_bounded(y)) return unknown;
+    int64_t of_x = ir_known_factor(ir_arg(node, 0)), of_y = ir_known_factor(ir_arg(node, 1));
+    ir_node *largest = plus(f, y.high, -(of_x < of_y ? of_x : of_y));
+    if (!x.low) return unknown;
+    ir_node *low = pair(f, IR_MAX, ir_with_int(f->b, IR_MIN, x.low, 0), ir_with_int(f->b, IR_MUL, largest, -1));
+    return provided(f, resting_on(f, low, tighter(f, IR_MIN, largest, pair(f, IR_MAX, x.high, ir_i64(f->b, 0))), x, y),
+                    at_least(f, y, 1));
+}
+
+static interval masked(interval_finder *f, const ir_node *node, interval x, interval y) {
+    const ir_node *right = ir_arg(node, 1);
+    if (right->op == IR_CONST && (int64_t)right->imm < 0) // rounding down
+        return fitting(f, resting_on(f, plus(f, x.low, (int64_t)right->imm + 1), x.high, x, x));
+    if (!is_bounded(y)) return unknown;
+    ir_node *largest = ir_with_int(f->b, IR_AND, y.high, -ir_known_factor(ir_arg(node, 0)));
+    interval bounds = resting_on(f, ir_i64(f->b, 0), largest, y, y);
+    bounds.is_from_data |= !is_bounded(x) && right->op == IR_CONST;
+    return provided(f, bounds, at_least(f, y, 0));
+}
+
+static interval shifted_right(interval_finder *f, const ir_node *node, interval x) {
+    const ir_node *count = ir_arg(node, 1);
+    if (count->op != IR_CONST)
+        return x.high ? provided(f, resting_on(f, ir_i64(f->b, 0), x.high, x, x), at_least(f, x, 0)) : unknown;
+    ir_node *places = ir_i64(f->b, (int64_t)count->imm & (node->type == IR_I64 ? 63 : 31));
+    interval bounds = resting_on(f, pair(f, IR_SHR, x.low, places), pair(f, IR_SHR, x.high, places), x, x);
+    if (node->op == IR_SHR) return bounds;
+    if (is_bounded(x)) return provided(f, bounds, at_least(f, x, 0));
+    return node->type == IR_I32 && places->imm ? constants(f, 0, UINT32_MAX >> places->imm) : unknown;
+}
+
+static interval of_arithmetic(interval_finder *f, const ir_node *node, interval x, interval y) {
+    switch (node->op) {
+    case IR_ADD: return fitting(f, resting_on(f, pair(f, IR_ADD, x.low, y.low), pair(f, IR_ADD, x.high, y.high), x, y));
+    case IR_SUB: return fitting(f, resting_on(f, pair(f, IR_SUB, x.low, y.high), pair(f, IR_SUB, x.high, y.low), x, y));
+    case IR_MUL: return product(f, x, y);
+    case IR_DIV: return quotient_of(f, x, y);
+    case IR_UDIV: return provided(f, quotient_of(f, x, y), at_least(f, x, 0));
+    case IR_REM: return remainder_of(f, node, x, y);
+    case IR_MIN: return resting_on(f, pair(f, IR_MIN, x.low, y.low), tighter(f, IR_MIN, x.high, y.high), x, y);
+    case IR_MAX: return resting_on(f, tighter(f, IR_MAX, x.low, y.low), pair(f, IR_MAX, x.high, y.high), x, y);
+    case IR_AND: return masked(f, node, x, y);
+    case IR_SHR:
+    case IR_USHR: return shifted_right(f, node, x);
+    default: return unknown;
+    }
+}
+
+static interval of_conversion(interval_finder *f, interval_context *context, const ir_node *node) {
+    ir_node *source = ir_arg(node, 0);
+    if (source->type == IR_BOOL) return constants(f, 0, 1);
+    if (node->op == IR_ZEXT)
+        return source->type <= IR_I16 ? constants(f, 0, source->type == IR_I8 ? UINT8_MAX : UINT16_MAX) : unknown;
+    if (source->type != IR_I32 && source->type != IR_I64) return unknown;
+    interval x = interval_of(f, context, source);
+    return is_bounded(x) || source->type == IR_I32 ? x : unknown;
+}
+
+static const interval_context *known_truth(const interval_context *context, const ir_node *condition) {
+    while (context && !(context->op == IR_CONST && context->x == condition)) context = context->outer;
+    return context;
+}
+
+static interval of_choice(interval_finder *f, interval_context *context, ir_node *condition, ir_node *then,
+                          ir_node *otherwise) {
+    const interval_context *known = known_truth(context, condition);
+    if (known) return interval_of(f, context, known->truth ? then : otherwise);
+    interval first = interval_of(f, assuming(f, context, condition, true, DEEPEST_CONDITION), then);
+    if (!first.low && !first.high) return unknown;
+    return either(f, first, interval_of(f, assuming(f, context, condition, false, DEEPEST_CONDITION), otherwise));
+}
+
+static interval_context *supposing(interval_finder *f, interval_context *context, ir_node *value, interval bounds) {
+    return with_fact(f, (interval_context){.outer = context, .op = IR_ARG, .x = value, .assumed = bounds});
+}
+
+// A value that a `for` steps by a bounded amount each trip.
+static interval of_stepped(interval_finder *f, ir_node *param, interval start) {
+    const ir_node *loop = param->region->owner, *next = ir_arg(ir_terminator(param->region), (uint32_t)param->imm - 1);
+    if (next->op != IR_ADD || !ir_list_has(next->args, param)) return unknown;
+    interval_context *inside = supposing(f, context_of(f, param->region), param, unknown);
+    interval step = interval_of(f, inside, ir_arg(next, ir_arg(next, 0) == param));
+    interval from = interval_of(f, inside, ir_arg(loop, 0)), below = interval_of(f, inside, ir_arg(loop, 1));
+    ir_node *last_trip = plus(f, pair(f, IR_SUB, below.high, from.low), -1);
+    if (!last_trip) return unknown;
+    interval trip = fitting(f, resting_on(f, ir_i64(f->b, 0), last_trip, from, below));
+    return of_arithmetic(f, next, start, product(f, trip, step));
+}
+
+// Guesses that a value only grows, or only shrinks, and checks the guess by induction.
+static interval of_carried(interval_finder *f, ir_node *param, interval start) {
+    const ir_node *end = ir_terminator(param->region);
+    interval_context *again = assuming(f, context_of(f, param->region), ir_arg(end, 0), true, DEEPEST_CONDITION);
+    for (int shrinks = 0; shrinks < 2; shrinks++) {
+        interval guess = resting_on(f, shrinks ? NULL : start.low, shrinks ? start.high : NULL, start, start);
+        if (!guess.low && !guess.high) continue;
+        interval next = interval_of(f, supposing(f, again, param, guess), ir_arg(end, (uint32_t)param->imm + 1));
+        ir_node *holds = shrinks ? pair(f, IR_LE, next.high, guess.high) : pair(f, IR_LE, guess.low, next.low);
+        if (!is_bounded(next) || !holds || ir_is_int(holds, 0)) continue;
+        return provided(f, either(f, start, next), holds);
+    }
+    return unknown;
+}
+
+static interval of_region_param(interval_finder *f, interval_context *context, ir_node *param) {
+    const ir_node *owner = param->region->owner;
+    uint32_t position = (uint32_t)param->imm;
+    if (owner->op == IR_LOOP) {
+        // Two values may each follow from the other, as the ends of a binary search do.
+        if (ir_table_get(&f->guessed, param)) return unknown;
+        ir_table_set(f->b->memory, &f->guessed, param, param);
+        interval bounds = of_carried(f, param, interval_of(f, context, ir_arg(owner, position)));
+        ir_table_set(f->b->memory, &f->guessed, param, NULL);
+        return bounds;
+    }
+    if (owner->op == IR_FOR && position)
+        return of_stepped(f, param, interval_of(f, context, ir_arg(owner, position + 1)));
+    interval from =
+        owner->op == IR_FOR ? interval_of(f, context, ir_arg(owner, 0)) : (interval){.low = ir_i64(f->b, 0)};
+    interval below = interval_of(f, context, ir_arg(owner, owner->op == IR_FOR ? 1 : position % 6));
+    if (owner->op == IR_GROUPS && position >= 6)
+        below = product(f, below, interval_of(f, context, ir_arg(owner, position - 3)));
+    return resting_on(f, from.low, plus(f, below.high, -1), from, below);
+}
+
+static bool is_stated(const interval_context *context, ir_op op, const ir_node *x, const ir_node *y) {
+    while (context && !(context->op == op && context->x == x && context->y == y)) context = context->outer;
+    return context != NULL;
+}
+
+static interval of_loop_index(interval_finder *f, interval_context *context, const ir_node *ends) {
+    interval from = interval_of(f, context, ir_arg(ends, 1)), below = interval_of(f, context, ir_arg(ends, 0));
+    interval index = fitting(f, resting_on(f, from.low, plus(f, below.high, -1), from, below));
+    if (!is_bounded(index)) return unknown;
+    // Or the advance would wrap, and the sum wrap back.
+    return provided(f, index, ir_with_int(f->b, IR_LE, ir_binary(f->b, IR_SUB, index.high, index.low), INT32_MAX));
+}
+
+static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
+    const ir_node *ends = ends_of_loop(value);
+    if (ends) return of_loop_index(f, context, ends);
+    if (value->op == IR_ARG) return of_region_param(f, context, value);
+    if (value->op == IR_SELECT) return of_choice(f, context, ir_arg(value, 0), ir_arg(value, 1), ir_arg(value, 2));
+    if (value->op == IR_CONVERT || value->op == IR_ZEXT) return of_conversion(f, context, value);
+    if (value->op == IR_RESULT && value->owner->op == IR_IF) {
+        const ir_node *branch = value->owner;
+        return of_choice(f, context, ir_arg(branch, 0), ir_arg(ir_terminator(branch->regions[0]), (uint32_t)value->imm),
+                         ir_arg(ir_terminator(branch->regions[1]), (uint32_t)value->imm));
+    }
+    if (!ir_has_trait(value, IR_OP_SAME) || value->args.count != 2) return unknown;
+    ir_node *x = ir_arg(value, 0), *y = ir_arg(value, 1);
+    interval bounds = of_arithmetic(f, value, interval_of(f, context, x), interval_of(f, context, y));
+    if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LT, y, x))
+        bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 1);
+    return bounds;
+}
+
+// The other side of a fact is looked at from further out, so that no two facts lean on each other.
+static interval refined(interval_finder *f, const interval_context *fact, const ir_node *value, interval x) {
+    bool is_left = fact->x == value;
+    interval other = interval_of(f, fact->outer, is_left ? fact->y : fact->x);
+    ir_node *low = NULL, *high = NULL;
+    if (fact->op == IR_NE) {
+        if (!is_bounded(x) || !other.low || other.low != other.high) return x;
+        low = ir_binary(f->b, IR_ADD, x.low, to_i64(f->b, ir_binary(f->b, IR_EQ, x.low, other.low)));
+        high = ir_binary(f->b, IR_SUB, x.high, to_i64(f->b, ir_binary(f->b, IR_EQ, x.high, other.low)));
+    } else if (fact->op == IR_ULT) {
+        if (!is_left || !is_bounded(other)) return x;
+        other = provided(f, other, at_least(f, other, 0));
+        low = other.high ? ir_i64(f->b, 0) : NULL;
+        high = plus(f, other.high, -1);
+    } else {
+        if (!is_left || fact->op == IR_EQ) low = plus(f, other.low, fact->op == IR_LT);
+        if (is_left || fact->op == IR_EQ) high = plus(f, other.high, -(fact->op == IR_LT));
+    }
+    if (!low && !high) return x;
+    return resting_on(f, tighter(f, IR_MAX, x.low, low), tighter(f, IR_MIN, x.high, high), x, other);
+}
+
+static interval refined_by_all(interval_finder *f, const interval_context *fact, const ir_node *value, interval x) {
+    if (!fact) return x;
+    x = refined_by_all(f, fact->outer, value, x);
+    return fact->y && (fact->x == value || fact->y == value) ? refined(f, fact, value, x) : x;
+}
+
+static interval interval_of(interval_finder *f, interval_context *context, ir_node *value) {
+    if (value->type != IR_I32 && value->type != IR_I64) return unknown;
+    if (!ir_is_inside(value, f->kernel)) {
+        ir_node *exact = to_i64(f->b, f->outer_value(f->data, value));
+        return value->type == IR_I32 ? (interval){exact, exact, NULL, false}
+                                     : fitting(f, (interval){exact, exact, NULL, false});
+    }
+    vec_each (known, &context->found)
+        if (known->value == value) return known->bounds;
+    if (!f->steps_left || f->depth == DEEPEST_VALUE) return unknown;
+    f->steps_left--;
+    f->depth++;
+    const interval_context *supposition = context;
+    while (supposition && !(supposition->op == IR_ARG && supposition->x == value)) supposition = supposition->outer;
+    // While it is being worked out, a value that depends on itself is unknown.
+    uint32_t entry = context->found.count;
+    vec_push(f->b->memory, &context->found, (finding){value, unknown});
+    interval bounds =
+        refined_by_all(f, context, value, supposition ? supposition->assumed : of_definition(f, context, value));
+    f->depth--;
+    context->found.at[entry].bounds = bounds;
+    return bounds;
+}
+
+interval interval_in(interval_finder *finder, const ir_region *region, ir_node *value) {
+    return interval_of(finder, context_of(finder, region), value);
+}
+
+interval interval_from_operands(interval_finder *finder, ir_node *node) {
+    return of_definition(finder, context_of(finder, node->region), node);
+}
+
+static ir_node *implying_fact(interval_finder *f, interval_context *context, const interval_context *fact,
+                              bool *is_from_data) {
+    if (is_stated(context, fact->op, fact->x, fact->y)) return ir_bool(f->b, true);
+    interval x = interval_of(f, context, fact->x), y = interval_of(f, context, fact->y);
+    ir_node *holds = pair(f, fact->op == IR_LE ? IR_LE : IR_LT, x.high, y.low);
+    if (fact->op == IR_ULT)
+        holds = pair(f, IR_AND, at_least(f, x, 0),
+                     is_stated(context, IR_LT, fact->x, fact->y) ? ir_bool(f->b, true) : holds);
+    if (fact->op == IR_NE) holds = tighter(f, IR_OR, holds, pair(f, IR_LT, y.high, x.low));
+    if (!holds || fact->op == IR_EQ) return NULL;
+    // A divisor that may be on either side of zero is as likely to fail its proof as a loaded index.
+    *is_from_data |= x.is_from_data || y.is_from_data || fact->op != IR_ULT;
+    return both(f->b, holds, both(f->b, x.valid, y.valid));
+}
+
+static ir_node *implying(interval_finder *f, interval_context *context, ir_node *condition, bool truth, int depth,
+                         bool *is_from_data) {
+    if (!ir_is_inside(condition, f->kernel)) {
+        ir_node *outer = f->outer_value(f->data, condition);
+        return truth ? outer : ir_not(f->b, outer);
+    }
+    if (is_negation(condition)) return implying(f, context, ir_arg(condition, 0), !truth, depth, is_from_data);
+    if (depth && (condition->op == IR_AND || condition->op == IR_OR)) {
+        ir_node *x = implying(f, context, ir_arg(condition, 0), truth, depth - 1, is_from_data);
+        bool needs_both = (condition->op == IR_AND) == truth;
+        // Where one part is enough, the second matters only if the first has failed.
+        if (!needs_both) context = assuming(f, context, ir_arg(condition, 0), !truth, depth - 1);
+        ir_node *y = implying(f, context, ir_arg(condition, 1), truth, depth - 1, is_from_data);
+        return needs_both ? pair(f, IR_AND, x, y) : tighter(f, IR_OR, x, y);
+    }
+    interval_context fact = {0};
+    return as_fact(condition, truth, &fact) ? implying_fact(f, context, &fact, is_from_data) : NULL;
+}
+
+ir_node *sufficient_for(interval_finder *finder, const ir_region *region, ir_node *condition, bool *is_from_data) {
+    ir_node *sufficient =
+        implying(finder, context_of(finder, region), condition, true, DEEPEST_CONDITION, is_from_data);
+    return sufficient && !ir_is_int(sufficient, 0) ? sufficient : NULL;
+}

@@ -1,0 +1,158 @@
+// Cuts a kernel into several where its parts want different schedules:
+//
+//     parallel (i) { norm = ...; parallel (j) { for k { ... } } }     an inner nest that could be tiled
+//     parallel (i) { for j { ... row i ... }; reduce }                on a GPU, rows to walk and then a reduction
+//
+// Iterations are independent, so each part may run for them all before the next begins. What a later part needs of an
+// earlier one is computed again, or waits in scratch memory.
+#include "passes/schedule/scheduler.h"
+
+enum { MOST_ITERATIONS = 1 << 26, MOST_PARTS = 8 };
+
+typedef struct {
+    pass base;
+    const ir_node *parallel;
+    const ir_region *body;
+    VEC(ir_nodes) parts;
+    ir_table scratch; // of a value that passes from part to part
+    bool has_changed;
+} distributor;
+
+static bool is_heavy_nest(const ir_node *node) {
+    return node->op == IR_PARALLEL && has_loop(node->regions[0]);
+}
+
+static bool is_work(const ir_node *node) {
+    return !ir_has_trait(node, IR_OP_PURE | IR_OP_ENDS) && node->op != IR_LOAD;
+}
+
+// The last loop, if it walks rows and only the code after it reduces.
+static const ir_node *loop_before_reduction(const distributor *self) {
+    const compilation *c = self->base.c;
+    if (!c->target->runs_grids || !region_contains(self->body, IR_REDUCE)) return NULL;
+    const ir_node *last = NULL;
+    bool has_reduced = false;
+    ir_each_node (node, self->body->nodes) {
+        has_reduced |= ir_contains(node, IR_REDUCE);
+        if (is_loop(node)) last = has_reduced ? NULL : node;
+    }
+    if (!last) return NULL;
+    const ir_node *neighbour = ir_region_param(self->parallel, contiguous_dimension(c, self->parallel));
+    variations along = variations_along(c->function->memory, self->body, neighbour);
+    ir_each_node (node, last->regions[0]->nodes)
+        if (node->op == IR_LOAD && is_far_apart(variation_of(&along, ir_arg(node, 1)))) return last;
+    return NULL;
+}
+
+// Returns whether at least two of the parts have work.
+static bool find_parts(distributor *self) {
+    arena *memory = self->base.r.b->memory;
+    const ir_node *last_loop = loop_before_reduction(self);
+    uint32_t working = 0;
+    bool starts_part = true, is_counted = false;
+    self->parts.count = 0;
+    ir_each_node (node, self->body->nodes) {
+        if (node->type == IR_PTR) return false;
+        ir_each_node (result, node->results)
+            if (result->type == IR_PTR) return false;
+        if (node->op == IR_YIELD) break;
+        if (starts_part || is_heavy_nest(node)) {
+            vec_push(memory, &self->parts, IR_NONE);
+            is_counted = false;
+        }
+        vec_push(memory, &vec_last(&self->parts), node);
+        working += is_work(node) && !is_counted;
+        is_counted |= is_work(node);
+        starts_part = is_heavy_nest(node) || node == last_loop;
+    }
+    return working > 1 && self->parts.count <= MOST_PARTS;
+}
+
+// The values of earlier parts that this one uses.
+static ir_nodes inherited_by(const distributor *self, ir_nodes part) {
+    arena *memory = self->base.r.b->memory;
+    ir_nodes inherited = {0};
+    ir_each_node (node, part) {
+        ir_nodes inputs = inputs_of(memory, node);
+        ir_each_node (input, inputs) {
+            if (input->region != self->body || input->op == IR_ARG || ir_list_has(inherited, input)) continue;
+            if (!ir_list_has(part, input->op == IR_RESULT ? input->owner : input)) vec_push(memory, &inherited, input);
+        }
+    }
+    return inherited;
+}
+
+static void allocate_scratch(distributor *self, ir_node *iterations) {
+    ir_builder *b = self->base.r.b;
+    vec_each (part, &self->parts) {
+        ir_nodes inherited = inherited_by(self, *part);
+        ir_each_node (value, inherited) {
+            if (ir_table_get(&self->scratch, value) || is_computable(value, self->body, self->body->params)) continue;
+            ir_node *bytes = ir_with_int(b, IR_MUL, iterations, ir_scalar_bytes(value->type));
+            ir_table_set(b->memory, &self->scratch, value, ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes)));
+        }
+    }
+}
+
+static void pass_on(distributor *self, ir_nodes values, ir_node *place) {
+    ir_each_node (value, values) {
+        ir_node *scratch = ir_table_get(&self->scratch, value);
+        if (scratch) ir_store(self->base.r.b, scratch, place, ir_mapped(&self->base.r, value), NULL, 0);
+    }
+}
+
+static void copy_part(distributor *self, ir_nodes part, ir_nodes counts) {
+    ir_rewriter *r = &self->base.r;
+    ir_builder *b = r->b;
+    ir_node *kernel = ir_open(b, IR_PARALLEL, counts), *place = ir_region_param(kernel, 0);
+    ir_nodes indices = kernel->regions[0]->params, inherited = inherited_by(self, part);
+    if (indices.count == 2) place = index_sum(b, ir_binary(b, IR_MUL, place, counts.at[1]), indices.at[1]);
+    ir_map_list(r, self->body->params, indices);
+    ir_each_node (value, inherited) {
+        ir_node *scratch = ir_table_get(&self->scratch, value);
+        ir_map(r, value,
+               scratch ? ir_load(b, value->type, scratch, place, NULL, 0)
+                       : recompute(r, value, self->body, self->body->params, indices));
+    }
+    ir_each_node (node, part) {
+        ir_copy_node(r, node);
+        pass_on(self, IR_LIST(node), place);
+        pass_on(self, node->results, place);
+    }
+    ir_close(b, kernel);
+}
+
+static void copy_parts(distributor *self, ir_node *parallel) {
+    ir_builder *b = self->base.r.b;
+    ir_nodes counts = ir_mapped_list(&self->base.r, parallel->args);
+    ir_node *iterations = iteration_count(b, counts);
+    ir_node *fits = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_LE, iterations, MOST_ITERATIONS)));
+    allocate_scratch(self, iterations);
+    vec_each (part, &self->parts) copy_part(self, *part, counts);
+    ir_else(b, fits);
+    ir_copy_node(&self->base.r, parallel);
+    ir_close(b, fits);
+    self->has_changed = true;
+}
+
+static bool distribute(ir_rewriter *r, ir_node *node) {
+    distributor *self = (distributor *)r;
+    if (self->parallel || !is_kernel(node)) return false;
+    self->parallel = node;
+    self->body = node->regions[0];
+    if (node->op == IR_PARALLEL && !node->imm && node->args.count < 3 &&
+        !(region_traits(self->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && find_parts(self))
+        copy_parts(self, node);
+    else
+        ir_copy_node(r, node);
+    self->parallel = NULL;
+    return true;
+}
+
+void distribute_kernels(const compilation *c) {
+    distributor state = {.base = {.r.hook = distribute, .c = c}};
+    if (c->options->optimises) ir_rewrite(c->function, &state.base.r);
+    if (!state.has_changed) return;
+    hoist_from_kernels(c);
+    collapse_nests(c);
+}

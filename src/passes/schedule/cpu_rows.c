@@ -1,0 +1,272 @@
+// The general schedule on a CPU. A unit of work is one vector's worth of iterations; a range of units is walked row by
+// row, so the runtime may cut the work as finely or as coarsely as it likes.
+#include "passes/schedule/cpu.h"
+#include "passes/schedule/reuse.h"
+#include "passes/vectorise/widener.h"
+
+enum { MOST_PARTIAL_RESULTS = 256 };
+
+typedef struct {
+    const ir_node *parallel;
+    uint32_t dimension;
+    unsigned lanes;
+    ir_nodes counts;
+    uint32_t copies, copied_dimension; // with more than one copy, `counts` has the number of blocks there
+    ir_node *units_in_row, *units;     // i64
+} layout;
+
+static bool has_useful_inner_parallel(const compilation *c, const ir_region *body) {
+    ir_nodes all = ir_all_nodes(c->function->memory, body);
+    ir_each_node (node, all)
+        if (node->op == IR_PARALLEL &&
+            profitable_lanes(c, node, contiguous_dimension(c, node)) * 4 >= c->target->vector_bytes)
+            return true;
+    return false;
+}
+
+// A loop that would stay scalar if only the inner parallel loops got lanes.
+static bool has_serial_loop(const ir_region *region) {
+    ir_each_node (node, region->nodes) {
+        if (node->op == IR_PARALLEL) continue;
+        if (is_loop(node) && !ir_contains(node, IR_PARALLEL)) return true;
+        for (int i = 0; i < 2 && node->regions[i]; i++)
+            if (has_serial_loop(node->regions[i])) return true;
+    }
+    return false;
+}
+
+static layout lay_out(scheduler *s, const ir_node *parallel) {
+    const compilation *c = s->base.c;
+    layout l = {.parallel = parallel, .dimension = parallel->args.count - 1, .lanes = 1, .copies = 1};
+    l.counts = ir_mapped_list(&s->base.r, parallel->args);
+    if (parallel->imm == ONE_AT_A_TIME) return l;
+    if (has_useful_inner_parallel(c, parallel->regions[0]) && !has_serial_loop(parallel->regions[0])) return l;
+    l.dimension = contiguous_dimension(c, parallel);
+    l.lanes = profitable_lanes(c, parallel, l.dimension);
+    return l;
+}
+
+static void copy_lanes(scheduler *s, const layout *l, ir_nodes indices, ir_node *from, ir_node *below,
+                       uint32_t copies) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    const ir_region *body = l->parallel->regions[0];
+    indices.at[l->dimension] = ir_i32(b, 0);
+    ir_node *phase =
+        s->streamed.count ? recompute(r, ir_arg(s->streamed.at[0], 1), body, body->params, indices) : ir_i32(b, 0);
+    ir_node *lanes = ir_open(b, IR_LANES, IR_LIST(from, below, phase));
+    unsigned outer_lanes = s->lanes;
+    lanes->imm = s->lanes = l->lanes;
+    lanes->flags = s->streamed.count ? IR_STREAMING : 0;
+    indices.at[l->dimension] = ir_region_param(lanes, 0);
+    ir_node *jam = copies > 1 ? ir_open(b, IR_JAM, IR_LIST(ir_i32(b, copies))) : NULL;
+    if (jam) indices.at[l->copied_dimension] = index_sum(b, indices.at[l->copied_dimension], ir_region_param(jam, 0));
+    inline_with(r, body, indices);
+    if (jam) ir_close(b, jam);
+    s->lanes = outer_lanes;
+    ir_close(b, lanes);
+}
+
+// The rows of a block run together; those of the last one, if it is not whole, in turn.
+static void copy_row(scheduler *s, const layout *l, ir_nodes indices, ir_node *from, ir_node *below) {
+    ir_builder *b = s->base.r.b;
+    if (l->copies == 1) {
+        copy_lanes(s, l, indices, from, below, 1);
+        return;
+    }
+    ir_node **row = &indices.at[l->copied_dimension], *first = scaled_sum(b, *row, l->copies, ir_i32(b, 0));
+    ir_node *count = ir_mapped(&s->base.r, ir_arg(l->parallel, l->copied_dimension));
+    ir_node *whole = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, first, ir_with_int(b, IR_SUB, count, l->copies))));
+    *row = first;
+    copy_lanes(s, l, indices, from, below, l->copies);
+    ir_else(b, whole);
+    ir_node *rest = ir_open(b, IR_FOR, IR_LIST(first, count));
+    rest->imm = 1;
+    *row = ir_region_param(rest, 0);
+    copy_lanes(s, l, indices, from, below, 1);
+    ir_close(b, rest);
+    ir_close(b, whole);
+}
+
+// Accumulators are this wide, so that they serve whatever lanes the kernel's loops get.
+static unsigned accumulator_lanes(const scheduler *s, const layout *l) {
+    return region_contains(l->parallel->regions[0], IR_PARALLEL) && l->lanes == 1 ? s->base.c->target->vector_bytes
+                                                                                  : l->lanes;
+}
+
+void schedule_nested_on_lanes(scheduler *s, const ir_node *parallel) {
+    ir_builder *b = s->base.r.b;
+    layout l = lay_out(s, parallel);
+    ir_nodes indices = zeros_like(b, l.counts);
+    for (uint32_t d = 0; d < l.counts.count; d++)
+        if (d != l.dimension)
+            indices.at[d] = ir_region_param(ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), l.counts.at[d])), 0);
+    copy_row(s, &l, indices, ir_i32(b, 0), l.counts.at[l.dimension]);
+    for (uint32_t d = 1; d < l.counts.count; d++) ir_close(b, b->region->owner);
+}
+
+ir_node *index_of_unit(ir_builder *b, ir_node *unit, uint32_t size, ir_node *count) {
+    return to_i32(
+        b, ir_binary(b, IR_MIN, ir_with_int(b, IR_MUL, ir_with_int(b, IR_MAX, unit, 0), size), to_i64(b, count)));
+}
+
+unit_row open_unit_rows(ir_builder *b, ir_node *first, ir_node *below, ir_node *units_in_row) {
+    ir_node *last_row = quotient(b, ir_with_int(b, IR_SUB, below, 1), units_in_row);
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(quotient(b, first, units_in_row), ir_with_int(b, IR_ADD, last_row, 1)));
+    ir_node *row = ir_region_param(loop, 0), *start = ir_binary(b, IR_MUL, row, units_in_row);
+    loop->imm = 1;
+    return (unit_row){loop, row, ir_binary(b, IR_SUB, first, start), ir_binary(b, IR_SUB, below, start)};
+}
+
+static void copy_units(scheduler *s, const layout *l, ir_node *first, ir_node *below) {
+    ir_builder *b = s->base.r.b;
+    ir_nodes indices = zeros_like(b, l->counts);
+    unit_row part = l->counts.count == 1 ? (unit_row){.first = first, .below = below}
+                                         : open_unit_rows(b, first, below, l->units_in_row);
+    for (uint32_t d = l->counts.count, left = l->counts.count - 1; d-- > 0;) {
+        if (d == l->dimension) continue;
+        indices.at[d] = to_i32(b, --left ? modulo(b, part.row, to_i64(b, l->counts.at[d])) : part.row);
+        if (left) part.row = quotient(b, part.row, to_i64(b, l->counts.at[d]));
+    }
+    ir_node *count = l->counts.at[l->dimension];
+    copy_row(s, l, indices, index_of_unit(b, part.first, l->lanes, count),
+             index_of_unit(b, part.below, l->lanes, count));
+    if (part.loop) ir_close(b, part.loop);
+}
+
+static uint64_t operations_in_unit(const layout *l) {
+    const ir_region *body = l->parallel->regions[0];
+    return has_loop(body) ? 0 : (uint64_t)(region_cost(body) + 1) * ((l->lanes + 7) / 8);
+}
+
+static void launch_units(scheduler *s, const layout *l) {
+    ir_node *launch = open_launch(s, IR_LAUNCH_RANGE, IR_LIST(l->units));
+    launch->imm = operations_in_unit(l);
+    copy_units(s, l, ir_region_param(launch, 0), ir_region_param(launch, 1));
+    close_launch(s, launch);
+}
+
+static ir_node *folded_lanes(ir_builder *b, const accumulator *a, unsigned lanes) {
+    ir_type type = accessed_type(a->reduce);
+    ir_node *total = ir_load(b, ir_vector(type, lanes), a->own, ir_i32(b, 0), NULL, 0);
+    for (unsigned half = lanes / 2; half; half /= 2) {
+        int sources[UINT8_MAX];
+        for (unsigned lane = 0; lane < lanes; lane++) sources[lane] = (int)(lane ^ half);
+        total = combined(b, a, total, shuffled(b, total, total, sources, lanes));
+    }
+    return lanes > 1 ? ir_make(b, IR_EXTRACT, type, IR_LIST(total, ir_i32(b, 0))) : total;
+}
+
+// The parts depend only on the sizes, and are combined in order, so a float reduction repeats exactly.
+static void launch_reduction(scheduler *s, const layout *l) {
+    ir_builder *b = s->base.r.b;
+    uint64_t operations = operations_in_unit(l);
+    ir_node *parts = ir_with_int(b, IR_MIN, blocks_covering(b, l->units, operations ? 64 : 1), MOST_PARTIAL_RESULTS);
+    find_accumulators(s, l->parallel, to_i32(b, parts));
+    ir_node *launch = open_launch(s, IR_LAUNCH_RANGE, IR_LIST(parts));
+    ir_node *each_part = ir_open(b, IR_FOR, launch->regions[0]->params), *part = ir_region_param(each_part, 0);
+    reset_accumulators(s, accumulator_lanes(s, l));
+    copy_units(s, l, quotient(b, ir_binary(b, IR_MUL, l->units, part), parts),
+               quotient(b, ir_binary(b, IR_MUL, l->units, ir_with_int(b, IR_ADD, part, 1)), parts));
+    vec_each (a, &s->accumulators) ir_store(b, a->partials, part, folded_lanes(b, a, accumulator_lanes(s, l)), NULL, 0);
+    ir_close(b, each_part);
+    close_launch(s, launch);
+
+    launch = open_launch(s, IR_LAUNCH_RANGE, IR_LIST(ir_i64(b, 1)));
+    launch->imm = MOST_PARTIAL_RESULTS;
+    vec_each (a, &s->accumulators) add_to_result(s, a, fold_partials(b, a, ir_i32(b, 0), 1, to_i32(b, parts)));
+    close_launch(s, launch);
+}
+
+// The stores that fill whole cache lines of arrays that the kernel never reads; all at one index, so that one peel
+// aligns them.
+static ir_nodes streamable_stores(const compilation *c, const layout *l) {
+    const ir_region *body = l->parallel->regions[0];
+    ir_nodes stores = {0}, all = ir_all_nodes(c->function->memory, body);
+    if (!operations_in_unit(l) || region_cost(body) > 60 || region_contains(body, IR_GUARD)) return stores;
+    variations along = variations_along(c->function->memory, body, body->params.at[l->dimension]);
+    ir_each_node (node, all) {
+        if (node->op != IR_STORE || !has_unit_stride(&along, ir_arg(node, 1)) || ir_is_inside(ir_arg(node, 0), body))
+            continue;
+        if (l->lanes * ir_scalar_bytes(accessed_type(node)) < CACHE_LINE_BYTES ||
+            !is_computable(ir_arg(node, 1), body, body->params))
+            continue;
+        if (region_touches(c->function, body, ir_arg(node, 0), IR_OP_READS)) continue;
+        if (!stores.count || is_same_value(ir_arg(node, 1), ir_arg(stores.at[0], 1)))
+            vec_push(c->function->memory, &stores, node);
+    }
+    return stores;
+}
+
+// Output too large for the cache need not be read into it first.
+static void launch_streaming_if_large(scheduler *s, const layout *l, ir_nodes stores) {
+    ir_builder *b = s->base.r.b;
+    int64_t unit_bytes = (int64_t)l->lanes * ir_scalar_bytes(accessed_type(stores.at[0]));
+    ir_node *pays =
+        ir_binary(b, IR_LE, ir_i64(b, (int64_t)s->base.c->target->last_cache_bytes / 2 / unit_bytes), l->units);
+    pays = both(b, pays, ir_binary(b, IR_LE, ir_i64(b, 8), l->units_in_row));
+    ir_each_node (store, stores)
+        pays = both(b, pays, is_aligned(b, ir_mapped(&s->base.r, ir_arg(store, 0)), CACHE_LINE_BYTES));
+    ir_node *large = ir_open(b, IR_IF, IR_LIST(pays));
+    s->streamed = stores;
+    launch_units(s, l);
+    s->streamed = IR_NONE;
+    ir_else(b, large);
+    launch_units(s, l);
+    ir_close(b, large);
+}
+
+static void count_units(ir_builder *b, layout *l) {
+    l->units = l->units_in_row = to_i64(b, blocks_covering(b, l->counts.at[l->dimension], l->lanes));
+    for (uint32_t d = 0; d < l->counts.count; d++)
+        if (d != l->dimension)
+            l->units = ir_binary(b, IR_MUL, l->units, to_i64(b, ir_with_int(b, IR_MAX, l->counts.at[d], 0)));
+}
+
+// Half of the registers hold the copies' sums.
+static void launch_sharing_if_large(scheduler *s, const layout *l, uint32_t dimension) {
+    ir_builder *b = s->base.r.b;
+    const ir_target *target = s->base.c->target;
+    unsigned registers = l->lanes * 4 / target->vector_bytes;
+    layout blocks = *l;
+    blocks.copied_dimension = dimension;
+    blocks.copies = power_of_two_within(target->vector_registers / 2 / (registers > 2 ? registers : 2));
+    blocks.counts = joined(b->memory, l->counts, IR_NONE);
+    blocks.counts.at[dimension] = blocks_covering(b, l->counts.at[dimension], blocks.copies);
+    count_units(b, &blocks);
+    ir_node *has_rows = ir_binary(b, IR_LE, ir_i32(b, blocks.copies), l->counts.at[dimension]);
+    ir_node *fills_threads = ir_binary(b, IR_LE, ir_i64(b, 2 * (int64_t)target->compute_units), blocks.units);
+    ir_node *large = ir_open(b, IR_IF, IR_LIST(both(b, has_rows, fills_threads)));
+    launch_units(s, &blocks);
+    ir_else(b, large);
+    launch_units(s, l);
+    ir_close(b, large);
+    ir_add_remark(b->function, l->parallel->site, false,
+                  "when large enough, runs %u rows together, which share what they read", blocks.copies);
+}
+
+void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
+    ir_builder *b = s->base.r.b;
+    layout l = lay_out(s, parallel);
+    count_units(b, &l);
+    if (l.lanes > 1)
+        ir_add_remark(b->function, parallel->site, false, "runs %u iterations at a time as vectors", l.lanes);
+    else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_is_int(ir_arg(parallel, 0), 1))
+        ir_add_remark(
+            b->function, parallel->site, false,
+            "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");
+    ir_nodes stores = streamable_stores(s->base.c, &l);
+    uint32_t shared_along = 0;
+    if (ir_contains(parallel, IR_REDUCE))
+        launch_reduction(s, &l);
+    else if (stores.count)
+        launch_streaming_if_large(s, &l, stores);
+    else if (l.lanes > 1 && find_sharing_dimension(s->base.c, parallel, l.dimension, &shared_along))
+        launch_sharing_if_large(s, &l, shared_along);
+    else
+        launch_units(s, &l);
+}
+
+void schedule_on_ranges(scheduler *s, const ir_node *parallel) {
+    if (!schedule_tiles_on_ranges(s, parallel)) schedule_rows_on_ranges(s, parallel);
+}

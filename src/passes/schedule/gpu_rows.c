@@ -1,0 +1,342 @@
+// Iterations that each loop along a row, as in a matrix-vector product or a softmax, and long loops in too few
+// iterations to fill a GPU. A group takes a few rows. Its first warp holds their owners, which run each row's own code
+// and its loops' chains, in order. The other threads, a team for each row, do the rest of the loops a block of trips at
+// a time, with contiguous accesses, and hand the owners what they need through shared memory. The teams work on the
+// next block while the owners use this one.
+#include "analysis/index_forms.h"
+#include "passes/schedule/row_loops.h"
+
+enum {
+    RUN = 4, // adjacent trips of one thread
+    FEWEST_TRIPS = 32,
+    LONG_LOOP = 256,
+    FEW_ROWS_ON_A_UNIT = 384,
+    ENOUGH_ROWS_ON_A_UNIT = 1024,
+    RESIDENT_GROUPS = 3,
+    MOST_SHARED_BYTES = 36 << 10,
+    MOST_BLOCK_CODE = 1200,
+    SPARE_SHARED_BYTES = 64, // for each allocation's alignment
+};
+
+typedef struct {
+    uint32_t rows, team;
+    uint32_t runs; // of one thread in a block
+} row_shape;
+
+typedef struct {
+    scheduler *s;
+    const nest_axes *axes;
+    VEC(row_loop) loops;
+    ir_nodes froms, trips; // of each loop, on the host
+    bool walks_rows;       // a team's threads are neighbours; otherwise those of different teams are
+
+    row_shape shape;
+    uint32_t run; // RUN if that divides the trips of every loop, or 1
+    ir_node *thread, *is_owner, *is_helper;
+    ir_node *helper, *member, *row, *row_exists; // a helper's number, its place in its team, and the team's row
+    ir_node *clamped_row;
+    ir_nodes team_indices;
+} row_scheduler;
+
+static uint32_t block_trips(const row_shape *shape) {
+    return shape->team * shape->runs * RUN;
+}
+
+// The padding puts the owners' wide reads in different banks.
+static uint32_t pitch(const row_shape *shape) {
+    return block_trips(shape) + RUN;
+}
+
+static uint64_t block_bytes(const row_shape *shape, const ir_node *value, uint32_t rows) {
+    return (uint64_t)rows * pitch(shape) * ir_scalar_bytes(value->type);
+}
+
+static bool fits(const row_scheduler *w, const row_shape *shape) {
+    arena *memory = w->s->base.r.b->memory;
+    uint64_t bytes = 0;
+    vec_each (split, &w->loops) {
+        const ir_region *body = split->loop->regions[0];
+        if (shape->runs * RUN * region_cost(body) > MOST_BLOCK_CODE) return false;
+        ir_each_node (value, split->own_values) bytes += block_bytes(shape, value, shape->rows) + SPARE_SHARED_BYTES;
+        ir_each_node (value, split->common_values) bytes += block_bytes(shape, value, 1) + SPARE_SHARED_BYTES;
+        bytes += (uint64_t)ir_captures(memory, body).count * shape->rows * sizeof(double);
+    }
+    return bytes <= MOST_SHARED_BYTES && bytes <= w->s->base.c->target->shared_bytes;
+}
+
+static bool shrink_to_fit(const row_scheduler *w, row_shape *shape) {
+    while (shape->team > 1 && !allows_group(w->s->base.c->target, WARP + shape->rows * shape->team)) shape->team /= 2;
+    while (shape->runs && !fits(w, shape)) shape->runs /= 2;
+    return shape->runs && shape->team > 1;
+}
+
+static void copy_for_owners(row_scheduler *w, ir_nodes nodes) {
+    ir_rewriter *r = &w->s->base.r;
+    ir_nodes values = {0};
+    if (!nodes.count) return;
+    ir_node *owned = ir_open(r->b, IR_IF, IR_LIST(w->is_owner));
+    ir_each_node (node, nodes) {
+        ir_rewrite_node(r, node);
+        if (node->type != IR_VOID) vec_push(r->b->memory, &values, node);
+        ir_each_node (result, node->results) vec_push(r->b->memory, &values, result);
+    }
+    ir_map_list(r, values, close_or_zeros(r->b, owned, ir_mapped_list(r, values)));
+}
+
+// What a loop uses from outside, as the teams see it. The barrier also shows them what the owners have stored.
+static ir_nodes captures_for_teams(row_scheduler *w, const row_loop *split) {
+    ir_rewriter *r = &w->s->base.r;
+    ir_builder *b = r->b;
+    const ir_region *body = w->axes->body;
+    ir_nodes captures = ir_captures(b->memory, split->loop->regions[0]), copies = zeros_like(b, captures), slots = {0};
+    ir_each_node (value, captures) {
+        ir_node *slot = NULL;
+        if (!is_computable(value, body, body->params)) {
+            slot = ir_allocate(b, IR_SHARED, (uint64_t)w->shape.rows * ir_scalar_bytes(value->type));
+            ir_store(b, slot, w->thread, ir_mapped(r, value), w->is_owner, 0);
+        }
+        vec_push(b->memory, &slots, slot);
+    }
+    add_barrier(b);
+    for (uint32_t i = 0; i < captures.count; i++) {
+        copies.at[i] = slots.at[i] ? ir_load(b, captures.at[i]->type, slots.at[i], w->clamped_row, NULL, 0)
+                                   : recompute(r, captures.at[i], body, body->params, w->team_indices);
+    }
+    return copies;
+}
+
+// One block of a loop's trips.
+typedef struct {
+    const row_loop *split;
+    ir_nodes captures;
+    ir_nodes own_blocks, common_blocks; // shared
+    ir_node *from, *trips, *first;
+} trip_block;
+
+static ir_nodes compute_for_team(row_scheduler *w, const trip_block *block, ir_node *trip, ir_node *mask,
+                                 ir_nodes wanted) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *helps = ir_open(b, IR_IF, IR_LIST(w->is_helper));
+    return close_or_zeros(
+        b, helps, copy_free_part(b, block->split, block->captures, index_sum(b, block->from, trip), mask, wanted));
+}
+
+static void hand_over(row_scheduler *w, ir_nodes blocks, ir_node *place, ir_nodes values) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *helps = ir_open(b, IR_IF, IR_LIST(w->is_helper));
+    for (uint32_t i = 0; i < blocks.count; i++) ir_store(b, blocks.at[i], place, values.at[i], NULL, 0);
+    ir_close(b, helps);
+}
+
+static void run_free_part(row_scheduler *w, const trip_block *block) {
+    ir_builder *b = w->s->base.r.b;
+    const row_loop *split = block->split;
+    const ir_region *outside = b->region;
+    uint32_t length = block_trips(&w->shape), helpers = w->shape.rows * w->shape.team;
+    bool has_chain = split->chain.count || split->loop->results.count;
+    ir_nodes places = {0};
+    VEC(ir_nodes) common = {0};
+    for (uint32_t first = 0; first < length && split->common_values.count; first += helpers) {
+        vec_push(b->memory, &places, low_part(b, ir_with_int(b, IR_ADD, w->helper, first), length));
+        ir_node *trip = clamped_run(b, block->first, vec_last(&places), block->trips, 1);
+        vec_push(b->memory, &common, compute_for_team(w, block, trip, ir_bool(b, false), split->common_values));
+    }
+
+    ir_node *nth = ir_region_param(open_jam(b, w->shape.runs * RUN / w->run), 0);
+    ir_node *start = ir_with_int(b, IR_MUL, scaled_sum(b, nth, w->shape.team, w->member), w->run);
+    ir_node *in_run = ir_region_param(open_jam(b, w->run), 0);
+    ir_node *exists =
+        both(b, w->row_exists, ir_binary(b, IR_LT, start, ir_binary(b, IR_SUB, block->trips, block->first)));
+    ir_node *trip = index_sum(b, clamped_run(b, block->first, start, block->trips, w->run), in_run);
+    ir_nodes values = compute_for_team(w, block, trip, exists, split->own_values);
+    if (has_chain) {
+        add_barrier(b);
+        hand_over(w, block->own_blocks, scaled_sum(b, w->row, pitch(&w->shape), index_sum(b, start, in_run)), values);
+    }
+    close_back_to(b, outside);
+    for (uint32_t i = 0; i < places.count; i++) hand_over(w, block->common_blocks, places.at[i], common.at[i]);
+    if (has_chain) add_barrier(b);
+}
+
+static ir_nodes chain_trip(row_scheduler *w, const trip_block *block, ir_node *place, ir_nodes carried) {
+    ir_rewriter *r = &w->s->base.r;
+    ir_builder *b = r->b;
+    ir_nodes own = block->split->own_values, common = block->split->common_values;
+    ir_node *own_place = scaled_sum(b, w->thread, pitch(&w->shape), place);
+    for (uint32_t i = 0; i < own.count; i++)
+        ir_map(r, own.at[i], ir_load(b, own.at[i]->type, block->own_blocks.at[i], own_place, NULL, 0));
+    for (uint32_t i = 0; i < common.count; i++)
+        ir_map(r, common.at[i], ir_load(b, common.at[i]->type, block->common_blocks.at[i], place, NULL, 0));
+    return copy_chain(r, block->split, index_sum(b, block->from, index_sum(b, block->first, place)), carried);
+}
+
+// Takes the runs of `run` trips that are numbered from `from` to `below`.
+static ir_nodes chain_runs(row_scheduler *w, const trip_block *block, ir_nodes bounds, uint32_t run, ir_nodes carried) {
+    enum { RUNS_READ_AHEAD = 4 };
+    ir_builder *b = w->s->base.r.b;
+    ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, bounds, carried));
+    loop->imm = run > 1 ? RUNS_READ_AHEAD : 1;
+    carried = ir_list_from(loop->regions[0]->params, 1);
+    for (uint32_t i = 0; i < run; i++)
+        carried = chain_trip(w, block, scaled_sum(b, ir_region_param(loop, 0), run, ir_i32(b, i)), carried);
+    ir_yield(b, carried);
+    return ir_close(b, loop);
+}
+
+static ir_nodes run_chain(row_scheduler *w, const trip_block *block, ir_nodes carried) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *left = ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, block->trips, block->first), block_trips(&w->shape));
+    ir_node *owned = ir_open(b, IR_IF, IR_LIST(w->is_owner)), *runs = high_part(b, left, RUN);
+    carried = chain_runs(w, block, IR_LIST(ir_i32(b, 0), runs), RUN, carried);
+    if (w->run == 1) carried = chain_runs(w, block, IR_LIST(ir_with_int(b, IR_MUL, runs, RUN), left), 1, carried);
+    return close_or_zeros(b, owned, carried);
+}
+
+static ir_nodes allocate_blocks(row_scheduler *w, ir_nodes values, uint32_t rows) {
+    ir_builder *b = w->s->base.r.b;
+    ir_nodes blocks = {0};
+    ir_each_node (value, values)
+        vec_push(b->memory, &blocks, ir_allocate(b, IR_SHARED, block_bytes(&w->shape, value, rows)));
+    return blocks;
+}
+
+static void share_loop(row_scheduler *w, uint32_t position) {
+    ir_rewriter *r = &w->s->base.r;
+    ir_builder *b = r->b;
+    const row_loop *split = &w->loops.at[position];
+    trip_block block = {.split = split, .from = w->froms.at[position], .trips = w->trips.at[position]};
+    block.captures = captures_for_teams(w, split);
+    block.own_blocks = allocate_blocks(w, split->own_values, w->shape.rows);
+    block.common_blocks = allocate_blocks(w, split->common_values, 1);
+    ir_nodes bounds = IR_LIST(ir_i32(b, 0), blocks_covering(b, block.trips, block_trips(&w->shape)));
+    ir_node *blocks =
+        ir_open(b, IR_FOR, joined(b->memory, bounds, ir_mapped_list(r, ir_list_from(split->loop->args, 2))));
+    blocks->imm = 1;
+    block.first = ir_with_int(b, IR_MUL, ir_region_param(blocks, 0), block_trips(&w->shape));
+    run_free_part(w, &block);
+    ir_yield(b, run_chain(w, &block, ir_list_from(blocks->regions[0]->params, 1)));
+    ir_map_list(r, split->loop->results, ir_close(b, blocks));
+    if (region_traits(split->loop->regions[0]) & IR_OP_WRITES) add_barrier(b);
+}
+
+static void assign_roles(row_scheduler *w, const grid *g, ir_node *total) {
+    ir_rewriter *r = &w->s->base.r;
+    ir_builder *b = r->b;
+    uint32_t rows = w->shape.rows, team = w->shape.team;
+    ir_node *first = ir_with_int(b, IR_MUL, g->group_ids.at[0], rows);
+    ir_node *present = ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, total, first), rows);
+    w->thread = g->local_ids.at[0];
+    w->is_owner = ir_binary(b, IR_LT, w->thread, present);
+    w->is_helper = reaches(b, w->thread, WARP);
+    w->helper = low_part(b, ir_with_int(b, IR_SUB, w->thread, WARP), rows * team);
+    w->row = w->walks_rows ? high_part(b, w->helper, team) : low_part(b, w->helper, rows);
+    w->member = w->walks_rows ? low_part(b, w->helper, team) : high_part(b, w->helper, rows);
+    w->row_exists = ir_binary(b, IR_LT, w->row, present);
+    w->clamped_row = ir_binary(b, IR_MIN, w->row, ir_with_int(b, IR_SUB, present, 1));
+    w->team_indices = indices_from_number(b, w->axes, index_sum(b, first, w->clamped_row));
+    ir_map_list(r, w->axes->body->params, indices_from_number(b, w->axes, ir_binary(b, IR_ADD, first, w->thread)));
+}
+
+static void launch_rows(row_scheduler *w, uint32_t run) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *total = to_i32(b, w->axes->total), *one = ir_i32(b, 1);
+    grid g = open_grid(w->s, IR_LIST(blocks_covering(b, total, w->shape.rows), one, one),
+                       (uint32_t[]){WARP + w->shape.rows * w->shape.team, 1, 1});
+    g.launch->imm = RESIDENT_GROUPS;
+    w->run = run;
+    assign_roles(w, &g, total);
+    ir_nodes between = {0};
+    uint32_t shared = 0;
+    ir_each_node (node, w->axes->body->nodes) {
+        if (!is_loop(node) || shared == w->loops.count || node != w->loops.at[shared].loop) {
+            if (node->op != IR_YIELD) vec_push(b->memory, &between, node);
+            continue;
+        }
+        copy_for_owners(w, between);
+        between = IR_NONE;
+        share_loop(w, shared++);
+    }
+    copy_for_owners(w, between);
+    close_grid(w->s, &g);
+}
+
+static void offer_shape(row_scheduler *w, row_shape shape, ir_node *suits) {
+    ir_builder *b = w->s->base.r.b;
+    if (!shrink_to_fit(w, &shape)) return;
+    w->shape = shape;
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits)), *whole_runs = NULL;
+    if (w->walks_rows) {
+        ir_each_node (trips, w->trips) whole_runs = both(b, whole_runs, is_multiple(b, trips, RUN));
+        ir_node *wide = ir_open(b, IR_IF, IR_LIST(whole_runs));
+        launch_rows(w, RUN);
+        ir_else(b, wide);
+    }
+    launch_rows(w, 1);
+    close_back_to(b, choice->regions[0]);
+    ir_else(b, choice);
+}
+
+// Owners are few, so they must have no long work of their own.
+static bool split_loops(row_scheduler *w) {
+    arena *memory = w->s->base.r.b->memory;
+    ir_nodes all = ir_all_nodes(memory, w->axes->body);
+    ir_each_node (node, all) {
+        if (node->type == IR_PTR) return false;
+        ir_each_node (result, node->results)
+            if (result->type == IR_PTR) return false;
+    }
+    ir_each_node (node, w->axes->body->nodes) {
+        row_loop split;
+        if (split_row_loop(w->s->base.c, w->axes, node, &split)) {
+            vec_push(memory, &w->loops, split);
+            w->walks_rows |= split.walks_rows;
+        } else if (ir_contains(node, IR_FOR) || ir_contains(node, IR_LOOP) || ir_contains(node, IR_PARALLEL)) {
+            return false;
+        }
+    }
+    return w->loops.count > 0;
+}
+
+// Short of a full device it depends on the loop whether teams pay, so the tuner tries the other way as well.
+static ir_node *needs_more_threads(row_scheduler *w, ir_node *suits) {
+    ir_builder *b = w->s->base.r.b;
+    ir_node *might =
+        ir_open(b, IR_IF, IR_LIST(both(b, suits, ir_not(b, fills_units(w->s, w->axes, ENOUGH_ROWS_ON_A_UNIT)))));
+    ir_nodes sizes = joined(b->memory, w->axes->counts, w->trips);
+    ir_node *trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = 2, .args = sizes});
+    ir_node *pays =
+        ir_binary(b, IR_XOR, fills_units(w->s, w->axes, FEW_ROWS_ON_A_UNIT), ir_with_int(b, IR_EQ, trial, 0));
+    return close_or_zeros(b, might, IR_LIST(pays)).at[0];
+}
+
+void offer_rows(scheduler *s, const nest_axes *axes) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    row_scheduler w = {.s = s, .axes = axes};
+    if (!split_loops(&w)) return;
+    ir_node *longest = ir_i32(b, 0), *suits = ir_with_int(b, IR_LE, axes->total, INT32_MAX);
+    vec_each (split, &w.loops) {
+        ir_node *from = split->from ? recompute(r, split->from, axes->body, IR_NONE, IR_NONE) : ir_i32(b, 0);
+        vec_push(b->memory, &w.froms, from);
+        vec_push(b->memory, &w.trips, trip_count(b, from, recompute(r, split->below, axes->body, IR_NONE, IR_NONE)));
+        longest = ir_binary(b, IR_MAX, longest, vec_last(&w.trips));
+        suits = both(b, suits, reaches(b, vec_last(&w.trips), 0)); // or the count has wrapped
+    }
+    const ir_region *before = b->region;
+    suits = both(b, suits, reaches(b, longest, FEWEST_TRIPS));
+    if (w.walks_rows) {
+        ir_node *are_long = reaches(b, longest, LONG_LOOP);
+        // More threads on each group leave fewer rows under way, so that a later loop finds its row in the cache.
+        if (w.loops.count > 1)
+            offer_shape(&w, (row_shape){32, 16, 4}, both(b, both(b, suits, are_long), fills_units(s, axes, WARP)));
+        offer_shape(&w, (row_shape){16, 16, 8}, both(b, suits, are_long));
+        offer_shape(&w, (row_shape){32, 4, 2}, suits);
+    } else {
+        offer_shape(&w, (row_shape){32, 8, 8}, needs_more_threads(&w, both(b, suits, reaches(b, longest, LONG_LOOP))));
+    }
+    if (b->region == before) return;
+    ir_add_remark(s->base.c->function, w.loops.at[0].loop->site, false,
+                  "%s, several threads share this loop; only what depends on earlier trips runs on one, in order",
+                  w.walks_rows ? "to read each row contiguously"
+                               : "when the iterations are too few to fill the device");
+}

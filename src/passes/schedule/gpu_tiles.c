@@ -1,0 +1,448 @@
+// Tiles on a GPU, for the nests of tiles.h. A group takes a tile of iterations, and each thread keeps a block of them,
+// its cells, in registers. The loop is cut into slices: while one is read from shared memory, the next is on its way
+// from the device's memory to a second buffer, so a slice costs one barrier. The values of each step are likewise read
+// a step ahead. The code is built for one cell, inside jams that multiply it.
+#include "analysis/index_forms.h"
+#include "passes/schedule/gpu.h"
+#include "passes/schedule/tiles.h"
+
+enum { ROWS, COLUMNS, SIDES };
+
+typedef struct {
+    uint32_t threads[SIDES], cells[SIDES];
+    uint32_t depth;    // steps in a slice
+    uint32_t resident; // groups on a compute unit, which bounds a thread's registers
+    // For the model: the relative time of one iteration's step, and how many steps a tile's start and end are worth.
+    float step_time, extra_steps;
+} tile_shape;
+
+// As measured for a float product on an H100; other nests get fewer cells.
+static const tile_shape shapes[] = {
+    {{16, 16}, {8, 16}, 8, 1, 1.00F, 64},
+    {{8, 8}, {8, 8}, 8, 4, 1.15F, 16},
+    {{8, 8}, {4, 4}, 16, 6, 1.50F, 16},
+};
+
+enum {
+    SHAPE_COUNT = COUNT_OF(shapes),
+    FEWEST_ITERATIONS = 16, // along each side
+    FEWEST_STEPS = 8,
+    RUN_BYTES = 16,
+    LONGEST_RUN = 4,
+    PADDING = 4,             // after each line of a buffer, so that a column's elements are in different banks
+    MOST_STEP_CODE = 1024,   // all the cells' operations in one step
+    MOST_SLICE_CODE = 6144,  // and in a slice that is unrolled
+    MOST_OUTSIDE_CODE = 6144 // and around the loop
+};
+
+typedef struct {
+    const ir_node *load;
+    uint32_t side;
+    bool runs_along_steps; // in the device's memory; otherwise along its side
+    ir_node *buffers;      // shared: two slices, each a line for every step
+} operand;
+
+typedef struct {
+    scheduler *s;
+    tile_nest nest;
+    VEC(operand) operands;
+    ir_nodes loads;
+    ir_node *counts[SIDES], *from, *steps;
+
+    tile_shape shape;
+    bool has_whole_runs; // no run of elements crosses an edge, so each can be one access
+    ir_node *thread, *batch, *firsts[SIDES];
+    ir_node *own_steps;     // of this tile
+    ir_node *places[SIDES]; // of the cell in the tile
+} tiler;
+
+static uint32_t extent(const tile_shape *shape, uint32_t side) {
+    return shape->threads[side] * shape->cells[side];
+}
+
+static uint32_t group_size(const tile_shape *shape) {
+    return shape->threads[ROWS] * shape->threads[COLUMNS];
+}
+
+static uint32_t run_of(uint32_t element_bytes) {
+    return RUN_BYTES / element_bytes < LONGEST_RUN ? RUN_BYTES / element_bytes : LONGEST_RUN;
+}
+
+static uint32_t pitch(const tile_shape *shape, const operand *o) {
+    return extent(shape, o->side) + PADDING;
+}
+
+static uint64_t buffer_bytes(const tile_shape *shape, const operand *o) {
+    return (uint64_t)2 * shape->depth * pitch(shape, o) * ir_scalar_bytes(o->load->type);
+}
+
+// Without the staged loads and, roughly, their indices.
+static uint32_t step_cost(const tiler *t) {
+    uint32_t cost = region_cost(t->nest.loop->regions[0]), staging = 3 * t->operands.count;
+    return cost > staging ? cost - staging : 1;
+}
+
+static uint32_t register_bytes(const tiler *t, const tile_shape *shape) {
+    uint32_t bytes = shape->cells[ROWS] * shape->cells[COLUMNS] * t->nest.carried_bytes;
+    vec_each (o, &t->operands) {
+        uint32_t fetched = shape->depth * extent(shape, o->side) / group_size(shape);
+        bytes += (2 * shape->cells[o->side] + fetched) * (ir_scalar_bytes(o->load->type) == 8 ? 8 : 4);
+    }
+    return bytes;
+}
+
+static bool fits(const tiler *t, const tile_shape *shape) {
+    enum { REGISTER_FILE_BYTES = 256 << 10, MOST_THREAD_BYTES = 255 * 4, ADDRESS_BYTES = 20 * 4 };
+    const tile_nest *nest = &t->nest;
+    uint32_t cells = shape->cells[ROWS] * shape->cells[COLUMNS], needed = register_bytes(t, shape) + ADDRESS_BYTES;
+    uint32_t outside_cost = region_cost(nest->parallel->regions[0]) - region_cost(nest->loop->regions[0]);
+    uint64_t shared = 0;
+    vec_each (o, &t->operands) shared += buffer_bytes(shape, o);
+    return needed <= MOST_THREAD_BYTES && needed * group_size(shape) * shape->resident <= REGISTER_FILE_BYTES &&
+           shared < t->s->base.c->target->shared_bytes && cells * step_cost(t) <= MOST_STEP_CODE &&
+           cells * outside_cost <= MOST_OUTSIDE_CODE;
+}
+
+static bool shrink_to_fit(const tiler *t, tile_shape *shape) {
+    while (!fits(t, shape)) {
+        uint32_t *longer = &shape->cells[shape->cells[COLUMNS] >= shape->cells[ROWS] ? COLUMNS : ROWS];
+        if (*longer == 1) return false;
+        *longer /= 2;
+    }
+    return allows_group(t->s->base.c->target, group_size(shape));
+}
+
+static bool is_too_large(const tiler *t, const tile_shape *shape) {
+    for (uint32_t side = 0; side < SIDES; side++)
+        if (t->counts[side]->op == IR_CONST && 2 * (int64_t)t->counts[side]->imm <= extent(shape, side)) return true;
+    return false;
+}
+
+static ir_nodes indices_at(const tiler *t, ir_node *row, ir_node *column) {
+    ir_nodes indices = {0};
+    for (uint32_t d = 0; d < t->nest.parallel->args.count; d++)
+        vec_push(t->s->base.r.b->memory, &indices, d == t->nest.row ? row : d == t->nest.column ? column : t->batch);
+    return indices;
+}
+
+// A thread's cells along a side come in runs, so that it reads their operands with wide accesses.
+static uint32_t cell_run(const tiler *t, uint32_t side) {
+    uint32_t run = run_of(t->nest.widest_bytes);
+    return run < t->shape.cells[side] ? run : t->shape.cells[side];
+}
+
+// Where stores cannot be wide, a thread's columns are spread out instead, so that a warp's stores are contiguous.
+static ir_node *iteration_at(tiler *t, uint32_t side, ir_node *place) {
+    ir_builder *b = t->s->base.r.b;
+    if (side == ROWS || t->has_whole_runs) return place;
+    uint32_t run = cell_run(t, side), threads = t->shape.threads[side];
+    ir_node *spread = scaled_sum(b, low_part(b, place, run), threads, low_part(b, high_part(b, place, run), threads));
+    return scaled_sum(b, high_part(b, place, run * threads), (int64_t)run * threads, spread);
+}
+
+// A run of one operand that this thread moves into shared memory.
+typedef struct {
+    const operand *of;
+    ir_node *place; // in a slice, of its first element
+    ir_nodes values;
+} parcel;
+typedef VEC(parcel) parcels;
+
+static parcel fetch_run(tiler *t, const operand *o, ir_node *first_step, ir_node *number, uint32_t run) {
+    ir_rewriter *r = &t->s->base.r;
+    ir_builder *b = r->b;
+    uint32_t in_line = (o->runs_along_steps ? t->shape.depth : extent(&t->shape, o->side)) / run;
+    ir_node *along = ir_with_int(b, IR_MUL, low_part(b, number, in_line), run), *line = high_part(b, number, in_line);
+    ir_node *step = o->runs_along_steps ? along : line, *place = o->runs_along_steps ? line : along;
+    parcel fetched = {o, scaled_sum(b, step, pitch(&t->shape, o), place), IR_NONE};
+    step = index_sum(b, t->from, clamped_run(b, first_step, step, t->steps, o->runs_along_steps ? run : 1));
+    place = clamped_run(b, t->firsts[o->side], iteration_at(t, o->side, place), t->counts[o->side],
+                        o->runs_along_steps ? 1 : run);
+    for (uint32_t i = 0; i < run; i++) {
+        ir_node *k = index_sum(b, step, ir_i32(b, o->runs_along_steps ? i : 0));
+        ir_node *own = index_sum(b, place, ir_i32(b, o->runs_along_steps ? 0 : i));
+        ir_nodes indices =
+            o->side == ROWS ? indices_at(t, own, t->firsts[COLUMNS]) : indices_at(t, t->firsts[ROWS], own);
+        ir_node *index = tile_load_index(r, &t->nest, o->load, indices, k);
+        vec_push(b->memory, &fetched.values,
+                 ir_load(b, o->load->type, ir_mapped(r, ir_arg(o->load, 0)), index, NULL, o->load->flags));
+    }
+    return fetched;
+}
+
+// With more threads than runs, several move the same one.
+static parcels fetch_slice(tiler *t, ir_node *first_step) {
+    ir_builder *b = t->s->base.r.b;
+    parcels fetched = {0};
+    vec_each (o, &t->operands) {
+        uint32_t run = t->has_whole_runs ? run_of(ir_scalar_bytes(o->load->type)) : 1;
+        uint32_t runs = t->shape.depth * extent(&t->shape, o->side) / run, threads = group_size(&t->shape);
+        ir_node *own = runs < threads ? low_part(b, t->thread, runs) : t->thread;
+        for (uint32_t first = 0; first < runs; first += threads)
+            vec_push(b->memory, &fetched, fetch_run(t, o, first_step, index_sum(b, own, ir_i32(b, first)), run));
+    }
+    return fetched;
+}
+
+// The line is added last, so that an unrolled loop has one address and constant offsets from it.
+static ir_node *buffer_index(tiler *t, const operand *o, ir_node *slice, ir_node *place, ir_node *line) {
+    ir_builder *b = t->s->base.r.b;
+    uint32_t apart = pitch(&t->shape, o);
+    return scaled_sum(b, line, apart, scaled_sum(b, low_part(b, slice, 2), (int64_t)t->shape.depth * apart, place));
+}
+
+static void publish(tiler *t, parcels fetched, ir_node *slice) {
+    ir_builder *b = t->s->base.r.b;
+    vec_each (p, &fetched) {
+        uint32_t apart = p->of->runs_along_steps ? pitch(&t->shape, p->of) : 1;
+        ir_node *first = buffer_index(t, p->of, slice, p->place, ir_i32(b, 0));
+        for (uint32_t i = 0; i < p->values.count; i++)
+            ir_store(b, p->of->buffers, index_sum(b, first, ir_i32(b, (int64_t)i * apart)), p->values.at[i], NULL, 0);
+    }
+    add_barrier(b);
+}
+
+static ir_nodes read_line(tiler *t, ir_node *slice, ir_node *line) {
+    ir_builder *b = t->s->base.r.b;
+    ir_nodes values = {0};
+    vec_each (o, &t->operands) {
+        ir_node *index = buffer_index(t, o, slice, t->places[o->side], line);
+        vec_push(b->memory, &values, ir_load(b, o->load->type, o->buffers, index, NULL, 0));
+    }
+    return values;
+}
+
+// A state is the operands' values for the coming step, then the loop's own carried values.
+static ir_nodes take_step(tiler *t, ir_nodes state, ir_node *step, ir_nodes next_values) {
+    ir_rewriter *r = &t->s->base.r;
+    ir_map_list(r, t->loads, state);
+    ir_node *k = index_sum(r->b, t->from, step);
+    return joined(r->b->memory, next_values,
+                  copy_tile_step(r, &t->nest, k, ir_list_from(state, t->loads.count), t->loads));
+}
+
+// Fewer than a slice has, so that each finds the next one's values in the same buffer.
+static ir_nodes take_steps(tiler *t, ir_nodes state, ir_node *slice, ir_node *count, uint32_t unrolling) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), count), state));
+    ir_node *line = ir_region_param(loop, 0);
+    loop->imm = unrolling;
+    ir_nodes next_values = read_line(t, slice, index_sum(b, line, ir_i32(b, 1)));
+    ir_yield(b, take_step(t, ir_list_from(loop->regions[0]->params, 1), scaled_sum(b, slice, t->shape.depth, line),
+                          next_values));
+    return ir_close(b, loop);
+}
+
+static ir_nodes values_in(arena *memory, parcels fetched) {
+    ir_nodes values = {0};
+    vec_each (p, &fetched) values = joined(memory, values, p->values);
+    return values;
+}
+
+// Gives the parcels the first of `values` instead of their own, and returns the rest.
+static ir_nodes refill(parcels fetched, ir_nodes values) {
+    vec_each (p, &fetched) {
+        p->values.at = values.at;
+        values = ir_list_from(values, p->values.count);
+    }
+    return values;
+}
+
+// A fetch is carried round the loop to where it is published, or the driver's compiler would delay it to save
+// registers.
+static ir_nodes run_loop(tiler *t, ir_nodes starts) {
+    ir_builder *b = t->s->base.r.b;
+    uint32_t depth = t->shape.depth, code = t->shape.cells[ROWS] * t->shape.cells[COLUMNS] * depth * step_cost(t);
+    ir_node *zero = ir_i32(b, 0), *whole = high_part(b, t->own_steps, depth), *last = ir_i32(b, depth - 1);
+    parcels coming = fetch_slice(t, ir_i32(b, depth));
+    ir_nodes state =
+        joined(b->memory, values_in(b->memory, coming), joined(b->memory, read_line(t, zero, zero), starts));
+    ir_node *slices = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(zero, whole), state));
+    ir_node *slice = ir_region_param(slices, 0), *next = index_sum(b, slice, ir_i32(b, 1));
+    slices->imm = 1;
+    state = refill(coming, ir_list_from(slices->regions[0]->params, 1));
+    state = take_steps(t, state, slice, last, code <= MOST_SLICE_CODE ? depth - 1 : 1);
+    publish(t, coming, next);
+    ir_nodes next_values = read_line(t, next, zero);
+    ir_nodes fetched = values_in(b->memory, fetch_slice(t, scaled_sum(b, slice, depth, ir_i32(b, 2 * (int64_t)depth))));
+    ir_yield(b, joined(b->memory, fetched, take_step(t, state, scaled_sum(b, slice, depth, last), next_values)));
+    state = ir_list_from(ir_close(b, slices), fetched.count);
+    return ir_list_from(take_steps(t, state, whole, low_part(b, t->own_steps, depth), 1), t->loads.count);
+}
+
+// A warp is 4 x 8 threads, numbered so that pairs of them read the same place, which shared memory serves at once.
+static ir_node *thread_along(tiler *t, uint32_t side) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *warp = high_part(b, t->thread, WARP);
+    uint32_t warps_across = t->shape.threads[COLUMNS] / 8;
+    if (side == COLUMNS)
+        return scaled_sum(b, low_part(b, warp, warps_across), 8, low_part(b, high_part(b, t->thread, 2), 8));
+    ir_node *in_warp = scaled_sum(b, low_part(b, high_part(b, t->thread, 16), 2), 2, low_part(b, t->thread, 2));
+    return scaled_sum(b, high_part(b, warp, warps_across), 4, in_warp);
+}
+
+static ir_node *start_of_run(tiler *t, uint32_t side, ir_node *nth) {
+    ir_builder *b = t->s->base.r.b;
+    return ir_with_int(b, IR_MUL, scaled_sum(b, nth, t->shape.threads[side], thread_along(t, side)), cell_run(t, side));
+}
+
+// A wide access needs adjacent registers. Were those the cells' own, the driver's compiler could not keep the cells and
+// their operands in different register banks; so it gets a copy that it cannot see through.
+static ir_nodes copied(tiler *t, ir_nodes values) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *zero = ir_with_int(b, IR_USHR, t->steps, 31);
+    ir_nodes copies = {0};
+    ir_each_node (value, values) {
+        bool matters = t->has_whole_runs && ir_scalar_bytes(value->type) == 4 && value->op != IR_CONST;
+        ir_node *bits = matters ? ir_binary(b, IR_XOR, ir_cast(b, IR_BITCAST, IR_I32, value), zero) : value;
+        vec_push(b->memory, &copies, ir_cast(b, IR_BITCAST, value->type, bits));
+    }
+    return copies;
+}
+
+static void copy_cells(tiler *t) {
+    ir_rewriter *r = &t->s->base.r;
+    ir_builder *b = r->b;
+    uint32_t down = cell_run(t, ROWS), across = cell_run(t, COLUMNS);
+    ir_node *nth = ir_region_param(open_jam(b, t->shape.cells[ROWS]), 0);
+    t->places[ROWS] = index_sum(b, start_of_run(t, ROWS, high_part(b, nth, down)), low_part(b, nth, down));
+    ir_node *start = start_of_run(t, COLUMNS, ir_region_param(open_jam(b, t->shape.cells[COLUMNS] / across), 0));
+    ir_node *in_run = ir_region_param(open_jam(b, across), 0);
+    t->places[COLUMNS] = index_sum(b, start, in_run);
+
+    ir_node *row = clamped_run(b, t->firsts[ROWS], t->places[ROWS], t->counts[ROWS], 1);
+    ir_node *tested = t->has_whole_runs ? start : iteration_at(t, COLUMNS, t->places[COLUMNS]);
+    ir_node *column = clamped_run(b, t->firsts[COLUMNS], tested, t->counts[COLUMNS], t->has_whole_runs ? across : 1);
+    if (t->has_whole_runs) column = index_sum(b, column, in_run);
+    ir_map_list(r, t->nest.parallel->regions[0]->params, indices_at(t, row, column));
+    copy_tile_prologue(r, &t->nest);
+    ir_nodes results = run_loop(t, copied(t, ir_mapped_list(r, ir_list_from(t->nest.loop->args, 2))));
+    ir_map_list(r, t->nest.loop->results, copied(t, results));
+    ir_node *exists = both(b, ir_binary(b, IR_LT, index_sum(b, t->firsts[ROWS], t->places[ROWS]), t->counts[ROWS]),
+                           ir_binary(b, IR_LT, index_sum(b, t->firsts[COLUMNS], tested), t->counts[COLUMNS]));
+    ir_open(b, IR_IF, IR_LIST(exists));
+    copy_tile_epilogue(r, &t->nest);
+}
+
+static ir_nodes groups_for(tiler *t, const tile_shape *shape) {
+    ir_rewriter *r = &t->s->base.r;
+    const tile_nest *nest = &t->nest;
+    ir_nodes groups = {0};
+    for (uint32_t side = SIDES; side-- > 0;)
+        vec_push(r->b->memory, &groups, blocks_covering(r->b, t->counts[side], extent(shape, side)));
+    ir_node *batches = nest->parallel->args.count == 3 ? ir_arg(nest->parallel, 3 - nest->row - nest->column) : NULL;
+    vec_push(r->b->memory, &groups, batches ? ir_with_int(r->b, IR_MAX, ir_mapped(r, batches), 0) : ir_i32(r->b, 1));
+    return groups;
+}
+
+static void launch_tiles(tiler *t, bool has_whole_runs) {
+    ir_builder *b = t->s->base.r.b;
+    grid g = open_grid(t->s, groups_for(t, &t->shape), (uint32_t[]){group_size(&t->shape), 1, 1});
+    g.launch->imm = t->shape.resident;
+    t->has_whole_runs = has_whole_runs;
+    t->thread = g.local_ids.at[0];
+    t->batch = g.group_ids.at[2];
+    t->firsts[COLUMNS] = ir_with_int(b, IR_MUL, g.group_ids.at[0], extent(&t->shape, COLUMNS));
+    t->firsts[ROWS] = ir_with_int(b, IR_MUL, g.group_ids.at[1], extent(&t->shape, ROWS));
+    ir_node *lasts[SIDES];
+    for (uint32_t side = 0; side < SIDES; side++)
+        lasts[side] = ir_with_int(b, IR_ADD, t->firsts[side], extent(&t->shape, side) - 1);
+    t->own_steps = steps_for_tile(&t->s->base.r, &t->nest, indices_at(t, t->firsts[ROWS], t->firsts[COLUMNS]),
+                                  indices_at(t, lasts[ROWS], lasts[COLUMNS]), t->steps);
+    vec_each (o, &t->operands) o->buffers = ir_allocate(b, IR_SHARED, buffer_bytes(&t->shape, o));
+    publish(t, fetch_slice(t, ir_i32(b, 0)), ir_i32(b, 0));
+    copy_cells(t);
+    close_grid(t->s, &g);
+}
+
+static void launch_shape(tiler *t) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *whole_runs = is_multiple(b, t->counts[COLUMNS], LONGEST_RUN);
+    vec_each (o, &t->operands)
+        whole_runs =
+            both(b, whole_runs, is_multiple(b, o->runs_along_steps ? t->steps : t->counts[o->side], LONGEST_RUN));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(whole_runs));
+    launch_tiles(t, true);
+    ir_else(b, choice);
+    launch_tiles(t, false);
+    ir_close(b, choice);
+}
+
+static ir_node *times(ir_builder *b, ir_node *x, double factor) {
+    return ir_binary(b, IR_MUL, x, ir_float(b, IR_F64, factor));
+}
+
+// How long the busiest compute unit takes. A last round of few groups is hardly quicker than a full one.
+static ir_node *estimated_time(tiler *t, const tile_shape *shape) {
+    ir_builder *b = t->s->base.r.b;
+    ir_nodes groups = groups_for(t, shape);
+    ir_node *each = ir_float(b, IR_F64, 1.0 / t->s->base.c->target->compute_units);
+    ir_each_node (count, groups) each = ir_binary(b, IR_MUL, each, ir_cast(b, IR_CONVERT, IR_F64, count));
+    ir_node *rounds = ir_unary(b, IR_CEIL, times(b, each, 1.0 / shape->resident));
+    ir_node *least = times(b, ir_binary(b, IR_SUB, rounds, ir_float(b, IR_F64, 0.25)), shape->resident);
+    ir_node *steps =
+        ir_binary(b, IR_ADD, ir_cast(b, IR_CONVERT, IR_F64, t->steps), ir_float(b, IR_F64, shape->extra_steps));
+    ir_node *of_group = times(b, steps, (double)shape->step_time * extent(shape, ROWS) * extent(shape, COLUMNS));
+    return ir_binary(b, IR_MUL, ir_binary(b, IR_MAX, ir_unary(b, IR_CEIL, each), least), of_group);
+}
+
+static ir_node *likely_shape(tiler *t, const tile_shape *usable, uint32_t count) {
+    ir_builder *b = t->s->base.r.b;
+    ir_node *chosen = ir_i32(b, 0), *shortest = estimated_time(t, usable);
+    for (uint32_t i = 1; i < count; i++) {
+        ir_node *time = estimated_time(t, &usable[i]);
+        chosen = ir_select(b, ir_binary(b, IR_LT, time, shortest), ir_i32(b, i), chosen);
+        shortest = ir_binary(b, IR_MIN, shortest, time);
+    }
+    return chosen;
+}
+
+static void add_operands(tiler *t, ir_nodes loads, uint32_t side) {
+    arena *memory = t->s->base.r.b->memory;
+    const ir_region *step = t->nest.loop->regions[0];
+    variations by_step = variations_along(memory, step, step->params.at[0]);
+    ir_each_node (load, loads) {
+        variation place = variation_of(&by_step, ir_arg(load, 1));
+        bool is_dense = place.kind == STRIDED && place.stride >= -LONGEST_RUN && place.stride <= LONGEST_RUN;
+        vec_push(memory, &t->operands, (operand){load, side, is_dense, NULL});
+        vec_push(memory, &t->loads, load);
+    }
+}
+
+void offer_tiles(scheduler *s, const nest_axes *axes) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    tiler t = {.s = s};
+    if (!find_tile_nest(s->base.c, axes->parallel, &t.nest)) return;
+    add_operands(&t, t.nest.row_loads, ROWS);
+    add_operands(&t, t.nest.column_loads, COLUMNS);
+    t.counts[ROWS] = ir_mapped(r, ir_arg(axes->parallel, t.nest.row));
+    t.counts[COLUMNS] = ir_mapped(r, ir_arg(axes->parallel, t.nest.column));
+    tile_shape usable[SHAPE_COUNT];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < SHAPE_COUNT; i++) {
+        usable[count] = shapes[i];
+        count += shrink_to_fit(&t, &usable[count]) && (i + 1 == SHAPE_COUNT || !is_too_large(&t, &usable[count]));
+    }
+    if (!count) return;
+    ir_add_remark(
+        s->base.c->function, t.nest.loop->site, false,
+        "runs this loop for tiles of up to %u x %u iterations, which share what it reads through shared memory",
+        extent(usable, ROWS), extent(usable, COLUMNS));
+    t.from = ir_mapped(r, ir_arg(t.nest.loop, 0));
+    t.steps = trip_count(b, t.from, ir_mapped(r, ir_arg(t.nest.loop, 1)));
+    ir_node *suits = reaches(b, t.steps, FEWEST_STEPS);
+    for (uint32_t side = 0; side < SIDES; side++) suits = both(b, suits, reaches(b, t.counts[side], FEWEST_ITERATIONS));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits));
+    ir_nodes sizes = joined(b->memory, axes->counts, IR_LIST(t.steps));
+    ir_node *trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = count, .args = sizes});
+    ir_node *chosen = modulo(b, index_sum(b, likely_shape(&t, usable, count), trial), ir_i32(b, count));
+    for (uint32_t i = 0; i < count; i++) {
+        ir_node *branch = i + 1 < count ? ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_EQ, chosen, i))) : NULL;
+        t.shape = usable[i];
+        launch_shape(&t);
+        if (branch) ir_else(b, branch);
+    }
+    close_back_to(b, choice->regions[0]);
+    ir_else(b, choice);
+}

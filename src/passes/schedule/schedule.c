@@ -1,0 +1,119 @@
+// Walks the host program and hands each kernel to the schedules of its kind of device.
+#include "passes/schedule/scheduler.h"
+
+ir_node *open_launch(scheduler *s, ir_op op, ir_nodes args) {
+    ir_node *launch = ir_open(s->base.r.b, op, args);
+    launch->text = s->base.c->function->name;
+    s->is_in_kernel = true;
+    return launch;
+}
+
+void close_launch(scheduler *s, ir_node *launch) {
+    ir_close(s->base.r.b, launch);
+    s->is_in_kernel = false;
+}
+
+static accumulator *accumulator_of(const scheduler *s, const ir_node *reduce) {
+    vec_each (a, &s->accumulators)
+        if (ir_arg(a->reduce, 0) == ir_arg(reduce, 0) && ir_arg(a->reduce, 1) == ir_arg(reduce, 1)) return a;
+    return NULL;
+}
+
+void find_accumulators(scheduler *s, const ir_node *parallel, ir_node *parts) {
+    ir_builder *b = s->base.r.b;
+    ir_nodes all = ir_all_nodes(b->memory, parallel->regions[0]);
+    s->accumulators.count = 0;
+    ir_each_node (node, all) {
+        if (node->op != IR_REDUCE || accumulator_of(s, node)) continue;
+        ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, parts), ir_scalar_bytes(accessed_type(node)));
+        vec_push(b->memory, &s->accumulators,
+                 (accumulator){node, NULL, ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes))});
+    }
+}
+
+void reset_accumulators(scheduler *s, unsigned lanes) {
+    ir_builder *b = s->base.r.b;
+    vec_each (a, &s->accumulators) {
+        ir_type type = ir_vector(accessed_type(a->reduce), lanes);
+        a->own = ir_allocate(b, IR_PRIVATE, (uint64_t)lanes * ir_scalar_bytes(type));
+        ir_store(b, a->own, ir_i32(b, 0), identity_of(b, (ir_op)a->reduce->imm, type), NULL, 0);
+    }
+}
+
+ir_node *combined(ir_builder *b, const accumulator *a, ir_node *x, ir_node *y) {
+    return ir_binary(b, (ir_op)a->reduce->imm, x, y);
+}
+
+ir_node *fold_partials(ir_builder *b, const accumulator *a, ir_node *first, int64_t step, ir_node *parts) {
+    ir_type type = accessed_type(a->reduce);
+    ir_node *count = blocks_covering(b, ir_binary(b, IR_SUB, parts, first), step);
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), count, identity_of(b, (ir_op)a->reduce->imm, type)));
+    ir_node *partial = ir_load(b, type, a->partials, scaled_sum(b, ir_region_param(loop, 0), step, first), NULL, 0);
+    ir_yield(b, IR_LIST(combined(b, a, ir_region_param(loop, 1), partial)));
+    return ir_close(b, loop).at[0];
+}
+
+// If no iteration got past its guard to the element, that may not exist; the total is then the identity.
+void add_to_result(scheduler *s, const accumulator *a, ir_node *total) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    ir_type bits = total->type == IR_F32 ? IR_I32 : total->type == IR_F64 ? IR_I64 : total->type;
+    ir_node *identity = identity_of(b, (ir_op)a->reduce->imm, total->type);
+    ir_node *matters = ir_open(
+        b, IR_IF,
+        IR_LIST(ir_binary(b, IR_NE, ir_cast(b, IR_BITCAST, bits, total), ir_cast(b, IR_BITCAST, bits, identity))));
+    ir_node *pointer = ir_mapped(r, ir_arg(a->reduce, 0)), *index = ir_mapped(r, ir_arg(a->reduce, 1));
+    ir_store(b, pointer, index, combined(b, a, ir_load(b, total->type, pointer, index, NULL, 0), total), NULL, 0);
+    ir_close(b, matters);
+}
+
+static bool schedule_inside(scheduler *s, ir_node *node) {
+    ir_rewriter *r = &s->base.r;
+    ir_node model = *node;
+    if (node->op == IR_PARALLEL) {
+        if (s->lanes == 1)
+            schedule_nested_on_lanes(s, node);
+        else
+            copy_as_sequential(r, node);
+        return true;
+    }
+    if (node->op != IR_REDUCE && !ir_list_has(s->streamed, node)) return false;
+    model.args = ir_mapped_list(r, node->args);
+    if (node->op == IR_REDUCE) {
+        model.args.at[0] = accumulator_of(s, node)->own;
+        model.args.at[1] = ir_i32(r->b, 0);
+    } else {
+        model.flags |= IR_STREAMING;
+    }
+    ir_emit(r->b, &model);
+    return true;
+}
+
+static void schedule_kernel(scheduler *s, const ir_node *kernel) {
+    if (kernel->op == IR_GROUPS)
+        schedule_groups_on_grid(s, kernel);
+    else if (s->base.c->target->runs_grids)
+        schedule_on_grid(s, kernel);
+    else
+        schedule_on_ranges(s, kernel);
+}
+
+static bool schedule(ir_rewriter *r, ir_node *node) {
+    scheduler *s = (scheduler *)r;
+    if (s->is_in_kernel) return schedule_inside(s, node);
+    if (!is_kernel(node)) return false;
+    ir_function *function = r->b->function;
+    if (node->op == IR_PARALLEL && node->imm != ONE_AT_A_TIME && !ir_is_int(ir_arg(node, 0), 1))
+        remark_on_accesses(s->base.c, node, contiguous_dimension(s->base.c, node));
+    uint32_t first_remark = function->remarks.count;
+    schedule_kernel(s, node);
+    for (uint32_t i = first_remark; ir_contains(node, IR_GUARD) && i < function->remarks.count; i++)
+        function->remarks.at[i].message =
+            arena_format(function->memory, "where checks remain, %s", function->remarks.at[i].message);
+    return true;
+}
+
+void schedule_kernels(const compilation *c) {
+    scheduler s = {.base = {.r.hook = schedule, .c = c}};
+    ir_rewrite(c->function, &s.base.r);
+}

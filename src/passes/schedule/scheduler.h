@@ -1,0 +1,47 @@
+// Scheduling: choosing how each kernel's iterations are laid on a device, and wrapping it in launches.
+// The cpu_*.c and gpu_*.c files share this state. A schedule that may not apply says so by returning false, and may
+// build `if`s on the host that choose between variants by size.
+#pragma once
+
+#include "analysis/variation.h"
+#include "passes/code.h"
+#include "passes/pass.h"
+
+// One element that a kernel reduces into.
+typedef struct {
+    const ir_node *reduce; // the first of its `reduce` nodes
+    ir_node *own;          // private: this thread's running result
+    ir_node *partials;     // scratch: one result for each part of the launch
+} accumulator;
+
+typedef struct {
+    pass base;
+    bool is_in_kernel;
+    unsigned lanes; // of the enclosing `lanes` node, or 0
+    VEC(accumulator) accumulators;
+    ir_nodes streamed; // stores to mark as streaming
+} scheduler;
+
+// Opens a launch and gives it the task's name; close it with close_launch.
+ir_node *open_launch(scheduler *s, ir_op op, ir_nodes args);
+void close_launch(scheduler *s, ir_node *launch);
+
+// The index of a parallel along which its accesses are most nearly contiguous.
+uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel);
+// How many iterations along `dimension` to run as one vector; 1 if scalar code is likely quicker.
+unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension);
+
+void remark_on_accesses(const compilation *c, const ir_node *parallel, uint32_t dimension);
+
+// Fills s->accumulators, with scratch for `parts` (an i32) partial results each.
+void find_accumulators(scheduler *s, const ir_node *parallel, ir_node *parts);
+void reset_accumulators(scheduler *s, unsigned lanes);
+ir_node *combined(ir_builder *b, const accumulator *a, ir_node *x, ir_node *y);
+// Combines the partial results from `first` on, `step` apart, in order.
+ir_node *fold_partials(ir_builder *b, const accumulator *a, ir_node *first, int64_t step, ir_node *parts);
+void add_to_result(scheduler *s, const accumulator *a, ir_node *total);
+
+void schedule_on_ranges(scheduler *s, const ir_node *parallel);
+void schedule_nested_on_lanes(scheduler *s, const ir_node *parallel);
+void schedule_on_grid(scheduler *s, const ir_node *parallel);
+void schedule_groups_on_grid(scheduler *s, const ir_node *groups);

@@ -1,0 +1,126 @@
+// On a CPU, a loop that splits its index by a power of two, as one over blocks of quantised weights does, becomes two:
+//
+//     for j { scales[j / 32] * values[j] }      for strip { scale = scales[strip]; for k < 32 { scale * values[...] } }
+//
+// What a strip's trips share is then done once, and the rest walks along a row.
+#include "passes/schedule/scheduler.h"
+#include "passes/schedule/tiles.h"
+
+enum { COSTLIEST_TRIP = 200 };
+
+typedef struct {
+    pass base;
+    const ir_region *kernel;
+} stripper;
+
+typedef struct {
+    const ir_node *loop;
+    ir_nodes divisions; // whose dividends grow by one on each trip
+    uint32_t length;    // the least of their periods
+} strips;
+
+static strips find_strips(arena *memory, const ir_node *loop) {
+    const ir_region *body = loop->regions[0];
+    strips found = {.loop = loop, .length = UINT32_MAX};
+    if (ir_arg(loop, 0)->type != IR_I32 || has_loop(body) || region_cost(body) > COSTLIEST_TRIP ||
+        (region_traits(body) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_ALLOCATES)))
+        return found;
+    variations by_trip = variations_along(memory, body, body->params.at[0]);
+    ir_each_node (node, body->nodes) {
+        uint32_t period = period_of(node);
+        if (!period || (period & (period - 1)) || node->op == IR_DIV || node->op == IR_REM ||
+            !has_unit_stride(&by_trip, ir_arg(node, 0)) || !is_computable(node, body, IR_LIST(body->params.at[0])))
+            continue;
+        vec_push(memory, &found.divisions, node);
+        if (period < found.length) found.length = period;
+    }
+    return found;
+}
+
+// A condition, the same in all iterations, under which `value` is a multiple of the strips' length on the first trip.
+static ir_node *starts_a_strip(stripper *self, const strips *s, ir_node *value, int depth) {
+    ir_builder *b = self->base.r.b;
+    if (value == ir_region_param(s->loop, 0)) value = ir_arg(s->loop, 0);
+    if (!ir_is_inside(value, self->kernel))
+        return ir_with_int(b, IR_EQ, ir_with_int(b, IR_AND, ir_mapped(&self->base.r, value), s->length - 1), 0);
+    if (!depth || (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_MUL)) return ir_bool(b, false);
+    return ir_binary(b, value->op == IR_MUL ? IR_OR : IR_AND, starts_a_strip(self, s, ir_arg(value, 0), depth - 1),
+                     starts_a_strip(self, s, ir_arg(value, 1), depth - 1));
+}
+
+static bool is_shared_by_trips(const ir_node *node, ir_nodes shared) {
+    if (!ir_has_trait(node, IR_OP_PURE) && !(node->op == IR_LOAD && (node->flags & IR_READ_ONLY))) return false;
+    ir_each_node (argument, node->args)
+        if (ir_is_inside(argument, node->region) && !ir_list_has(shared, argument)) return false;
+    return true;
+}
+
+static ir_nodes copy_strip(ir_rewriter *r, const strips *s, ir_node *first, ir_nodes carried) {
+    ir_builder *b = r->b;
+    const ir_region *body = s->loop->regions[0];
+    ir_nodes shared = {0};
+    ir_each_node (node, body->nodes) {
+        bool divides = ir_list_has(s->divisions, node);
+        if (divides)
+            ir_map(r, node, recompute(r, node, body, IR_LIST(body->params.at[0]), IR_LIST(first)));
+        else if (is_shared_by_trips(node, shared))
+            ir_copy_node(r, node);
+        else
+            continue;
+        if (!divides || !is_remainder(node)) vec_push(b->memory, &shared, node);
+    }
+    ir_node *trips = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), ir_i32(b, s->length)), carried));
+    ir_node *trip = ir_region_param(trips, 0);
+    ir_map_list(r, body->params, trips->regions[0]->params);
+    ir_map(r, body->params.at[0], index_sum(b, first, trip));
+    ir_each_node (node, body->nodes) {
+        if (ir_list_has(shared, node)) continue;
+        if (ir_list_has(s->divisions, node))
+            ir_map(r, node, index_sum(b, ir_mapped(r, node), trip));
+        else
+            ir_copy_node(r, node);
+    }
+    return ir_close(b, trips);
+}
+
+// The loop as it was takes what is left over, which is everything if the strips do not start with it.
+static bool cut_into_strips(stripper *self, const ir_node *loop) {
+    ir_rewriter *r = &self->base.r;
+    ir_builder *b = r->b;
+    strips s = find_strips(b->memory, loop);
+    if (!s.divisions.count) return false;
+    ir_node *fits = NULL;
+    ir_each_node (division, s.divisions) fits = both(b, fits, starts_a_strip(self, &s, ir_arg(division, 0), 4));
+    if (ir_is_int(fits, 0)) return false;
+    ir_nodes args = ir_mapped_list(r, loop->args), carried = ir_list_from(args, 2);
+    ir_node *from = args.at[0], *below = args.at[1], *zero = ir_i32(b, 0);
+    ir_node *span = ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, to_i64(b, below), to_i64(b, from)), 0);
+    ir_node *count = ir_select(b, fits, to_i32(b, quotient(b, span, ir_i64(b, s.length))), zero);
+    ir_node *whole = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(zero, count), carried));
+    whole->imm = 1;
+    ir_node *first = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, ir_region_param(whole, 0), s.length), from);
+    ir_yield(b, copy_strip(r, &s, first, ir_list_from(whole->regions[0]->params, 1)));
+    carried = ir_close(b, whole);
+    from = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, count, s.length), from);
+    ir_node *rest = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(from, below), carried));
+    rest->imm = 1;
+    ir_yield(b, inline_with(r, loop->regions[0], rest->regions[0]->params));
+    ir_map_list(r, loop->results, ir_close(b, rest));
+    return true;
+}
+
+static bool rewrite(ir_rewriter *r, ir_node *node) {
+    stripper *self = (stripper *)r;
+    if (self->kernel) return node->op == IR_FOR && cut_into_strips(self, node);
+    if (node->op != IR_PARALLEL) return false;
+    tile_nest tiled;
+    self->kernel = node->regions[0];
+    (find_tile_nest(self->base.c, node, &tiled) ? ir_copy_verbatim : ir_copy_node)(r, node);
+    self->kernel = NULL;
+    return true;
+}
+
+void cut_loops_into_strips(const compilation *c) {
+    stripper state = {.base = {.r.hook = rewrite, .c = c}};
+    if (c->options->optimises && !c->target->runs_grids) ir_rewrite(c->function, &state.base.r);
+}

@@ -1,0 +1,55 @@
+// The state of turning one `lanes` region into vector code, shared by the lanes_*.c files.
+//
+// A uniform value stays a scalar. So does a strided one: it maps to its value in lane 0, and becomes a vector only
+// where one is needed. All others map to vectors. Some lane is active wherever a scalar access or a loop is reached.
+#pragma once
+
+#include "analysis/variation.h"
+#include "passes/code.h"
+#include "passes/pass.h"
+
+enum { CACHE_LINE_BYTES = 64 };
+
+typedef struct {
+    pass base;
+    unsigned lanes; // 0 outside a `lanes` region
+    variations along;
+    ir_node *mask;          // the active lanes, or NULL for all
+    ir_node *leading_lanes; // a mask known to include lane 0
+    ir_node *scope;         // the block to leave once guards have ended every active lane
+    ir_nodes scope_zeros;   // what to leave it with
+    bool steps_are_aligned; // streaming stores may stay so
+    bool streams;           // the steps are short and many, so loads are prefetched
+    ir_nodes prefetched;    // pairs of a pointer and an index
+    bool is_duplicated;     // in one of two copies of a branch
+    ir_table staged;        // an access -> its staging buffer: see lanes_rows.c
+    ir_node *staged_row;
+} widener;
+
+ir_node *vector_of(widener *w, ir_node *value);
+// `values` as scalars or vectors, as their counterparts in `models` are.
+ir_nodes shaped_like(widener *w, ir_nodes values, ir_nodes models);
+bool stays_scalar(const widener *w, const ir_node *value);
+ir_node *lane_numbers(widener *w);
+ir_node *active_lanes(widener *w);
+// Lane i of the result is lane `sources[i]` of x and y joined.
+ir_node *shuffled(ir_builder *b, ir_node *x, ir_node *y, const int *sources, unsigned count);
+
+// NULL if the node is no division that needs more than a vector type.
+ir_node *widened_division(widener *w, const ir_node *node);
+void widen_access(widener *w, ir_node *access);
+void widen_guard(widener *w, ir_node *guard);
+void widen_if(widener *w, ir_node *branch);
+void widen_loop(widener *w, ir_node *loop);
+// Widens a region's nodes in a scope of their own under `mask`. Returns what it yields, shaped like `models`, and then,
+// if it has guards, the lanes that are left.
+ir_nodes widen_scope(widener *w, const ir_region *region, ir_node *mask, ir_nodes models);
+// Widens a uniform `for` over [from, below), from the given widened starts.
+ir_nodes widen_uniform_for(widener *w, const ir_node *loop, ir_node *from, ir_node *below, ir_nodes starts);
+
+// The accesses of a `for` that walk along a row of their own in each lane, and can be done in transposed blocks.
+ir_nodes row_accesses(const compilation *c, const variations *along, const ir_node *loop);
+// Bytes and shorts are staged as ints, which processors shuffle best.
+ir_type staged_type(const ir_node *access);
+// Returns false if the loop has none.
+bool widen_loop_over_rows(widener *w, ir_node *loop);

@@ -1,0 +1,143 @@
+// Prepares KernelContext tasks. One that only uses its global ids is a plain parallel nest, and gets all that those
+// get. In the others, simd_read goes through shared memory on devices that have no such instruction.
+#include "passes/workgroups/groups.h"
+
+#include "passes/code.h"
+#include "passes/pass.h"
+
+typedef struct {
+    pass base;
+    ir_node *item;     // the work-item's position in its group
+    ir_node *exchange; // eight bytes for each work-item
+} preparer;
+
+uint32_t group_side(const ir_node *groups, uint32_t dimension) {
+    return (uint32_t)ir_arg(groups, 3 + dimension)->imm;
+}
+
+uint32_t group_items(const ir_node *groups) {
+    return group_side(groups, 0) * group_side(groups, 1) * group_side(groups, 2);
+}
+
+ir_node *item_in_group(ir_builder *b, const ir_node *groups, ir_nodes local_ids) {
+    ir_node *item = ir_i32(b, 0);
+    for (uint32_t d = 3; d-- > 0;)
+        if (group_side(groups, d) > 1) item = scaled_sum(b, item, group_side(groups, d), local_ids.at[d]);
+    return item;
+}
+
+ir_nodes work_item_ids(ir_builder *b, const ir_node *groups, ir_nodes group_ids, ir_nodes local_ids) {
+    ir_nodes ids = {0};
+    for (uint32_t d = 0; d < 3; d++) vec_push(b->memory, &ids, group_ids.at[d]);
+    for (uint32_t d = 0; d < 3; d++)
+        vec_push(b->memory, &ids, group_side(groups, d) > 1 ? local_ids.at[d] : ir_i32(b, 0));
+    for (uint32_t d = 0; d < 3; d++)
+        vec_push(b->memory, &ids, scaled_sum(b, ids.at[d], group_side(groups, d), ids.at[3 + d]));
+    return ids;
+}
+
+static bool uses_only_global_ids(arena *memory, const ir_region *body) {
+    ir_nodes all = ir_all_nodes(memory, body);
+    ir_each_node (node, all) {
+        if (node->op == IR_SHARED || ir_has_trait(node, IR_OP_GROUPED)) return false;
+        ir_each_node (argument, node->args)
+            if (argument->op == IR_ARG && argument->region == body && argument->imm < 6) return false;
+    }
+    return true;
+}
+
+static bool is_used(arena *memory, const ir_node *value) {
+    ir_nodes all = ir_all_nodes(memory, value->region);
+    ir_each_node (node, all)
+        if (ir_list_has(node->args, value)) return true;
+    return false;
+}
+
+static void copy_as_parallel(ir_rewriter *r, const ir_node *groups) {
+    ir_builder *b = r->b;
+    const ir_region *body = groups->regions[0];
+    // Dimensions past the last one used only repeat the work.
+    uint32_t used = 3;
+    while (used > 1 && !is_used(b->memory, ir_region_param(groups, 5 + used))) used--;
+    ir_nodes counts = {0};
+    ir_node *repeats = ir_i32(b, 1);
+    for (uint32_t d = 3; d-- > 0;) {
+        ir_node *count = ir_binary(b, IR_MUL, ir_mapped(r, ir_arg(groups, d)), ir_mapped(r, ir_arg(groups, 3 + d)));
+        if (d < used)
+            vec_push(b->memory, &counts, count);
+        else
+            repeats = ir_binary(b, IR_MUL, repeats, count);
+    }
+    // Such twins race with each other, so running one of them is a fair outcome, unless they are counted.
+    bool counts_items =
+        region_contains(body, IR_ATOMIC) || region_contains(body, IR_COMPARE_SWAP) || region_contains(body, IR_PRINT);
+    if (used < 3 && counts_items) counts = joined(b->memory, IR_LIST(repeats), counts);
+    ir_node *parallel = ir_open(b, IR_PARALLEL, counts);
+    for (uint32_t d = 0; d < used; d++)
+        ir_map(r, ir_region_param(groups, 6 + d), ir_region_param(parallel, counts.count - 1 - d));
+    ir_inline_region(r, body);
+    ir_close(b, parallel);
+}
+
+static void copy_with_exchange(preparer *p, const ir_node *groups) {
+    ir_builder *b = p->base.r.b;
+    ir_node *copy = ir_open(b, IR_GROUPS, ir_mapped_list(&p->base.r, groups->args));
+    p->item = item_in_group(b, groups, ir_list_from(copy->regions[0]->params, 3));
+    p->exchange = ir_allocate(b, IR_SHARED, (uint64_t)(group_items(groups) + IR_SIMD_WIDTH) * 8);
+    inline_with(&p->base.r, groups->regions[0], copy->regions[0]->params);
+    ir_close(b, copy);
+}
+
+static ir_node *read_through_memory(preparer *p, ir_node *value, ir_node *lane) {
+    ir_builder *b = p->base.r.b;
+    ir_store(b, p->exchange, p->item, value, NULL, 0);
+    ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+    ir_node *source =
+        index_sum(b, ir_with_int(b, IR_AND, p->item, -IR_SIMD_WIDTH), ir_with_int(b, IR_AND, lane, IR_SIMD_WIDTH - 1));
+    ir_node *read = ir_load(b, value->type, p->exchange, source, NULL, 0);
+    ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+    return read;
+}
+
+static void check_group(const compilation *c, const ir_node *groups) {
+    arena *memory = c->function->memory;
+    for (uint32_t d = 0; d < 3; d++)
+        if (ir_arg(groups, 3 + d)->op != IR_CONST)
+            arena_fail(memory, ERROR_INTERNAL, "a work-group's size is not fixed");
+    uint64_t shared_bytes = 0;
+    ir_nodes all = ir_all_nodes(memory, groups->regions[0]);
+    ir_each_node (node, all) {
+        if (node->op == IR_MMA && !(c->target->mma_types & 1U << node->imm))
+            arena_fail(memory, ERROR_REFUSED,
+                       "this device has no tensor cores for these operands: mma needs an NVIDIA GPU of compute "
+                       "capability 8.0, or for FP8 8.9 and a driver for CUDA 12.4%s",
+                       ir_site_trace(memory, node->site));
+        if (node->op == IR_SHARED) shared_bytes += node->imm;
+        if (shared_bytes <= c->target->shared_bytes) continue;
+        arena_fail(memory, ERROR_REFUSED,
+                   "the local arrays take %llu bytes, and this device has %u for a work-group; make them smaller%s",
+                   (unsigned long long)shared_bytes, c->target->shared_bytes, ir_site_trace(memory, node->site));
+    }
+}
+
+static bool prepare(ir_rewriter *r, ir_node *node) {
+    preparer *p = (preparer *)r;
+    if (node->op == IR_SIMD_READ && p->exchange) {
+        ir_map(r, node, read_through_memory(p, ir_mapped(r, ir_arg(node, 0)), ir_mapped(r, ir_arg(node, 1))));
+        return true;
+    }
+    if (node->op != IR_GROUPS) return false;
+    if (uses_only_global_ids(r->b->memory, node->regions[0])) {
+        copy_as_parallel(r, node);
+        return true;
+    }
+    check_group(p->base.c, node);
+    if (p->base.c->target->has_simd_read || !ir_contains(node, IR_SIMD_READ)) return false;
+    copy_with_exchange(p, node);
+    return true;
+}
+
+void simplify_groups(const compilation *c) {
+    preparer p = {.base = {.r.hook = prepare, .c = c}};
+    ir_rewrite(c->function, &p.base.r);
+}
