@@ -2,7 +2,8 @@
 // neighbours, and wrapping keeps a multiple of a power of two one.
 #include "analysis/index_forms.h"
 
-#include "passes/code.h"
+#include "ir/idioms.h"
+#include "ir/queries.h"
 
 enum { DEEPEST_SUM = 10, DEEPEST_TERM = 4 };
 

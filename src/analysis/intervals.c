@@ -3,8 +3,8 @@
 #include "analysis/intervals.h"
 
 #include "analysis/loop_ends.h"
+#include "ir/idioms.h"
 #include "ir/simplify.h"
-#include "passes/code.h"
 
 enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
 

@@ -1,6 +1,6 @@
 #include "analysis/loop_ends.h"
 
-#include "passes/code.h"
+#include "ir/queries.h"
 
 // How often a loop goes round, if `trip` counts its rounds from 0.
 static const ir_node *count_of(const ir_node *trip) {

@@ -1,7 +1,10 @@
 // What every pass is given, and the passes themselves. pipeline.c lists them in order; each file says what it does.
 #pragma once
 
-#include "ir/rewrite.h"
+#include "analysis/aliases.h"
+#include "analysis/cost.h"
+#include "ir/idioms.h"
+#include "ir/queries.h"
 #include "ir/target.h"
 
 typedef struct {

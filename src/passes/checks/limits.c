@@ -1,7 +1,6 @@
 // Refuses, before anything runs, a task that has a kernel whose every variant is past the limits. If only some are, the
 // task stays: the one with all its checks is by far the largest, and is hardly ever reached.
 #include "ir/limits.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 static const char *sure_excess(arena *memory, const ir_region *region);

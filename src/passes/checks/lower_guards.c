@@ -1,7 +1,6 @@
 // Lowers the guards of scalar code: leave the iteration, and report at its end. Each costs the hot path a compare and a
 // branch.
 #include "passes/checks/ranks.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -1,7 +1,6 @@
 // A check that may leave a loop keeps a GPU from loading for the next trip before this one is done. So a short loop
 // that only reads runs several trips at a time with masks for checks. If one failed, those trips run again as they were
 // written, to report it: nothing has been stored meanwhile.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { BATCH = 8, COSTLIEST_TRIP = 30 };

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "analysis/intervals.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { MOST_STEPS = 20000 };

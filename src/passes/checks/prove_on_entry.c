@@ -1,6 +1,5 @@
 // A loop whose bounds come from data, as a sparse row's do, cannot be proven at launch. But where an index is the
 // loop's own plus something fixed, testing its two ends on entry stands for the check on every trip.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { COSTLIEST_DUPLICATED = 100 };

@@ -3,7 +3,6 @@
 #include "passes/checks/ranks.h"
 
 #include "ir/failure.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 #include "passes/workgroups/groups.h"
 

@@ -1,7 +1,6 @@
 // Lets a processor's long kernels be stopped, and the host's arrays be moved under them, by a `pause` in each loop.
 // Where the loops' counts follow from the launch's arguments, the host weighs a typical unit, and if that is short
 // launches the kernel as it was.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 // In operations.

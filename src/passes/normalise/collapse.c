@@ -1,6 +1,5 @@
 // Gives each parallel nest its simplest rectangular shape: nested loops become one node with several counts, and a body
 // that sits under `if (i < n)` gets the smaller count instead.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 // The body's last node, if all before it could as well run inside it: no writes, and no loads of what it writes.

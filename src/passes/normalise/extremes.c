@@ -1,7 +1,6 @@
 // Spells `if (x > r[0]) r[0] = x` and `r[0] = x > r[0] ? x : r[0]` on a @Reduce array as `r[0] = max(r[0], x)`, and
 // likewise for min, so that they are found to be reductions.
 #include "ir/prune.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 // The element becomes `candidate` where `test` has the value `takes_if`, and otherwise stays.

@@ -1,6 +1,5 @@
 // A kernel has at most three indices. In a deeper nest the outer two are numbered through as one, which makes room for
 // the next inner one: usually the one along which the accesses are contiguous.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { DEEPEST_NEST = 6 };

@@ -1,5 +1,4 @@
 // Reuses a value that was just loaded or stored instead of loading it again, and drops a guard that repeats one before.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { MOST_REMEMBERED = 64 };

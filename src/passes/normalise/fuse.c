@@ -1,7 +1,6 @@
 // Fuses neighbouring parallel loops where no one can tell: each iteration of the second needs only the same iteration
 // of the first. Their data then passes through registers, and one launch does the work of two.
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { COSTLIEST_FUSED = 400 };

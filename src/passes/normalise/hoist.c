@@ -1,6 +1,5 @@
 // Moves the arithmetic that no iteration affects out of each kernel, to the host. "The same for the whole launch" then
 // simply means "defined outside", and bounds can be worked out before launching.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

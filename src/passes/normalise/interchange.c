@@ -1,7 +1,6 @@
 // Brings every spelling of a nest to one form, parallel loops outside and sequential ones inside, once its guards are
 // proven and the order of iterations can no longer be seen. Each step changes one level; collapsing runs in between.
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { SHORTEST_USEFUL_COUNT = 16, MOST_ROUNDS = 6 };

@@ -1,6 +1,5 @@
 // Code outside the parallel loops runs once, in Java's order. The host interprets what is cheap; each stretch that
 // writes memory or loops becomes a kernel of one iteration, and hands its values back through a scratch buffer.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { HANDED_BACK_BYTES = 8 };

@@ -1,5 +1,4 @@
 // Marks the loads of memory that their kernel never writes: they may be cached, reordered and hoisted freely.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -1,6 +1,5 @@
 // Finds `result[0] = result[0] op x` in a parallel loop and makes it a `reduce`. A loop that reads and writes one fixed
 // element in any other way would race, so it runs sequentially, and says so.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

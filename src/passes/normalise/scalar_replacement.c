@@ -1,5 +1,4 @@
 // `c[i] += ...` on every trip of a loop: the element is loaded once, carried, and stored once.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { MOST_PROMOTED = 8 };

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "analysis/index_forms.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { SAFE_MAGNITUDE = 1 << 29 }; // three numbers below this add up without wrapping

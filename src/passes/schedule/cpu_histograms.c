@@ -1,6 +1,5 @@
 // Counting into a small array by atomic adds, as a histogram does, makes a CPU's cores fight over a few cache lines.
 // So each stretch of iterations counts into a copy of its own, and adds that to the array at its end.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { MOST_BINS = 4096, ITERATIONS_IN_PART = 1 << 16 };

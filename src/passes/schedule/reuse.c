@@ -1,7 +1,8 @@
 #include "passes/schedule/reuse.h"
 
+#include "analysis/cost.h"
 #include "analysis/variation.h"
-#include "passes/code.h"
+#include "ir/queries.h"
 
 enum { COSTLIEST_BODY = 300, MOST_CARRIED = 2, OWN_LOAD_WORTH = 4 };
 

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 // One element that a kernel reduces into.

@@ -2,7 +2,7 @@
 // stays under the condition. A load that is the same for a whole row or column is safe there, since some iteration of
 // the band makes it; others are masked.
 #include "analysis/variation.h"
-#include "passes/code.h"
+#include "ir/idioms.h"
 #include "passes/schedule/tiles.h"
 
 typedef struct {

@@ -1,7 +1,9 @@
 #include "passes/schedule/tiles.h"
 
+#include "analysis/cost.h"
 #include "analysis/variation.h"
-#include "passes/code.h"
+#include "ir/idioms.h"
+#include "ir/queries.h"
 
 enum { MOST_CARRIED_BYTES = 32, MOST_SHARED_LOADS = 8, COSTLIEST_STEP = 120, COSTLIEST_REST = 400 };
 

@@ -1,7 +1,6 @@
 // On a GPU, spells out the trips of short constant loops where that does more than save a branch: neighbouring loads
 // can then merge, and a private array can live in registers. A kernel's outermost loops are left for the schedules.
 // A work-item's long loop that only reads goes several trips at a time, so that their loads wait for memory together.
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { COSTLIEST_LOOP = 1024, MOST_ADDED_TO_KERNEL = 4096, LOADS_IN_FLIGHT = 32 };

@@ -1,7 +1,6 @@
 // Neighbouring loads or stores of one work-item become one access of up to 16 bytes. That must be aligned, so where
 // only the host can tell, it chooses between the kernel with such accesses and the kernel without.
 #include "analysis/index_forms.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { WIDEST_BYTES = 16, MOST_LANES = 4, FARTHEST_MOVE = 4096 };

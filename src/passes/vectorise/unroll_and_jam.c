@@ -1,7 +1,6 @@
 // Unroll-and-jam: spells each `jam` region as interleaved copies of its body. What the copies have in common, loops
 // included, is done once; control flow in which they may differ is repeated whole.
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 enum { CACHE_LINE_BYTES = 64 };

@@ -2,7 +2,6 @@
 // get. In the others, simd_read goes through shared memory on devices that have no such instruction.
 #include "passes/workgroups/groups.h"
 
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -2,7 +2,6 @@
 // with no barrier in between. A GPU's lockstep hides this race within a warp, and nothing hides it elsewhere. So such a
 // read gets the barrier that it lacks.
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -6,7 +6,6 @@
 // it takes part, and the group goes on for as long as any does.
 #include "analysis/variation.h"
 #include "passes/checks/ranks.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 #include "passes/workgroups/groups.h"
 

@@ -3,7 +3,6 @@
 // Control flow around a barrier is made the same for the whole group. A work-item that would not have come this way
 // comes along inactive, and skips the stretches of code between the barriers.
 #include "analysis/variation.h"
-#include "passes/code.h"
 #include "passes/pass.h"
 
 typedef struct {

@@ -1,7 +1,9 @@
 #include "runtime/programs/specialise.h"
 
+#include "analysis/cost.h"
 #include "ir/clone.h"
-#include "passes/code.h"
+#include "ir/queries.h"
+#include "ir/rewrite.h"
 #include "runtime/plan/plan_state.h"
 
 enum { MOST_SHORT_TRIPS = 128, UNKNOWN_TRIPS = 16, HEAVY_OPERATIONS = 1 << 26 };

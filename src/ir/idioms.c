@@ -1,0 +1,126 @@
+#include "ir/idioms.h"
+
+#include <math.h>
+
+#include "ir/queries.h"
+
+ir_node *recompute(ir_rewriter *r, ir_node *value, const ir_region *region, ir_nodes inputs, ir_nodes replacements) {
+    for (uint32_t i = 0; i < inputs.count; i++)
+        if (inputs.at[i] == value) return replacements.at[i];
+    if (!ir_is_inside(value, region)) return ir_mapped(r, value);
+    ir_node model = *value;
+    model.args = IR_NONE;
+    ir_each_node (argument, value->args)
+        vec_push(r->b->memory, &model.args, recompute(r, argument, region, inputs, replacements));
+    return ir_emit(r->b, &model);
+}
+
+ir_node *to_i64(ir_builder *b, ir_node *x) {
+    return ir_cast(b, IR_CONVERT, IR_I64, x);
+}
+
+ir_node *to_i32(ir_builder *b, ir_node *x) {
+    return ir_cast(b, IR_CONVERT, IR_I32, x);
+}
+
+static ir_node *flagged(ir_builder *b, ir_op op, uint16_t flags, ir_node *x, ir_node *y) {
+    return ir_emit(b, &(ir_node){.op = op, .type = x->type, .flags = flags, .args = IR_LIST(x, y)});
+}
+
+ir_node *index_sum(ir_builder *b, ir_node *x, ir_node *y) {
+    return flagged(b, IR_ADD, IR_NO_WRAP, x, y);
+}
+
+ir_node *scaled_sum(ir_builder *b, ir_node *x, int64_t factor, ir_node *addend) {
+    return index_sum(b, flagged(b, IR_MUL, IR_NO_WRAP, x, ir_int(b, x->type, factor)), addend);
+}
+
+ir_node *quotient(ir_builder *b, ir_node *x, ir_node *divisor) {
+    return flagged(b, IR_UDIV, IR_SAFE, x, divisor);
+}
+
+ir_node *modulo(ir_builder *b, ir_node *x, ir_node *divisor) {
+    return flagged(b, IR_UREM, IR_SAFE, x, divisor);
+}
+
+ir_node *blocks_covering(ir_builder *b, ir_node *count, int64_t size) {
+    return quotient(b, ir_with_int(b, IR_ADD, ir_with_int(b, IR_MAX, count, 0), size - 1),
+                    ir_int(b, count->type, size));
+}
+
+ir_node *both(ir_builder *b, ir_node *x, ir_node *y) {
+    return x && y ? ir_binary(b, IR_AND, x, y) : x ? x : y;
+}
+
+ir_node *identity_of(ir_builder *b, ir_op op, ir_type type) {
+    int64_t largest = (int64_t)(UINT64_MAX >> (65 - 8 * ir_scalar_bytes(type)));
+    bool real = ir_is_float(type);
+    switch (op) {
+    case IR_ADD: return real ? ir_float(b, type, -0.0) : ir_int(b, type, 0);
+    case IR_MUL: return ir_int(b, type, 1);
+    case IR_MIN: return real ? ir_float(b, type, INFINITY) : ir_int(b, type, largest);
+    case IR_MAX: return real ? ir_float(b, type, -INFINITY) : ir_int(b, type, -largest - 1);
+    default: return ir_int(b, type, op == IR_AND ? -1 : 0);
+    }
+}
+
+ir_nodes zeros_like(ir_builder *b, ir_nodes values) {
+    ir_nodes zeros = {0};
+    ir_each_node (value, values) vec_push(b->memory, &zeros, ir_bits(b, value->type, 0));
+    return zeros;
+}
+
+ir_nodes inline_with(ir_rewriter *r, const ir_region *region, ir_nodes arguments) {
+    ir_map_list(r, region->params, arguments);
+    return ir_inline_region(r, region);
+}
+
+void copy_as_sequential(ir_rewriter *r, const ir_node *parallel) {
+    ir_nodes indices = {0};
+    ir_each_node (count, parallel->args) {
+        ir_node *loop = ir_open(r->b, IR_FOR, IR_LIST(ir_i32(r->b, 0), ir_mapped(r, count)));
+        vec_push(r->b->memory, &indices, ir_region_param(loop, 0));
+    }
+    inline_with(r, parallel->regions[0], indices);
+    for (uint32_t i = 0; i < indices.count; i++) ir_close(r->b, r->b->region->owner);
+}
+
+uint32_t power_of_two_within(uint64_t x) {
+    uint32_t power = 1;
+    while (power < 1U << 30 && (uint64_t)power * 2 <= x) power *= 2;
+    return power;
+}
+
+ir_node *open_unlikely(ir_builder *b, ir_node *condition) {
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(condition));
+    branch->flags = IR_UNLIKELY;
+    return branch;
+}
+
+ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values) {
+    ir_yield(b, values);
+    ir_else(b, branch);
+    ir_yield(b, zeros_like(b, values));
+    return ir_close(b, branch);
+}
+
+ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {
+    return ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
+}
+
+ir_node *iteration_count(ir_builder *b, ir_nodes counts) {
+    ir_node *total = ir_i64(b, 1);
+    ir_each_node (count, counts) {
+        total = ir_binary(b, IR_MUL, total, to_i64(b, ir_with_int(b, IR_MAX, count, 0)));
+        total = ir_with_int(b, IR_MIN, total, INT64_C(1) << 32);
+    }
+    return total;
+}
+
+ir_node *is_aligned(ir_builder *b, ir_node *pointer, int64_t bytes) {
+    return ir_binary(b, IR_LE, ir_i32(b, bytes), ir_make(b, IR_ALIGNMENT, IR_I32, IR_LIST(pointer)));
+}
+
+ir_node *is_raised(ir_builder *b, ir_node *flag) {
+    return ir_with_int(b, IR_NE, ir_load(b, IR_I32, flag, ir_i32(b, 0), NULL, 0), 0);
+}

@@ -1,0 +1,87 @@
+#include "ir/queries.h"
+
+bool is_kernel(const ir_node *node) {
+    return node->op == IR_PARALLEL || node->op == IR_GROUPS;
+}
+
+bool is_loop(const ir_node *node) {
+    return node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_PARALLEL;
+}
+
+bool is_access(const ir_node *node) {
+    return node->op >= IR_LOAD && node->op <= IR_REDUCE;
+}
+
+ir_type accessed_type(const ir_node *access) {
+    return access->op == IR_LOAD ? access->type : ir_arg(access, 2)->type;
+}
+
+bool region_contains(const ir_region *region, ir_op op) {
+    ir_each_node (node, region->nodes)
+        if (ir_contains(node, op)) return true;
+    return false;
+}
+
+unsigned region_traits(const ir_region *region) {
+    unsigned traits = 0;
+    ir_each_node (node, region->nodes) traits |= ir_traits_within(node);
+    return traits;
+}
+
+unsigned loop_depth(const ir_node *node, const ir_region *region) {
+    unsigned depth = 0;
+    for (const ir_region *around = node->region; around != region; around = around->owner->region)
+        depth += is_loop(around->owner);
+    return depth;
+}
+
+// The budget bounds the walk, which may meet a shared value many times.
+static bool computable_within(const ir_node *value, const ir_region *region, ir_nodes inputs, int *budget) {
+    if (!ir_is_inside(value, region) || ir_list_has(inputs, value)) return true;
+    if (!ir_has_trait(value, IR_OP_PURE) || --*budget < 0) return false;
+    ir_each_node (argument, value->args)
+        if (!computable_within(argument, region, inputs, budget)) return false;
+    return true;
+}
+
+bool is_computable(const ir_node *value, const ir_region *region, ir_nodes inputs) {
+    int budget = 64;
+    return computable_within(value, region, inputs, &budget);
+}
+
+ir_nodes joined(arena *memory, ir_nodes first, ir_nodes second) {
+    ir_nodes all = {0};
+    ir_each_node (value, first) vec_push(memory, &all, value);
+    ir_each_node (value, second) vec_push(memory, &all, value);
+    return all;
+}
+
+ir_nodes inputs_of(arena *memory, const ir_node *node) {
+    ir_nodes inputs = node->args;
+    for (int i = 0; i < 2 && node->regions[i]; i++)
+        inputs = joined(memory, inputs, ir_captures(memory, node->regions[i]));
+    return inputs;
+}
+
+int64_t constant_trips(const ir_node *node) {
+    if (node->op != IR_FOR || ir_arg(node, 0)->type != IR_I32) return 0;
+    const ir_node *from = ir_arg(node, 0), *below = ir_arg(node, 1);
+    return from->op == IR_CONST && below->op == IR_CONST ? (int64_t)below->imm - (int64_t)from->imm : 0;
+}
+
+static bool is_same_within(const ir_node *x, const ir_node *y, int depth) {
+    if (x == y) return true;
+    if (x->op != y->op || x->type != y->type || x->imm != y->imm || x->args.count != y->args.count) return false;
+    if (x->op != IR_CONST && (!depth || !ir_has_trait(x, IR_OP_PURE))) return false;
+    for (uint32_t i = 0; i < x->args.count; i++)
+        if (!is_same_within(ir_arg(x, i), ir_arg(y, i), depth - 1)) return false;
+    return true;
+}
+
+bool is_same_value(const ir_node *x, const ir_node *y) {
+    return is_same_within(x, y, 8);
+}
+
+bool has_loop(const ir_region *region) {
+    return region_contains(region, IR_FOR) || region_contains(region, IR_LOOP) || region_contains(region, IR_PARALLEL);
+}
