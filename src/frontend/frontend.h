@@ -21,7 +21,6 @@ typedef struct {
     const host_object *arguments;
     uint32_t argument_count;
     task_grid grid;
-    bool decodes_half_bits; // as in ir_options
 } task_request;
 
 typedef enum {

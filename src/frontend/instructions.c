@@ -63,20 +63,14 @@ static bool follows_read_of_half_bits(const evaluator *e, const instruction *at)
            strcmp(call->constant->owner, "uk/ac/manchester/tornado/api/types/HalfFloat") == 0;
 }
 
-// Java converts the bits as an integer. TornadoVM's kernels get the number that they encode, and some rely on that.
-static ir_node *half_bits_as_number(evaluator *e, ir_node *bits) {
-    if (e->request->decodes_half_bits) return ir_cast(&e->b, IR_FROM_HALF, IR_F32, to_stored(e, 'S', bits));
-    ir_add_remark(e->b.function, e->b.site, true,
-                  "getHalfFloatValue() returns a half float's bits, which are used as a number here; call "
-                  "getFloat32(), or set -Dgyre.decodeHalfBits=true to get the value as in TornadoVM");
-    return bits;
-}
-
 static ir_node *conversion(evaluator *e, const instruction *at) {
     char from = "IIIJJJFFFDDDIII"[at->op - OP_I2L], to = "JFDIFDIJDIJFBCS"[at->op - OP_I2L];
     ir_node *x = pop(e, from).node;
     if (at->op >= OP_I2B) return from_stored(e, to, to_stored(e, to, x));
-    if (from == 'I' && to != 'J' && follows_read_of_half_bits(e, at)) x = half_bits_as_number(e, x);
+    // Java converts the bits as an integer, which no program means. TornadoVM's kernels get the number that they
+    // encode.
+    if (from == 'I' && to != 'J' && follows_read_of_half_bits(e, at))
+        x = ir_cast(&e->b, IR_FROM_HALF, IR_F32, to_stored(e, 'S', x));
     return ir_cast(&e->b, IR_CONVERT, type_of_letter(to), x);
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 
-typedef enum { IR_MATH_EXACT, IR_MATH_FUSED, IR_MATH_FAST } ir_math_mode;
+typedef enum { IR_MATH_EXACT, IR_MATH_DEFAULT, IR_MATH_FUSED, IR_MATH_FAST } ir_math_mode;
 
 typedef struct {
     ir_math_mode math;
@@ -37,6 +37,4 @@ typedef struct {
     bool optimises; // false keeps each kernel as it was written: no tiling, no staging
     bool validates; // run the validator after every pass
     bool dumps;     // print the IR after every pass, on standard error
-
-    bool decodes_half_bits; // HalfFloat's bits, converted straight to a float, give its value
 } ir_options;

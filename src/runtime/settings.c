@@ -24,7 +24,6 @@ static const option options[] = {
     OPTION("tornado.enable.fma", FMA, compiler.math),
     OPTION("gyre.math", MATH, compiler.math),
     OPTION("gyre.checks", SWITCH, compiler.checks),
-    OPTION("gyre.decodeHalfBits", SWITCH, compiler.decodes_half_bits),
     OPTION("gyre.optimise", SWITCH, compiler.optimises),
     OPTION("gyre.validate", SWITCH, compiler.validates),
     OPTION("gyre.explain", SWITCH, explains),
@@ -74,13 +73,14 @@ static bool parse_switch(const char *key, const char *text, bool *out, error *fa
 }
 
 static bool parse_math(const char *key, const char *text, ir_math_mode *out, error *failure) {
-    static const char *const names[] = {[IR_MATH_EXACT] = "exact", [IR_MATH_FUSED] = "fused", [IR_MATH_FAST] = "fast"};
+    static const char *const names[] = {
+        [IR_MATH_EXACT] = "exact", [IR_MATH_DEFAULT] = "default", [IR_MATH_FUSED] = "fused", [IR_MATH_FAST] = "fast"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!is_word(text, names[i])) continue;
         *out = (ir_math_mode)i;
         return true;
     }
-    return error_set(failure, ERROR_ARGUMENT, "%s must be exact, fused or fast, not \"%s\"", key, text);
+    return error_set(failure, ERROR_ARGUMENT, "%s must be exact, default, fused or fast, not \"%s\"", key, text);
 }
 
 static bool parse_policy(const char *name, plan_policy *out, error *failure) {
@@ -143,7 +143,7 @@ static bool set_option(settings *self, const option *which, const char *value, e
     }
     bool fuses = true;
     if (!parse_switch(which->key, value, &fuses, failure)) return false;
-    self->compiler.math = fuses ? IR_MATH_FUSED : IR_MATH_EXACT;
+    self->compiler.math = fuses ? IR_MATH_DEFAULT : IR_MATH_EXACT;
     return true;
 }
 
@@ -157,7 +157,7 @@ const char *read_property(const runtime_host *host, const char *prefix, const ch
 }
 
 bool settings_read(settings *self, const runtime_host *host, error *failure) {
-    self->compiler = (ir_options){.math = IR_MATH_FUSED, .checks = true, .optimises = true};
+    self->compiler = (ir_options){.math = IR_MATH_DEFAULT, .checks = true, .optimises = true};
     self->falls_back = self->uses_disk = self->tunes = true;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         if (strncmp(options[i].key, "plan.", 5) == 0) continue;

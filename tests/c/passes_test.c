@@ -1,4 +1,5 @@
 // Each tests/passes/NAME.ir starts with "// passes: a, b" (or "all") and, for a device that runs grids, "// grid".
+// Multiplications are fused freely, unless a line says "// default maths".
 // NAME.expected holds what they make of it, or the error. GYRE_UPDATE_EXPECTED=1 rewrites those files.
 #include <glob.h>
 #include <setjmp.h>
@@ -64,6 +65,7 @@ static void transform(void *data) {
     char *names = arena_format(t->memory, "%.*s", (int)strcspn(list, "\n"), list);
     const ir_target *target = strstr(t->source, "// grid\n") ? &gpu : &narrow_cpu;
     ir_options options = {.math = IR_MATH_FUSED, .checks = true, .optimises = true, .validates = true};
+    if (strstr(t->source, "// default maths\n")) options.math = IR_MATH_DEFAULT;
     ir_function *function = ir_parse(t->memory, t->source);
     // Until the breaks are gone, a region that has thrown yields nothing.
     if (!strstr(names, "unbreak")) ir_validate(function, "parsing");

@@ -73,9 +73,7 @@ static void set_host(const trial *t, char **now, char **wanted) {
 static bool run_unoptimised(const trial *t, plan *reference, error *failure) {
     const task *self = t->task;
     device *cpu = catalog_find(reference->runtime->catalog, "gyre.verify", "cpu", failure);
-    reference->settings = (settings){
-        .compiler = {.math = IR_MATH_EXACT, .checks = true, .decodes_half_bits = self->request.decodes_half_bits},
-        .hides_warnings = true};
+    reference->settings = (settings){.compiler = {.math = IR_MATH_EXACT, .checks = true}, .hides_warnings = true};
     bool is_well = cpu && plan_add_graph(reference, self->graph->name, true, failure) &&
                    plan_add_task(reference, self->name, self->call, &self->request, failure);
     for (uint32_t i = 0; is_well && i < t->count; i++)

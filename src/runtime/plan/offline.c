@@ -62,7 +62,6 @@ offline_outputs offline_compile(runtime *owner, arena *memory, const offline_req
     device *model = model_of(owner, memory, request->target);
     ir_options options = read_options(owner, memory);
     task_request task = request->task;
-    task.decodes_half_bits = options.decodes_half_bits;
     ir_function *function = translate(owner, memory, &task);
     passes_run(function, &model->target, &options);
     offline_outputs outputs = {0};

@@ -106,7 +106,6 @@ bool task_find_program(task *self, error *failure) {
 
 static bool compile(task *self, bool *takes_context, error *failure) {
     frontend *translator = self->graph->plan->runtime->frontend;
-    self->request.decodes_half_bits = self->graph->plan->settings.compiler.decodes_half_bits;
     translation *code = self->prebuilt ? prebuilt_translation(self->prebuilt)
                                        : frontend_translate(translator, &self->request, takes_context, failure);
     if (!code) return false;

@@ -65,7 +65,7 @@ class NestsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"fused", "fast"})
+    @ValueSource(strings = {"default", "fused", "fast"})
     void otherMathModesOverSeveralExecutions(String mode) {
         same(d -> call(NestsTest::plain, d.floats(257 * 190), d.floats(190 * 271), d.floats(257 * 271), 257, 271, 190)
                 .math(mode).within(1e-5).times(4));

@@ -98,7 +98,7 @@ class BadInputTest {
         withProperty("g.t.device", " 0 : 0 ", () -> plan(graph).execute());
         withProperty("tornado.enable.fastMathOptimizations", "whatever", () -> plan(graph).execute());
         assertAll(3, a);
-        withProperty("gyre.math", "quick", () -> assertRefused("exact, fused or fast", () -> plan(graph)));
+        withProperty("gyre.math", "quick", () -> assertRefused("exact, default, fused or fast", () -> plan(graph)));
         withProperty("gyre.checks", "nope", () -> assertRefused("gyre.checks must be true or", () -> plan(graph)));
     }
 }

@@ -89,25 +89,11 @@ class HabitsTest {
         }
     }
 
-    private static String convert(double[] values) {
-        return printed(() -> plan(new TaskGraph("g").task("t", HabitsTest::convertsBits, values)
-                .transferToHost(EVERY_EXECUTION, values)).execute());
-    }
-
     @Test
-    void halfBitsAreAnIntegerWithAWarning() {
+    void halfBitsThatAreConvertedDirectlyGiveTheValue() {
         double[] values = {1.5, -2};
-        double[] expected = values.clone();
-        convertsBits(expected);
-        String warnings = convert(values);
-        assertArrayEquals(expected, values);
-        assertTrue(warnings.contains("gyre.decodeHalfBits") && warnings.contains("HabitsTest.java"), warnings);
-    }
-
-    @Test
-    void halfBitsAreDecodedOnRequest() {
-        double[] values = {1.5, -2};
-        withProperty("gyre.decodeHalfBits", "true", () -> assertEquals("", convert(values)));
+        assertEquals("", printed(() -> plan(new TaskGraph("g").task("t", HabitsTest::convertsBits, values)
+                .transferToHost(EVERY_EXECUTION, values)).execute()));
         assertArrayEquals(new double[] {3 + 0xE00, -4}, values);
     }
 }
