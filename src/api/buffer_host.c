@@ -55,8 +55,12 @@ static bool is_interrupted(void) {
     return false;
 }
 
-static void print(const char *words, bool is_warning) {
-    fputs(words, is_warning ? stderr : stdout);
+static void print(const char *words) {
+    fputs(words, stdout);
+}
+
+static void warn(const char *message) {
+    fprintf(stderr, "[Gyre] Warning: %s\n", message);
 }
 
 // The members that are left out serve arrays that move, mutable fields and the fall-back: there are none.
@@ -72,4 +76,5 @@ const runtime_host buffer_host = {
     .is_interrupted = is_interrupted,
     .property = process_option,
     .print = print,
+    .warn = warn,
 };

@@ -14,6 +14,7 @@ typedef enum {
     ERROR_NO_BACKEND,    // no back end has that index or name
     ERROR_NO_DEVICE,     // no device has that index or name
     ERROR_DEVICE,        // a driver call failed
+    ERROR_MAPPED_FILE,   // host memory lies in a file that has been truncated
     ERROR_HOST,          // the host (the JVM) has an exception pending
     ERROR_INTERRUPTED,   // the calling thread was asked to stop
     ERROR_INTERNAL,      // a fault in Gyre

@@ -141,6 +141,7 @@ static void translate(void *data) {
                                      sizeof(ir_site));
     function->name = result->entry->method;
     result->takes_context = e->groups != NULL;
+    result->sees_groups = e->assumed.uses_group_shape;
     function->buffers_overlap = buffers_overlap(e);
     stack_call(e->memory, (size_t)function->node_count * STACK_FOR_A_NODE, tidy, t);
 }

@@ -54,6 +54,7 @@ typedef struct translation {
     binding *bindings;     // one for each parameter
     const ir_site *entry;  // the user's method
     bool takes_context;    // a KernelContext's ids or barriers are used
+    bool sees_groups;      // more than its global ids, so the results may depend on the local size
     struct translation_facts *facts;
 } translation;
 

@@ -50,6 +50,7 @@ static const char *exception_class(error_kind kind) {
     switch (kind) {
     case ERROR_REFUSED: return TORNADO("BailoutRuntimeException");
     case ERROR_HOST_MEMORY: return "java/lang/OutOfMemoryError";
+    case ERROR_MAPPED_FILE: return "java/lang/InternalError";
     case ERROR_DEVICE_MEMORY: return TORNADO("OutOfMemoryException");
     case ERROR_MEMORY_LIMIT: return TORNADO("MemoryException");
     case ERROR_NO_BACKEND: return TORNADO("BackendNotFound");
@@ -88,6 +89,7 @@ static bool find_classes(JNIEnv *env) {
         const char *name;
     } classes[] = {
         {&java.upcalls, "gyre/internal/Upcalls"},
+        {&java.warnings, "gyre/internal/Warnings"},
         {&java.jvm_tasks, "gyre/internal/JvmTasks"},
         {&java.storage, "gyre/internal/Storage"},
         {&java.system, "java/lang/System"},
@@ -117,7 +119,8 @@ static bool find_methods(JNIEnv *env) {
     } methods[] = {
         {&java.encode, java.upcalls, "encode", "(" JAVA_STRING ")[B"},
         {&java.decode, java.upcalls, "decode", "([B)" JAVA_STRING},
-        {&java.print, java.upcalls, "print", "(" JAVA_STRING "Z)V"},
+        {&java.print, java.upcalls, "print", "(" JAVA_STRING ")V"},
+        {&java.log, java.warnings, "log", "(" JAVA_STRING ")V"},
         {&java.is_interrupted, java.upcalls, "isInterrupted", "()Z"},
         {&java.element_of, java.upcalls, "elementOf", "(" JAVA_OBJECT ")C"},
         {&java.arrays_in, java.upcalls, "arraysIn", "(" JAVA_OBJECT ")[" JAVA_OBJECT},
@@ -150,7 +153,8 @@ static bool find_fields(JNIEnv *env) {
     java.address = (*env)->GetFieldID(env, java.storage, "address", "J");
     java.byte_size = java.address ? (*env)->GetFieldID(env, java.storage, "byteSize", "J") : NULL;
     java.element_bytes = java.byte_size ? (*env)->GetFieldID(env, java.storage, "elementBytes", "I") : NULL;
-    return java.element_bytes != NULL;
+    java.is_mapped = java.element_bytes ? (*env)->GetFieldID(env, java.storage, "isMapped", "Z") : NULL;
+    return java.is_mapped != NULL;
 }
 
 bool java_start(JavaVM *vm, error *failure) {

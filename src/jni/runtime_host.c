@@ -1,7 +1,9 @@
 // The JVM as the runtime's host. Whatever needs reflection is done by gyre.internal.Upcalls.
+#include "devices/mapped.h"
 #include "jni/arenas.h"
 #include "jni/call.h"
 #include "jni/hosts.h"
+#include "jni/pinning.h"
 
 static host_object anchor(host_object object, error *failure) {
     JNIEnv *env = java_environment();
@@ -46,7 +48,8 @@ static bool describe(host_object array, host_array *out, error *failure) {
     }
     *out = (host_array){.address = (void *)(*env)->GetLongField(env, object, java.address),
                         .bytes = (uint64_t)(*env)->GetLongField(env, object, java.byte_size),
-                        .element_bytes = (uint32_t)(*env)->GetIntField(env, object, java.element_bytes)};
+                        .element_bytes = (uint32_t)(*env)->GetIntField(env, object, java.element_bytes),
+                        .is_mapped = (*env)->GetBooleanField(env, object, java.is_mapped)};
     out->is_borrowed = (*env)->CallBooleanMethod(env, object, java.is_borrowed);
     if (!java_succeeded(env, failure)) return false;
     out->is_read_only = (*env)->CallBooleanMethod(env, object, java.is_read_only);
@@ -58,19 +61,9 @@ static bool check_alive(host_object array, error *failure) {
     jobject scope = (*env)->CallObjectMethod(env, (jobject)array, java.check_alive);
     bool is_held = java_succeeded(env, failure) && arenas_hold(env, scope, failure);
     (*env)->DeleteLocalRef(env, scope);
-    return is_held;
-}
-
-static void *pin(host_object array, error *failure) {
-    JNIEnv *env = java_environment();
-    void *elements = (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL);
-    if (!elements) error_set(failure, ERROR_HOST_MEMORY, "The JVM cannot pin an array");
-    return elements;
-}
-
-static void unpin(host_object array, void *elements, bool is_written) {
-    JNIEnv *env = java_environment();
-    (*env)->ReleasePrimitiveArrayCritical(env, (jarray)array, elements, is_written ? 0 : JNI_ABORT);
+    if (!is_held || !(*env)->GetBooleanField(env, (jobject)array, java.is_mapped)) return is_held;
+    return mapped_check((void *)(*env)->GetLongField(env, (jobject)array, java.address),
+                        (uint64_t)(*env)->GetLongField(env, (jobject)array, java.byte_size), failure);
 }
 
 #define EACH_PRIMITIVE(X)                                                                                              \
@@ -174,12 +167,20 @@ static bool property(const char *key, char value[PROPERTY_SIZE]) {
     return is_set;
 }
 
-static void print(const char *utf8, bool is_warning) {
+static void pass_text(jclass type, jmethodID method, const char *utf8) {
     JNIEnv *env = java_environment();
     jstring string = java_from_text(env, utf8);
-    if (string) (*env)->CallStaticVoidMethod(env, java.upcalls, java.print, string, (jboolean)is_warning);
+    if (string) (*env)->CallStaticVoidMethod(env, type, method, string);
     (*env)->ExceptionClear(env); // a stream that fails costs only its own output
     (*env)->DeleteLocalRef(env, string);
+}
+
+static void print(const char *utf8) {
+    pass_text(java.upcalls, java.print, utf8);
+}
+
+static void warn(const char *utf8) {
+    pass_text(java.warnings, java.log, utf8);
 }
 
 const runtime_host java_runtime_host = {
@@ -193,8 +194,8 @@ const runtime_host java_runtime_host = {
     .each_array = each_array,
     .describe = describe,
     .check_alive = check_alive,
-    .pin = pin,
-    .unpin = unpin,
+    .pin = pinning_pin,
+    .unpin = pinning_unpin,
     .read_field = read_field,
     .write_field = write_field,
     .run_task = run_task,
@@ -202,4 +203,5 @@ const runtime_host java_runtime_host = {
     .is_interrupted = is_interrupted,
     .property = property,
     .print = print,
+    .warn = warn,
 };

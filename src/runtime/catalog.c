@@ -15,6 +15,7 @@
 #include "devices/simulator/simulator.h"
 #include "runtime/heap.h"
 #include "runtime/settings.h"
+#include "runtime/warnings.h"
 
 typedef struct {
     const device_backend *backend;
@@ -32,7 +33,7 @@ static const backend_kind kinds[] = {
     {&riscv64_backend, "RISC-V", "JAVA", NULL, true},
 };
 
-enum { KIND_COUNT = COUNT_OF(kinds), MOST_DEVICES = 64 };
+enum { KIND_COUNT = COUNT_OF(kinds), MOST_DEVICES = 64, LEAST_FREE_BYTES = 16 << 20 };
 
 typedef struct {
     const backend_kind *kind;
@@ -48,7 +49,8 @@ struct catalog {
     backend_state states[KIND_COUNT];
     backend_state *numbered[KIND_COUNT];
     uint32_t numbered_count;
-    device *promoted; // overrides the properties
+    device *promoted;       // overrides the properties
+    device *_Atomic usable; // the default where none is named, once one has been opened
 };
 
 static const runtime_host *devices_host;
@@ -191,19 +193,63 @@ device *catalog_find(catalog *self, const char *key, const char *name, error *fa
     return found;
 }
 
-device *catalog_default(catalog *self, error *failure) {
+// Leaves `*out` NULL if the user has named none.
+static bool find_named(catalog *self, device **out, error *failure) {
     pthread_mutex_lock(&self->lock);
-    device *promoted = self->promoted;
+    *out = self->promoted;
     pthread_mutex_unlock(&self->lock);
-    if (promoted) return promoted;
+    if (*out) return true;
 
     char room[PROPERTY_SIZE], other_room[PROPERTY_SIZE], position[64];
     const char *name = read_property(self->host, "gyre.device", "", room);
-    if (name && *name) return catalog_find(self, "gyre.device", name, failure);
+    if (name && *name) return (*out = catalog_find(self, "gyre.device", name, failure)) != NULL;
     const char *backend = read_property(self->host, "tornado.backend", "", room);
     const char *index = read_property(self->host, "tornado.device", "", other_room);
+    if (!backend && !index) return true;
     snprintf(position, sizeof position, "%.30s:%.30s", backend ? backend : "0", index ? index : "0");
-    return catalog_find(self, "tornado.backend:tornado.device", position, failure);
+    return (*out = catalog_find(self, "tornado.backend:tornado.device", position, failure)) != NULL;
+}
+
+device *catalog_default(catalog *self, error *failure) {
+    device *found = NULL;
+    if (!find_named(self, &found, failure)) return NULL;
+    if (!found) found = self->usable;
+    return found ? found : catalog_at(self, 0, 0, failure);
+}
+
+// A context alone can take the last of a GPU's memory.
+static bool can_work(device *target, error *failure) {
+    const device_methods *methods = target->methods;
+    if (!methods->open(target, failure)) return false;
+    if (target->type != DEVICE_GPU) return true;
+    device_memory *room = methods->allocate(target, LEAST_FREE_BYTES, failure);
+    if (room) methods->release(target, room);
+    return room != NULL;
+}
+
+device *catalog_open_default(catalog *self, error *failure) {
+    device *found = NULL;
+    if (!find_named(self, &found, failure)) return NULL;
+    if (!found) found = self->usable;
+    if (found) return found;
+    device *first = catalog_at(self, 0, 0, failure);
+    error cause, unused;
+    if (!first || can_work(first, &cause)) return self->usable = first;
+    if (cause.kind == ERROR_HOST_MEMORY) {
+        *failure = cause;
+        return NULL;
+    }
+    for (uint32_t i = 1, count = catalog_device_count(self, 0, &unused); !found && i < count; i++) {
+        device *next = catalog_at(self, 0, i, &unused);
+        if (next->type == DEVICE_GPU && can_work(next, &unused)) found = next;
+    }
+    if (!found) found = catalog_find(self, "gyre.device", "cpu", failure);
+    if (!found) return NULL;
+    warn_once(
+        self->host, NULL, NULL,
+        "tasks run on %s, since %s cannot be used: %s. Name a device with gyre.device to get an exception instead",
+        found->name, first->name, cause.message);
+    return self->usable = found;
 }
 
 uint32_t catalog_backend_count(catalog *self) {

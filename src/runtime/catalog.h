@@ -11,6 +11,9 @@ typedef struct catalog catalog;
 catalog *catalog_create(const runtime_host *host, error *failure);
 
 device *catalog_default(catalog *self, error *failure);
+// The same, for a task that is about to use it. If the user has named none, and the first GPU is full or held by
+// another process, this warns, and from then on the default is the next GPU or the CPU.
+device *catalog_open_default(catalog *self, error *failure);
 // `name` is a back end's name or B:D. `key` is the option that gave it, for the message.
 device *catalog_find(catalog *self, const char *key, const char *name, error *failure);
 device *catalog_at(catalog *self, int64_t backend, int64_t index, error *failure);

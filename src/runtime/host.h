@@ -11,6 +11,7 @@ typedef struct {
     uint64_t bytes;
     uint32_t element_bytes;
     bool is_borrowed; // its owner may free it, so `check_alive` comes before each use
+    bool is_mapped;   // it is borrowed, and lies in a file: touch it only through devices/mapped.h
     bool is_read_only;
 } host_array;
 
@@ -56,5 +57,7 @@ typedef struct {
 
     // Returns false if the option is not set.
     bool (*property)(const char *key, char value[PROPERTY_SIZE]);
-    void (*print)(const char *text, bool is_warning);
+    void (*print)(const char *text);
+    // Only warnings.h calls this. The message does not end in a line break.
+    void (*warn)(const char *message);
 } runtime_host;

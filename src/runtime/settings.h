@@ -13,7 +13,7 @@ typedef struct {
     char *trace_file;
     bool falls_back, uses_disk, tunes, replays_always;
     bool prints_kernels, prints_assembly, prints_threads, prints_steps;
-    bool explains, verifies, hides_warnings;
+    bool explains, verifies;
     bool profiles, hides_profile;
     uint64_t batch_bytes, memory_limit, device_memory; // 0 for none
     char *kernel_file, *steps_folder, *profile_file, *ptx_folder;

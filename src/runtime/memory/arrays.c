@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "devices/mapped.h"
 #include "devices/platform.h"
 #include "runtime/plan/plan_state.h"
 
@@ -149,6 +150,16 @@ static bool move_bytes(movement *how, void *host, uint64_t bytes, bool waits, er
                             : methods->upload(how->lane->queue, other, host, bytes, waits, failure);
 }
 
+static bool move_mapped(movement *how, void *host, uint64_t bytes, error *failure) {
+    device_pointer other = how->other;
+    how->other.offset += bytes;
+    void *address = (void *)(uintptr_t)other.offset;
+    if (!how->lane)
+        return mapped_copy(how->fills_array ? host : address, how->fills_array ? address : host, bytes, failure);
+    return how->fills_array ? mapped_download(how->lane->device, how->lane->queue, host, other, bytes, failure)
+                            : mapped_upload(how->lane->device, how->lane->queue, other, host, bytes, failure);
+}
+
 static bool move_pinned(plan *self, movement *how, array *data, uint64_t offset, uint64_t bytes, error *failure) {
     if (how->lane && !lane_finish(how->lane, failure)) return false;
     for (uint64_t done = 0; done < bytes; done += PINNED_BYTES) {
@@ -204,6 +215,7 @@ static bool move(plan *self, movement *how, array *data, uint64_t offset, uint64
     if (data->host.is_borrowed && !self->host->check_alive(data->object, failure)) return false;
     if (data->host.is_read_only && how->fills_array)
         return error_set(failure, ERROR_ARGUMENT, "An array that wraps a read-only segment cannot be an output");
+    if (data->host.is_mapped) return move_mapped(how, (char *)data->host.address + offset, bytes, failure);
     if (how->lane) lock_pages(self, data, how->lane->device);
     return move_bytes(how, (char *)data->host.address + offset, bytes, self->is_timing, failure);
 }

@@ -57,7 +57,7 @@ static void explain(arena *memory, void *data) {
     text out = {.memory = memory};
     text_add(&out, "Task %s on %s\n", self->name, self->device->name);
     vec_each (each, &all) text_add(&out, "  %s: %s\n", source_line(memory, each->site), each->message);
-    self->graph->plan->host->print(text_string(&out), false);
+    self->graph->plan->host->print(text_string(&out));
 }
 
 bool task_explain(task *self, error *failure) {

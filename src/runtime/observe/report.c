@@ -20,27 +20,8 @@ static bool write_file(const char *path, const char *mode, const char *content, 
 
 bool plan_output(plan *self, const char *path, const char *content, error *failure) {
     if (path) return write_file(path, "ae", content, failure);
-    self->host->print(content, false);
+    self->host->print(content);
     return true;
-}
-
-// A line that cannot be put together is lost, rather than the execution.
-static char *format_line(const char *lead, const char *format, va_list arguments) {
-    error unused;
-    char *body = heap_format_list(&unused, format, arguments);
-    char *line = body ? heap_format(&unused, "%s%s\n", lead, body) : NULL;
-    memory_free(body);
-    return line;
-}
-
-void plan_warn(plan *self, const char *format, ...) {
-    if (self->settings.hides_warnings) return;
-    va_list arguments;
-    va_start(arguments, format);
-    char *line = format_line("[Gyre] Warning: ", format, arguments);
-    va_end(arguments);
-    if (line) self->host->print(line, true);
-    memory_free(line);
 }
 
 static void dump_step(plan *self, const char *line) {
@@ -49,19 +30,23 @@ static void dump_step(plan *self, const char *line) {
     mkdir(*folder, S_IRWXU | S_IRWXG | S_IRWXO);
     char *path = heap_format(&failure, "%s/tornadovm_bytecodes.log", *folder);
     if (!path || !write_file(path, "ae", line, &failure)) {
-        plan_warn(self, "%s", failure.message);
+        warn_once(self->host, failure.message, NULL, "%s", failure.message);
         memory_free(*folder);
         *folder = NULL;
     }
     memory_free(path);
 }
 
+// A line that cannot be put together is lost, rather than the execution.
 void plan_log(plan *self, const char *format, ...) {
+    error unused;
     va_list arguments;
     va_start(arguments, format);
-    char *line = format_line("bc: ", format, arguments);
+    char *step = heap_format_list(&unused, format, arguments);
     va_end(arguments);
-    if (line && self->settings.prints_steps) self->host->print(line, false);
+    char *line = step ? heap_format(&unused, "bc: %s\n", step) : NULL;
+    memory_free(step);
+    if (line && self->settings.prints_steps) self->host->print(line);
     if (line && self->settings.steps_folder) dump_step(self, line);
     memory_free(line);
 }
@@ -77,8 +62,8 @@ static void warn_of_remarks(arena *memory, void *data) {
     task *self = data;
     vec_each (remark, &self->compiled.program->function->remarks)
         if (remark->is_warning)
-            plan_warn(self->graph->plan, "in the task %s, %s%s", self->name, remark->message,
-                      ir_site_trace(memory, remark->site));
+            warn_once(self->graph->plan->host, remark->message, remark->site, "in the task %s, %s%s", self->name,
+                      remark->message, ir_site_trace(memory, remark->site));
 }
 
 bool report_warnings(task *self, error *failure) {

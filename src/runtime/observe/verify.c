@@ -73,7 +73,7 @@ static void set_host(const trial *t, char **now, char **wanted) {
 static bool run_unoptimised(const trial *t, plan *reference, error *failure) {
     const task *self = t->task;
     device *cpu = catalog_find(reference->runtime->catalog, "gyre.verify", "cpu", failure);
-    reference->settings = (settings){.compiler = {.math = IR_MATH_EXACT, .checks = true}, .hides_warnings = true};
+    reference->settings = (settings){.compiler = {.math = IR_MATH_EXACT, .checks = true}};
     bool is_well = cpu && plan_add_graph(reference, self->graph->name, true, failure) &&
                    plan_add_task(reference, self->name, self->call, &self->request, failure);
     for (uint32_t i = 0; is_well && i < t->count; i++)
@@ -152,7 +152,7 @@ static const char *first_difference(const trial *t, uint32_t param) {
 
 static void warn(const trial *t, const char *finding) {
     if (!finding) return;
-    plan_warn(t->plan, "in the task %s, %s", t->task->name, finding);
+    warn_once(t->plan->host, finding, t->code->entry, "in the task %s, %s", t->task->name, finding);
     t->task->has_finding = true;
 }
 

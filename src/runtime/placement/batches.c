@@ -9,9 +9,9 @@ typedef struct {
 } batch;
 
 static bool run_whole(graph *self, const char *why) {
-    if (!self->was_batching_refused)
-        plan_warn(self->plan, "the graph %s runs whole, not in batches: %s", self->name, why);
-    self->was_batching_refused = true;
+    const translation *first = self->tasks.count ? self->tasks.at[0]->compiled.translation : NULL;
+    warn_once(self->plan->host, why, first ? first->entry : NULL, "the graph %s runs whole, not in batches: %s",
+              self->name, why);
     return true;
 }
 

@@ -323,8 +323,8 @@ static bool attempt(chooser *self, bool has_checkpoint, bool *can_start_over, er
 
 static void drop(chooser *self, const error *cause) {
     graph *owner = self->graph;
-    plan_warn(owner->plan, "%s is dropped from the choice for the graph %s: %s", self->current.device->name,
-              owner->name, cause->message);
+    warn_once(owner->plan->host, cause->message, NULL, "%s is dropped from the choice for the graph %s: %s",
+              self->current.device->name, owner->name, cause->message);
     lanes_abandon(owner->plan);
     return_to_checkpoint(self);
     move_graph(owner, self->cpu);

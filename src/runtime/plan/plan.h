@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/plan/runtime.h"
+#include "runtime/tasks/grids.h"
 
 typedef struct plan plan;
 
@@ -18,11 +19,6 @@ typedef enum {
 typedef enum { RUN_EXECUTE, RUN_WARM_UP, RUN_COMPILE } run_purpose;
 
 enum { ALL_GRAPHS = -1 };
-
-// As the user gave it. All zeros is no grid, and a local size of zeros is ours to choose.
-typedef struct {
-    int64_t dimensions, global[3], local[3], offset[3];
-} user_grid;
 
 typedef struct {
     ir_type type; // IR_PTR for an array

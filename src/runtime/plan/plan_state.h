@@ -7,6 +7,7 @@
 #include "runtime/heap.h"
 #include "runtime/plan/plan.h"
 #include "runtime/settings.h"
+#include "runtime/warnings.h"
 
 typedef struct array array;
 typedef struct buffer buffer;
@@ -166,7 +167,7 @@ struct graph {
     VEC(transfer) transfers;
     VEC(use *) uses;
     uint32_t active_uses; // the first so many; the others are packed rows
-    bool is_prepared, has_moved, was_batching_refused;
+    bool is_prepared, has_moved;
     uint64_t started; // by the plan's clock
     counters counters;
     bool is_profile_spent;
@@ -267,6 +268,7 @@ void task_move(task *self, device *target);
 
 // prepare.c
 bool task_choose_device(task *self, error *failure);
+bool task_fit_grid(task *self, error *failure);
 bool graph_prepare(graph *self, error *failure);
 // Before a run: takes in changed fields and grids, and translates again if it must.
 bool task_refresh(task *self, error *failure);
@@ -297,10 +299,6 @@ void prebuilt_destroy(prebuilt *self);
 translation *prebuilt_translation(prebuilt *self);
 bool prebuilt_run(task *owner, bool only_compiles, error *failure);
 void prebuilt_leave_device(task *owner);
-
-// grids.c
-bool task_fit_grid(task *self, error *failure);
-bool task_check_grid(task *self, error *failure);
 
 // interpret.c
 // Runs the host code, or its tape. With `only_compiles` it loads the kernels that it reaches, and launches none.
@@ -345,7 +343,6 @@ bool graph_replay(graph *self, bool *is_done, error *failure);
 bool graph_run_batches(graph *self, bool *is_done, error *failure);
 
 // report.c
-void plan_warn(plan *self, const char *format, ...) PRINTF_LIKE(2);
 static inline bool plan_logs(const plan *self) {
     return self->settings.prints_steps || self->settings.steps_folder;
 }

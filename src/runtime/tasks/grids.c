@@ -1,11 +1,14 @@
-// Fits the user's grid to the task's device. Only a task that takes a KernelContext has any use for one.
-#include <inttypes.h>
+#include "runtime/tasks/grids.h"
 
-#include "runtime/plan/plan_state.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "runtime/settings.h"
+#include "runtime/warnings.h"
 
 enum { PREFERRED_GROUP = 256, PREFERRED_ROW = 32 };
 
-static const char too_large[] = "is too large for the device";
+static const char too_large[] = "is past the limit of the device";
 
 static uint32_t largest_divisor(uint32_t number, uint32_t most) {
     uint32_t divisor = most < number ? most : number;
@@ -51,70 +54,83 @@ static const char *fault_in_local(const user_grid *grid, const ir_target *target
     return NULL;
 }
 
-static bool read_sides(const task *self, const char *suffix, int64_t *sides, int64_t *dimensions, error *failure) {
+static bool read_sides(const runtime_host *host, const char *task_name, const char *suffix, int64_t *sides,
+                       int64_t *dimensions, error *failure) {
     char room[PROPERTY_SIZE];
-    const char *value = read_property(self->graph->plan->host, self->name, suffix, room);
+    const char *value = read_property(host, task_name, suffix, room);
     if (!value) return true;
     *dimensions = parse_numbers(value, ',', sides, 3);
     for (int64_t axis = *dimensions; axis < 3; axis++) sides[axis] = 1;
-    return *dimensions || error_set(failure, ERROR_ARGUMENT,
-                                    "%s%s must be one to three numbers with commas between, "
-                                    "not \"%s\"",
-                                    self->name, suffix, value);
+    return *dimensions ||
+           error_set(failure, ERROR_ARGUMENT, "%s%s must be one to three numbers with commas between, not \"%s\"",
+                     task_name, suffix, value);
 }
 
-bool task_fit_grid(task *self, error *failure) {
-    user_grid *given = &self->grid;
+bool grid_fit(const runtime_host *host, const char *task_name, const device *target, user_grid *given, task_grid *out,
+              error *failure) {
     int64_t unused = 0;
     if (!given->dimensions &&
-        (!read_sides(self, ".global.workgroup.size", given->global, &given->dimensions, failure) ||
-         !read_sides(self, ".local.workgroup.size", given->local, &unused, failure)))
+        (!read_sides(host, task_name, ".global.workgroup.size", given->global, &given->dimensions, failure) ||
+         !read_sides(host, task_name, ".local.workgroup.size", given->local, &unused, failure)))
         return false;
-    self->is_grid_checked = false;
     task_grid grid = {.is_given = given->dimensions != 0};
-    bool keeps_local = has_local(given) && !fault_in_local(given, &self->device->target);
+    bool keeps_local = has_local(given) && !fault_in_local(given, &target->target);
     for (int axis = 0; grid.is_given && axis < 3; axis++) {
         int64_t global = side(given, given->global, axis);
         if (global < 0 || global > INT32_MAX)
             return error_set(failure, ERROR_ARGUMENT, "The grid of %s has a side of %" PRId64 ": the range is 0 to %d",
-                             self->name, global, INT32_MAX);
+                             task_name, global, INT32_MAX);
         grid.global[axis] = (uint32_t)global;
         if (keeps_local) grid.local[axis] = (uint32_t)side(given, given->local, axis);
     }
-    if (grid.is_given && !keeps_local) choose_local(&grid, &self->device->target);
-    self->request.grid = grid;
+    if (grid.is_given && !keeps_local) choose_local(&grid, &target->target);
+    *out = grid;
     return true;
 }
 
-// Such a task would give other results in smaller groups.
-static bool works_together(const ir_function *function) {
-    ir_each_node (node, function->body->nodes)
-        if (ir_traits_within(node) & IR_OP_GROUPED) return true;
+// TornadoVM runs a task with no grid as one work-item. That is harmless only if the task leaves nothing behind.
+static bool has_results(const translation *code) {
+    for (uint32_t i = 0; i < code->function->params.count; i++)
+        if (code->bindings[i].is_written) return true;
+    ir_each_node (node, code->function->body->nodes)
+        if (ir_contains(node, IR_PRINT)) return true;
     return false;
 }
 
-bool task_check_grid(task *self, error *failure) {
-    const user_grid *given = &self->grid;
-    if (given->dimensions && self->compiled.translation->takes_context) {
-        if (given->offset[0] || given->offset[1] || given->offset[2])
-            return error_set(failure, ERROR_ARGUMENT,
-                             "The grid of %s has a global offset: pass the offset as an argument instead", self->name);
-        const char *fault = has_local(given) ? fault_in_local(given, &self->device->target) : NULL;
-        const uint32_t *chosen = self->request.grid.local;
-        const ir_target *limits = &self->device->target;
-        if (fault == too_large && works_together(self->compiled.translation->function))
-            return error_set(failure, ERROR_ARGUMENT,
-                             "The local size [%" PRId64 ", %" PRId64 ", %" PRId64 "] of %s is past the limit of %s: a "
-                             "work-group has at most %u work-items, and sides of at most [%u, %u, %u]",
-                             given->local[0], given->local[1], given->local[2], self->name, self->device->name,
-                             limits->max_group_size, limits->max_group_sides[0], limits->max_group_sides[1],
-                             limits->max_group_sides[2]);
-        if (fault)
-            plan_warn(self->graph->plan,
-                      "the local size [%" PRId64 ", %" PRId64 ", %" PRId64 "] of %s %s, so [%u, %u, %u] is used",
-                      given->local[0], given->local[1], given->local[2], self->name, fault, chosen[0], chosen[1],
-                      chosen[2]);
-    }
-    self->is_grid_checked = true;
+static bool refuse_local(const char *task_name, const device *target, const user_grid *given, const char *local,
+                         const char *fault, error *failure) {
+    const ir_target *limits = &target->target;
+    if (fault == too_large)
+        return error_set(failure, ERROR_ARGUMENT,
+                         "The local size %s of %s is past the limit of %s: a work-group has at most %u work-items, and "
+                         "sides of at most [%u, %u, %u]",
+                         local, task_name, target->name, limits->max_group_size, limits->max_group_sides[0],
+                         limits->max_group_sides[1], limits->max_group_sides[2]);
+    return error_set(
+        failure, ERROR_ARGUMENT,
+        "The local size %s of %s %s, and the task's results may depend on it. Make the global size, [%" PRId64
+        ", %" PRId64 ", %" PRId64 "], a multiple of a positive local size",
+        local, task_name, fault, given->global[0], given->global[1], given->global[2]);
+}
+
+bool grid_check(const runtime_host *host, const char *task_name, const device *target, const user_grid *given,
+                const translation *code, error *failure) {
+    if (!code->takes_context) return true;
+    if (!given->dimensions)
+        return !has_results(code) || error_set(failure, ERROR_ARGUMENT,
+                                               "The task %s runs once for each work-item, so it needs a grid: give "
+                                               "withGridScheduler one under the name \"%s\"",
+                                               task_name, task_name);
+    if (given->offset[0] || given->offset[1] || given->offset[2])
+        return error_set(failure, ERROR_ARGUMENT,
+                         "The grid of %s has a global offset: pass the offset as an argument instead", task_name);
+    const char *fault = has_local(given) ? fault_in_local(given, &target->target) : NULL;
+    if (!fault) return true;
+    char local[80];
+    (void)snprintf(local, sizeof local, "[%" PRId64 ", %" PRId64 ", %" PRId64 "]", given->local[0], given->local[1],
+                   given->local[2]);
+    if (code->sees_groups) return refuse_local(task_name, target, given, local, fault, failure);
+    warn_once(host, fault, code->entry, "the local size %s of %s %s. The task uses only global ids, so it is ignored",
+              local, task_name, fault);
     return true;
 }

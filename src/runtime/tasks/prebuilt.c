@@ -82,7 +82,8 @@ static void bind_arguments(const creation *job, ir_type *types) {
     }
     ir_builder b = ir_build_body(function);
     ir_yield(&b, IR_NONE);
-    self->stand_in = (translation){.function = function, .bindings = bindings, .takes_context = true};
+    self->stand_in =
+        (translation){.function = function, .bindings = bindings, .takes_context = true, .sees_groups = true};
 }
 
 static void create(void *data) {

@@ -19,8 +19,13 @@ bool task_choose_device(task *self, error *failure) {
         memory_free(key);
         return self->device != NULL;
     }
-    self->device = catalog_default(devices, failure);
+    self->device = catalog_open_default(devices, failure);
     return self->device != NULL;
+}
+
+bool task_fit_grid(task *self, error *failure) {
+    self->is_grid_checked = false;
+    return grid_fit(self->graph->plan->host, self->name, self->device, &self->grid, &self->request.grid, failure);
 }
 
 void task_free_memory(task *self) {
@@ -110,6 +115,7 @@ static bool compile(task *self, bool *takes_context, error *failure) {
                                        : frontend_translate(translator, &self->request, takes_context, failure);
     if (!code) return false;
     self->compiled.translation = code;
+    self->is_grid_checked = false;
     *takes_context = code->takes_context;
     // The front end knows which of the host's arrays overlap, but not which have been mapped onto each other.
     code->function->buffers_overlap |= self->graph->plan->has_views;
@@ -125,8 +131,8 @@ bool task_fall_back(task *self, bool takes_context, error *failure) {
     if (takes_context || !owner->settings.falls_back)
         return error_set(failure, ERROR_REFUSED, "The task %s cannot run on %s%s: %s", self->name, self->device->name,
                          takes_context ? ", nor on the JVM, since it takes a KernelContext" : "", cause.message);
-    plan_warn(owner, "the task %s runs on the JVM, on one thread, instead of %s: %s", self->name, self->device->name,
-              cause.message);
+    warn_once(owner->host, cause.message, NULL, "the task %s runs on the JVM, on one thread, instead of %s: %s",
+              self->name, self->device->name, cause.message);
     self->runs_on_host = true;
     return true;
 }
@@ -186,7 +192,9 @@ bool task_refresh(task *self, error *failure) {
         return false;
     if (self->runs_on_host) return true;
     task_take_scalars(self);
-    return self->is_grid_checked || task_check_grid(self, failure);
+    return self->is_grid_checked =
+               self->is_grid_checked || grid_check(self->graph->plan->host, self->name, self->device, &self->grid,
+                                                   self->compiled.translation, failure);
 }
 
 uint64_t graph_memory_needed(const graph *self) {

@@ -109,7 +109,7 @@ final class NativeLibrary {
             }
             Files.delete(folder);
         }
-        System.err.println("[Gyre] Warning: other users can write to " + exposed + ", so every start unpacks and "
+        Warnings.log("other users can write to " + exposed + ", so every start unpacks and "
                 + "compiles again. Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder elsewhere");
     }
 

@@ -1,6 +1,5 @@
 package gyre.internal;
 
-import java.io.PrintStream;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -40,10 +39,9 @@ final class Upcalls {
         return decoded.append(new String(text, done, text.length - done, StandardCharsets.UTF_8)).toString();
     }
 
-    static void print(String text, boolean isWarning) {
-        PrintStream stream = isWarning ? System.err : System.out;
-        stream.print(text);
-        stream.flush();
+    static void print(String text) {
+        System.out.print(text);
+        System.out.flush();
     }
 
     static boolean isInterrupted() {

@@ -32,6 +32,15 @@ class GridsTest {
         out.set(context.globalIdx, context.localGroupSizeX);
     }
 
+    static void mark(KernelContext context, IntArray out) {
+        out.set(context.globalIdx, 1);
+    }
+
+    private TaskGraph marking(String task) {
+        return new TaskGraph("g").task(task, GridsTest::mark, new KernelContext(), out)
+                .transferToHost(EVERY_EXECUTION, out);
+    }
+
     private void assertGroups(int items, int groupSize) {
         assertAll(groupSize, out.slice(0, items));
         assertAll(0, out.slice(items, out.getSize() - items));
@@ -65,11 +74,29 @@ class GridsTest {
 
     @ParameterizedTest
     @ValueSource(longs = {48, 1L << 32, -4})
-    void anImpossibleGroupIsDroppedWithOneWarning(long size) {
+    void anImpossibleGroupThatTheTaskCanSeeIsAnError(long size) {
         grid.setLocalWork(size, 1, 1);
-        String warnings = printed(() -> plan.withWarmUpIterations(3));
-        assertEquals(1, warnings.lines().filter(line -> line.contains("local size [" + size)).count(), warnings);
-        assertGroups(64, 64);
+        assertFails(TornadoRuntimeException.class, "local size [" + size, plan::execute);
+        assertFails(TornadoRuntimeException.class, "local size [" + size, plan::execute);
+        assertAll(0, out);
+        grid.setLocalWork(32, 1, 1);
+        plan.execute();
+        assertGroups(64, 32);
+    }
+
+    @Test
+    void anImpossibleGroupThatTheTaskCannotSeeIsDroppedWithOneWarning() {
+        grid.setLocalWork(48, 1, 1);
+        TornadoExecutionPlan blind = plan(marking("t")).withGridScheduler(new GridScheduler("g.t", grid));
+        String warnings = printed(() -> blind.withWarmUpIterations(3));
+        assertEquals(1, warnings.lines().filter(line -> line.contains("local size [48")).count(), warnings);
+        assertGroups(64, 1);
+    }
+
+    @Test
+    void aTaskThatUsesIdsNeedsAGrid() {
+        assertFails(TornadoRuntimeException.class, "g.t runs once for each work-item", plan(marking("t"))::execute);
+        assertAll(0, out);
     }
 
     @Test

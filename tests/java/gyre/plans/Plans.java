@@ -14,6 +14,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.logging.Filter;
+import java.util.logging.Logger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.function.Executable;
@@ -87,17 +89,24 @@ final class Plans {
         return thrown;
     }
 
-    /** Returns what an action writes to both standard streams. */
+    /** Returns what an action writes to both standard streams, and the warnings that it logs. */
     static String printed(Runnable action) {
         PrintStream out = System.out;
         PrintStream err = System.err;
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         PrintStream both = new PrintStream(bytes, true, StandardCharsets.UTF_8);
+        Logger log = Logger.getLogger("gyre");
+        Filter filter = log.getFilter();
         System.setOut(both);
         System.setErr(both);
+        log.setFilter(warning -> {
+            both.println(warning.getMessage());
+            return false;
+        });
         try {
             action.run();
         } finally {
+            log.setFilter(filter);
             System.setOut(out);
             System.setErr(err);
         }
