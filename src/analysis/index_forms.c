@@ -35,6 +35,12 @@ index_form form_of(arena *memory, ir_node *index) {
     return form;
 }
 
+index_form form_of_difference(arena *memory, ir_node *x, ir_node *y) {
+    index_form form = form_of(memory, x);
+    add_scaled(memory, &form, y, UINT64_MAX, DEEPEST_SUM);
+    return form;
+}
+
 static bool has_term(const index_form *form, const index_term *wanted) {
     vec_each (term, &form->terms)
         if (term->factor == wanted->factor && is_same_value(term->value, wanted->value)) return true;

@@ -14,6 +14,7 @@ typedef struct {
 } index_form;
 
 index_form form_of(arena *memory, ir_node *index);
+index_form form_of_difference(arena *memory, ir_node *x, ir_node *y);
 // Whether two indices differ by a constant alone.
 bool have_same_terms(const index_form *x, const index_form *y);
 

@@ -188,6 +188,7 @@ static interval of_arithmetic(interval_finder *f, const ir_node *node, interval 
     case IR_DIV: return quotient_of(f, x, y);
     case IR_UDIV: return provided(f, quotient_of(f, x, y), at_least(f, x, 0));
     case IR_REM: return remainder_of(f, node, x, y);
+    case IR_UREM: return provided(f, remainder_of(f, node, x, y), at_least(f, x, 0));
     case IR_MIN: return resting_on(f, pair(f, IR_MIN, x.low, y.low), tighter(f, IR_MIN, x.high, y.high), x, y);
     case IR_MAX: return resting_on(f, tighter(f, IR_MAX, x.low, y.low), pair(f, IR_MAX, x.high, y.high), x, y);
     case IR_AND: return masked(f, node, x, y);
@@ -266,6 +267,10 @@ static interval of_region_param(interval_finder *f, interval_context *context, i
     }
     if (owner->op == IR_FOR && position)
         return of_stepped(f, param, interval_of(f, context, ir_arg(owner, position + 1)));
+    if (owner->op == IR_LAUNCH_RANGE) {
+        interval units = interval_of(f, context, ir_arg(owner, 0));
+        return resting_on(f, ir_i64(f->b, position), plus(f, units.high, (int64_t)position - 1), units, units);
+    }
     interval from =
         owner->op == IR_FOR ? interval_of(f, context, ir_arg(owner, 0)) : (interval){.low = ir_i64(f->b, 0)};
     interval below = interval_of(f, context, ir_arg(owner, owner->op == IR_FOR ? 1 : position % 6));

@@ -4,6 +4,7 @@
 
 #include "api/process.h"
 #include "runtime/heap.h"
+#include "runtime/settings.h"
 
 typedef struct {
     char *key, *value;
@@ -48,5 +49,6 @@ bool gyre_set_option(const char *key, const char *value, gyre_error *problem) {
     pthread_mutex_lock(&options_lock);
     bool is_set = is_given(key, "The option's key", &failure) && store_option(key, value, &failure);
     pthread_mutex_unlock(&options_lock);
+    if (is_set && value) settings_check_key(&buffer_host, key);
     return is_set || report(problem, &failure);
 }

@@ -36,6 +36,7 @@ typedef struct {
     const device_argument *arguments;
     uint32_t groups[3], group_size[3]; // of a launch_grid, none of them 0
     uint64_t units;                    // of a launch_range, not 0
+    uint64_t longest_range;            // its second argument, or 0
     const device_slicing *slicing;     // may be NULL
     // The caller keeps this between launches of one kernel in one plan, starting from 0. A device that runs ranges
     // records in it how long a unit took, and sizes its chunks by it.

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "devices/signals.h"
+#include "devices/signature.h"
 
 enum { PIECE_BYTES = 4 << 20 };
 
@@ -84,6 +85,10 @@ bool mapped_check(const void *address, uint64_t bytes, error *failure) {
 static bool transfer(device *target, device_queue *queue, device_pointer there, char *host, uint64_t bytes,
                      bool is_upload, error *failure) {
     const device_methods *methods = target->methods;
+    if (target->shares_memory) {
+        void *address = (void *)flat_address(there);
+        return mapped_copy(is_upload ? address : host, is_upload ? host : address, bytes, failure);
+    }
     void *piece = memory_allocate_aligned(bytes < PIECE_BYTES ? bytes : PIECE_BYTES, 64, failure);
     bool is_moved = piece != NULL;
     for (uint64_t done = 0; is_moved && done < bytes; done += PIECE_BYTES, there.offset += PIECE_BYTES) {

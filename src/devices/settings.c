@@ -4,9 +4,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "devices/cpu/processor.h"
+
 enum { USUAL_TIMEOUT = 30, LONGEST_TIMEOUT = 24 * 60 * 60 };
 
 static device_settings *_Atomic current;
+static _Atomic uint32_t hosts_processors;
 
 void device_settings_use(device_settings *lookup) {
     current = lookup;
@@ -17,14 +20,33 @@ const char *device_setting(const char *name) {
     return lookup ? lookup(name) : NULL;
 }
 
+// Leaves `*out` alone if the property is not set.
+static bool parse_count(const char *name, const char *given, uint32_t least, uint32_t most, const char *unit,
+                        uint32_t *out, error *failure) {
+    if (!given) return true;
+    char *rest = NULL;
+    long number = strtol(given, &rest, 10);
+    if (rest == given || *rest || number < least || number > most)
+        return error_set(failure, ERROR_ARGUMENT, "%s is \"%s\", but must be from %u to %u %s", name, given, least,
+                         most, unit);
+    *out = (uint32_t)number;
+    return true;
+}
+
 bool device_timeout(uint32_t *seconds, error *failure) {
     static const char *_Atomic given; // an answer is never freed
     if (!given) given = device_setting("gyre.driver.timeout");
-    char *rest = NULL;
-    long number = given ? strtol(given, &rest, 10) : USUAL_TIMEOUT;
-    if (given && (rest == given || *rest || number < 0 || number > LONGEST_TIMEOUT))
-        return error_set(failure, ERROR_ARGUMENT, "gyre.driver.timeout is \"%s\", but must be from 0 to %d seconds",
-                         given, LONGEST_TIMEOUT);
-    *seconds = (uint32_t)number;
-    return true;
+    *seconds = USUAL_TIMEOUT;
+    return parse_count("gyre.driver.timeout", given, 0, LONGEST_TIMEOUT, "seconds", seconds, failure);
+}
+
+void device_settings_use_processors(uint32_t count) {
+    hosts_processors = count < PROCESSOR_MOST_THREADS ? count : PROCESSOR_MOST_THREADS;
+}
+
+bool device_threads(uint32_t *threads, error *failure) {
+    static const char *_Atomic given;
+    if (!given) given = device_setting("gyre.threads");
+    if (hosts_processors) *threads = hosts_processors;
+    return parse_count("gyre.threads", given, 1, PROCESSOR_MOST_THREADS, "threads", threads, failure);
 }

@@ -14,3 +14,8 @@ void device_settings_use(device_settings *lookup);
 const char *device_setting(const char *name);
 // gyre.driver.timeout: the seconds for which another process may leave us waiting. 0 means for ever.
 bool device_timeout(uint32_t *seconds, error *failure);
+
+// Tells how many processors the host may use, as its own runtime counts them. Call it before any `discover`.
+void device_settings_use_processors(uint32_t count);
+// Replaces `*threads` by gyre.threads, or else by that count, if there is either.
+bool device_threads(uint32_t *threads, error *failure);

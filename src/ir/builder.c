@@ -193,8 +193,9 @@ ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
         for (int i = 0; i < (op == IR_GROUPS ? 9 : 6); i++) add_region_param(b, IR_I32);
     } else if (op == IR_LANES) {
         add_region_param(b, IR_I32);
+    } else if (op == IR_LAUNCH_RANGE) {
+        for (int i = 0; i < 2; i++) add_region_param(b, IR_I64);
     } else if (op != IR_IF) {
-        if (op == IR_LAUNCH_RANGE) add_region_param(b, IR_I64);
         ir_each_node (argument, ir_list_from(args, op == IR_FOR)) add_region_param(b, argument->type);
     }
     return node;

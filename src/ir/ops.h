@@ -138,8 +138,9 @@ OP(JAM,           "jam",           1, 1,    STRUCTURED)
 // many groups should fit on one compute unit at once.
 OP(LAUNCH_GRID,   "launch_grid",   6, 6,    STRUCTURED | LAUNCHES)
 // launch_range units (i64); region(first, below) does those units. Any split into ranges, on any threads, will do.
-// imm estimates the operations in one unit, or is 0 when a loop makes that unknown.
-OP(LAUNCH_RANGE,  "launch_range",  1, 1,    STRUCTURED | LAUNCHES)
+// imm estimates the operations in one unit, or is 0 when a loop makes that unknown. A second argument, if there is
+// one, is the most units that a range should have: the kernel has loops, and no `pause`.
+OP(LAUNCH_RANGE,  "launch_range",  1, 2,    STRUCTURED | LAUNCHES)
 
 // Only outside kernels, where the runtime interprets scalar arithmetic, if, loop, for, guard, load and these.
 OP(SCRATCH,       "scratch",       1, 1,    ALLOCATES) // i64 bytes of device memory, valid until this node runs again

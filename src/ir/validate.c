@@ -92,7 +92,7 @@ static bool has_sound_types(const ir_node *node) {
     case IR_JAM:
     case IR_GROUPS:
     case IR_LAUNCH_GRID: return all_are(node->args, IR_I32);
-    case IR_LAUNCH_RANGE: return first == IR_I64;
+    case IR_LAUNCH_RANGE: return all_are(node->args, IR_I64);
     default: return true;
     }
 }

@@ -1,6 +1,7 @@
 #include "jni/java.h"
 
 #include "base/memory.h"
+#include "devices/settings.h"
 
 java_world java;
 
@@ -122,6 +123,7 @@ static bool find_methods(JNIEnv *env) {
         {&java.print, java.upcalls, "print", "(" JAVA_STRING ")V"},
         {&java.log, java.warnings, "log", "(" JAVA_STRING ")V"},
         {&java.is_interrupted, java.upcalls, "isInterrupted", "()Z"},
+        {&java.processors, java.upcalls, "processors", "()I"},
         {&java.element_of, java.upcalls, "elementOf", "(" JAVA_OBJECT ")C"},
         {&java.arrays_in, java.upcalls, "arraysIn", "(" JAVA_OBJECT ")[" JAVA_OBJECT},
         {&java.folder_name, java.cache_folder, "name", "()" JAVA_STRING},
@@ -162,6 +164,8 @@ bool java_start(JavaVM *vm, error *failure) {
     JNIEnv *env = java_environment();
     if (!find_classes(env) || !find_methods(env) || !find_fields(env))
         return error_set(failure, ERROR_INTERNAL, "Gyre's jar does not match its native library");
+    device_settings_use_processors((uint32_t)(*env)->CallStaticIntMethod(env, java.upcalls, java.processors));
+    if (!java_succeeded(env, failure)) return false;
     jvmtiCapabilities wanted = {.can_get_bytecodes = 1, .can_get_constant_pool = 1};
     if ((*vm)->GetEnv(vm, (void **)&java.tools, JVMTI_VERSION_1_2) == JNI_OK) {
         if ((*java.tools)->AddCapabilities(java.tools, &wanted) == JVMTI_ERROR_NONE) return true;

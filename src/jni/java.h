@@ -13,7 +13,7 @@ typedef struct {
     jclass upcalls, warnings, cache_folder, classes, keeper, jvm_tasks, open_plans, storage, system, frame, type,
         out_of_memory, stack_overflow;
     jmethodID encode, decode, print, log, is_interrupted, element_of, arrays_in, kernel_exception, run, folder_name;
-    jmethodID find_class, class_bytes, keep, forget, reclaim;
+    jmethodID find_class, class_bytes, keep, forget, reclaim, processors;
     jmethodID get_property, new_frame, check_alive, is_borrowed, is_read_only;
     jfieldID address, byte_size, element_bytes, is_mapped;
 } java_world;
@@ -40,6 +40,7 @@ void java_resume_exception(JNIEnv *env, jthrowable suspended);
 
 // Each registers its share of gyre.internal.Native.
 bool register_device_natives(JNIEnv *env, jclass natives);
+bool register_name_natives(JNIEnv *env, jclass natives);
 bool register_plan_natives(JNIEnv *env, jclass natives);
 
 #define NATIVE(name, signature, function) {name, signature, (void *)(function)}

@@ -7,7 +7,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/spelling.h"
+#include "devices/settings.h"
 #include "runtime/heap.h"
+#include "runtime/warnings.h"
+
+enum { MOST_TYPING_ERRORS = 3 };
 
 typedef enum { OPTION_SWITCH, OPTION_SIZE, OPTION_PATH, OPTION_MATH, OPTION_POLICY, OPTION_FMA } option_kind;
 
@@ -167,7 +172,50 @@ bool settings_read(settings *self, const runtime_host *host, error *failure) {
     }
     // The JVM fuses nothing, and a chaotic loop would magnify the difference.
     if (self->verifies) self->compiler.math = IR_MATH_EXACT;
-    return true;
+    uint32_t threads = 0;
+    return device_threads(&threads, failure);
+}
+
+// Those that something other than a plan reads.
+static const char *const other_keys[] = {
+    "gyre.device",
+    "gyre.threads",
+    "gyre.cache.dir",
+    "gyre.cuda.type",
+    "gyre.spirv.type",
+    "gyre.level-zero.type",
+    "gyre.driver.timeout",
+    "gyre.opencl.disable",
+    "gyre.opencl.load",
+    "gyre.opencl.save",
+    "gyre.simulator.gdb",
+    "gyre.simulator.trace",
+    "gyre.simulator.vectorBits",
+};
+
+// A graph may be called "gyre" too.
+static bool is_for_a_task(const char *key) {
+    static const char *const suffixes[] = {".device", ".global.workgroup.size", ".local.workgroup.size"};
+    const char *suffix = strchr(key + strlen("gyre."), '.');
+    for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
+        if (strcmp(suffix, suffixes[i]) == 0) return true;
+    return false;
+}
+
+void settings_check_key(const runtime_host *host, const char *key) {
+    if (strncasecmp(key, "gyre.", strlen("gyre.")) != 0 || is_for_a_task(key)) return;
+    const char *nearest = NULL;
+    uint32_t least = MOST_TYPING_ERRORS + 1;
+    for (size_t i = 0; i < COUNT_OF(options) + COUNT_OF(other_keys); i++) {
+        const char *known = i < COUNT_OF(options) ? options[i].key : other_keys[i - COUNT_OF(options)];
+        if (strcmp(key, known) == 0) return;
+        uint32_t distance = spelling_distance(key, known);
+        if (distance >= least) continue;
+        least = distance;
+        nearest = known;
+    }
+    warn_once(host, key, NULL, "there is no option %s, so it is ignored%s%s%s", key, nearest ? ". Did you mean " : "",
+              nearest ? nearest : "", nearest ? "?" : "");
 }
 
 bool settings_set(settings *self, const char *key, const char *value, error *failure) {

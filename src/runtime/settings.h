@@ -23,6 +23,8 @@ typedef struct {
 bool settings_read(settings *self, const runtime_host *host, error *failure);
 bool settings_set(settings *self, const char *key, const char *value, error *failure);
 void settings_free(settings *self);
+// Warns if a property's name starts with "gyre." and is none of ours.
+void settings_check_key(const runtime_host *host, const char *key);
 
 // The property `prefix` + `suffix` without the blanks around it, in `value`. NULL if it is not set.
 const char *read_property(const runtime_host *host, const char *prefix, const char *suffix, char value[PROPERTY_SIZE]);

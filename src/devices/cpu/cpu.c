@@ -11,6 +11,7 @@
 #include "devices/cpu/pool.h"
 #include "devices/cpu/processor.h"
 #include "devices/limits.h"
+#include "devices/settings.h"
 #include "devices/signature.h"
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
@@ -144,6 +145,7 @@ static bool launch(device_queue *handle, const device_launch *request, error *fa
         .own = queue->space,
         .workspace_bytes = kernel->workspace_bytes,
         .known_work = kernel->known_work,
+        .longest_range = request->longest_range,
         .unit_seconds = request->unit_seconds ? *request->unit_seconds : 0,
         .slicing = request->slicing ? &slicing : NULL,
     };
@@ -205,6 +207,7 @@ static uint32_t discover(device **found, uint32_t room, error *why_none) {
     const char *stand_in = getenv("GYRE_CPU");
     if (room == 0 || (stand_in && *stand_in && !restrict_machine(&cpu.machine, stand_in, why_none))) return 0;
     processor_describe(&cpu);
+    (void)device_threads(&cpu.base.target.compute_units, why_none); // a wrong value fails every plan instead
     cpu.base.target.takes_pauses = true;
     *found = &cpu.base;
     return 1;

@@ -11,6 +11,7 @@
 
 #include "base/memory.h"
 #include "devices/cpu/processor.h"
+#include "devices/mapped.h"
 #include "devices/platform.h"
 
 // Times are in nanoseconds.
@@ -41,7 +42,8 @@ typedef struct {
     double unit_time; // 0 while unknown
     _Atomic uint64_t busy_time, units_done;
     _Atomic uint32_t paused_workers;
-    bool is_stopped; // a slice could not begin, and `failure` says why
+    atomic_bool has_faulted; // a kernel touched a page that a mapped file has lost
+    bool is_stopped;         // a slice could not begin, and `failure` says why
     error *failure;
 } progress;
 
@@ -145,7 +147,7 @@ static void leave_offer(void) {
 
 static bool begin_slice(progress *p, uint64_t time) {
     const device_slicing *slicing = p->job->slicing;
-    p->is_stopped = slicing && !slicing->begin(slicing->data, p->failure);
+    p->is_stopped = p->has_faulted ? !mapped_fail(p->failure) : slicing && !slicing->begin(slicing->data, p->failure);
     p->deadline = p->is_stopped ? 0 : platform_nanoseconds() + time;
     if (p->share_count > 1) {
         pool.offer = p->is_stopped ? NULL : p;
@@ -180,6 +182,18 @@ static int pause_worker(llvm_pause *point) {
     return !p->is_stopped;
 }
 
+typedef struct {
+    const pool_job *job;
+    uint64_t first, below;
+    void *space;
+    llvm_pause *pause;
+} chunk;
+
+static void run_chunk(void *data) {
+    const chunk *c = data;
+    c->job->kernel(c->job->arguments, (int64_t)c->first, (int64_t)c->below, c->space, processor_print, c->pause);
+}
+
 // Runs chunks until none is left or the slice is over. Share 0 is the caller's.
 static void work(progress *p, uint32_t own_share, void *space) {
     pause_point pause = {{own_share ? pause_worker : pause_caller}, p};
@@ -189,12 +203,16 @@ static void work(progress *p, uint32_t own_share, void *space) {
         most = units_in(LONGEST_CHUNK, p->unit_time);
     }
     for (uint32_t emptied = 0; emptied < p->share_count && (done == 0 || now < p->deadline);) {
+        if (p->job->longest_range && most > p->job->longest_range) most = p->job->longest_range;
         uint64_t first = 0, size = claim(&p->shares[(own_share + emptied) % p->share_count], least, most, &first);
         if (size == 0) {
             emptied++;
             continue;
         }
-        p->job->kernel(p->job->arguments, (int64_t)first, (int64_t)(first + size), space, processor_print, &pause.base);
+        if (!mapped_try(run_chunk, &(chunk){p->job, first, first + size, space, &pause.base})) {
+            p->has_faulted = true;
+            break;
+        }
         uint64_t before = now;
         now = platform_nanoseconds();
         done += size;
@@ -273,10 +291,10 @@ static bool run_whole(pool_job *job, error *failure) {
     const device_slicing *slicing = job->slicing;
     if (slicing && !slicing->begin(slicing->data, failure)) return false;
     uint64_t start = platform_nanoseconds();
-    job->kernel(job->arguments, 0, (int64_t)job->units, job->own.start, processor_print, NULL);
+    bool is_done = mapped_try(run_chunk, &(chunk){job, 0, job->units, job->own.start, NULL});
     job->unit_seconds = 1e-9 * (double)(platform_nanoseconds() - start + 1) / (double)job->units;
     if (slicing) slicing->end(slicing->data);
-    return true;
+    return is_done || mapped_fail(failure);
 }
 
 bool pool_run(pool_job *job, uint32_t threads, error *failure) {
@@ -290,7 +308,7 @@ bool pool_run(pool_job *job, uint32_t threads, error *failure) {
     // What was small last time may not be now, so the caller starts alone but watches the clock.
     if (is_small && !run_slice(&p, WORTH_WAKING)) return false;
     while (p.units_done < job->units) {
-        bool has_pool = threads > 1 && !atomic_flag_test_and_set(&pool.is_taken);
+        bool has_pool = threads > 1 && !p.has_faulted && !atomic_flag_test_and_set(&pool.is_taken);
         if (!(has_pool ? run_shared(&p, threads) : run_slice(&p, LONGEST_CHUNK))) return false;
     }
     job->unit_seconds = 1e-9 * p.unit_time;

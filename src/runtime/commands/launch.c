@@ -106,6 +106,7 @@ bool task_launch(task *self, uint32_t launch, const uint64_t *values, error *fai
     if (!request.kernel || !pass_arguments(self, code->captures, values + code->node->args.count, &slices, failure))
         return false;
     if (code->node->op == IR_LAUNCH_RANGE) request.units = values[0];
+    if (code->node->op == IR_LAUNCH_RANGE && code->node->args.count > 1) request.longest_range = values[1];
     for (int axis = 0; code->node->op == IR_LAUNCH_GRID && axis < 3; axis++) {
         request.groups[axis] = (uint32_t)values[axis];
         request.group_size[axis] = (uint32_t)values[3 + axis];

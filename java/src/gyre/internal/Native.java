@@ -34,6 +34,11 @@ final class Native {
 
     static native void unloadIdleKernels(long device);
 
+    /** Warns if the property is not an option of Gyre's. */
+    static native void checkOption(String key);
+
+    static native long spellingDistance(String a, String b);
+
     static native long createPlan(Keeper keeper);
 
     static native void destroyPlan(long plan);

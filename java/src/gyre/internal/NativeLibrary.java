@@ -55,6 +55,7 @@ final class NativeLibrary {
         if (!isLoaded) {
             loadOnce();
         }
+        Typos.checkOptions();
     }
 
     private static synchronized void loadOnce() {

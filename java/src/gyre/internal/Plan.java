@@ -29,6 +29,7 @@ public final class Plan {
     private final Map<String, Object> calls = new LinkedHashMap<>();
     private Keeper keeper = new Keeper();
     private GridScheduler grids;
+    private int gridsChecked;
     private int selected = ALL_GRAPHS;
     private long executions;
     private boolean isRunning;
@@ -121,6 +122,9 @@ public final class Plan {
                     + new TreeSet<>(scheduler.keySet()) + ", and the tasks are "
                     + Arrays.stream(taskNames).flatMap(Arrays::stream).toList());
         }
+        if (scheduler != grids) {
+            gridsChecked = 0;
+        }
         grids = scheduler;
     }
 
@@ -189,6 +193,10 @@ public final class Plan {
 
     private boolean run(int purpose) {
         long plan = open();
+        if (grids != null && grids.keySet().size() != gridsChecked) {
+            Typos.checkGrids(grids, taskNames);
+            gridsChecked = grids.keySet().size();
+        }
         for (int graph = 0; grids != null && graph < taskNames.length; graph++) {
             if (selected == ALL_GRAPHS || selected == graph) {
                 sendGrids(graph);

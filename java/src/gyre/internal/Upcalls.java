@@ -48,6 +48,10 @@ final class Upcalls {
         return Thread.currentThread().isInterrupted();
     }
 
+    static int processors() {
+        return Runtime.getRuntime().availableProcessors();
+    }
+
     /** Returns the JVM's letter for the elements of a primitive array. */
     static char elementOf(Object array) {
         return array.getClass().getName().charAt(1);

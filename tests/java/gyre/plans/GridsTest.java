@@ -116,6 +116,26 @@ class GridsTest {
                 () -> plan.withGridScheduler(new GridScheduler("g.typo", grid)));
     }
 
+    private TornadoExecutionPlan withSpareGrid(String name) {
+        GridScheduler grids = new GridScheduler("g.t", grid);
+        grids.addWorkerGrid(name, grid);
+        return plan(marking("t").task("increment1", Plans::increment, out)).withGridScheduler(grids);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"g.incremnet1", "g.increment", "G.Increment1", "g:increment1", "increment1"})
+    void aGridThatNearlyNamesATaskWithNoneIsAnError(String name) {
+        assertFails(TornadoRuntimeException.class, name + "\", which is no task", withSpareGrid(name)::execute);
+        assertAll(0, out);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"g.increment2", "g.tt", "other.increment1", "g.scale"})
+    void aGridMayBeForAnotherPlan(String name) {
+        withSpareGrid(name).execute();
+        assertEquals(2, out.get(0));
+    }
+
     @Test
     void propertiesCanGiveTheGrid() {
         TaskGraph graph = new TaskGraph("p").task("t", GridsTest::noteGroupSize, new KernelContext(), out)

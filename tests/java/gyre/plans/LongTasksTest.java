@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -39,6 +40,34 @@ class LongTasksTest {
             }
         }
         out[0] = value;
+    }
+
+    /** The first iterations take months, and the middle one no time. */
+    static void halving(long[] out, int n) {
+        for (@Parallel int level = 0; level < out.length / 4; level++) {
+            for (@Parallel int column = 0; column < 4; column++) {
+                long value = column;
+                for (int i = 0; i < n >> level; i++) {
+                    for (int j = 0; j < n >> level; j++) {
+                        value = value * value + j;
+                    }
+                }
+                out[4 * level + column] = value;
+            }
+        }
+    }
+
+    /** No iteration is long, but many in a row are, after many that are not. */
+    static void costlyWhereMarked(boolean[] marks, long[] out, int n) {
+        for (@Parallel int i = 0; i < out.length; i++) {
+            if (marks[i]) {
+                long value = i;
+                for (int j = 0; j < n; j++) {
+                    value = value / (j + 1) + value * value;
+                }
+                out[i] = value;
+            }
+        }
     }
 
     static void searching(int[] steps, int[] out) {
@@ -147,6 +176,22 @@ class LongTasksTest {
         TornadoExecutionPlan plan = fetching(new TaskGraph("g").task("t", LongTasksTest::searching, steps, out), out);
         plan.execute();
         steps[77_777] = 0;
+        assertLetsOthersIn(plan);
+    }
+
+    @Test
+    void iterationsFarLongerThanTheMiddleOne() throws InterruptedException {
+        long[] out = new long[4 * 60];
+        assertLetsOthersIn(plan(new TaskGraph("g").task("t", LongTasksTest::halving, out, 1 << 28)));
+    }
+
+    @Test
+    void manyIterationsThatWereShortBefore() throws InterruptedException {
+        boolean[] marks = new boolean[1 << 22];
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").transferToDevice(EVERY_EXECUTION, marks)
+                .task("t", LongTasksTest::costlyWhereMarked, marks, new long[marks.length], 400_000));
+        plan.withWarmUpIterations(3);
+        Arrays.fill(marks, true);
         assertLetsOthersIn(plan);
     }
 
