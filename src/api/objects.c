@@ -69,8 +69,8 @@ static char *class_name(host *self, host_object type, error *failure) {
     return heap_format(failure, "%s", as_class(type)->name);
 }
 
-static uint8_t *copy_class_file(host *self, host_object type, size_t *size, error *failure) {
-    (void)self;
+static uint8_t *copy_class_file(host *self, host_object type, uint32_t choice, size_t *size, error *failure) {
+    (void)self, (void)choice;
     class_bytes contents = as_class(type)->contents;
     uint8_t *copy = memory_allocate(contents.size + 1, failure);
     *size = contents.size;
@@ -139,7 +139,8 @@ static uint32_t array_length(host *self, host_object array) {
     return (uint32_t)array->buffer.length;
 }
 
-// The members that are left out serve arrays of objects, tables in static fields, and strings: there are none.
+// The members that are left out serve a JVM's loaded classes, arrays of objects, tables in static fields, and strings:
+// there are none.
 host object_host = {
     .retain = keep,
     .release = drop,

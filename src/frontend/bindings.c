@@ -66,6 +66,8 @@ bool translation_refresh(translation *self, const task_grid *grid, bool *is_stal
         else
             in->published->bits = now.bits;
     }
+    vec_each (seen, &facts->watched)
+        *is_stale |= class_redefinitions(facts->classes, seen->type) != seen->file->redefinitions;
     vec_each (use, &facts->references) {
         const host_state *expected = (*use)->target->host;
         *is_stale |= !machine->field_holds(machine, &(*use)->place, expected ? expected->handle : NULL);

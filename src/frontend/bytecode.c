@@ -113,8 +113,6 @@ static void read_operands(decoder *d, instruction *at) {
     case OP_INVOKEDYNAMIC:
         read_constant(d, at, 2, CONSTANT_INVOKE_DYNAMIC, CONSTANT_INVOKE_DYNAMIC);
         read_number(&d->in, 2);
-        if (at->constant->first >= d->file->bootstraps.count)
-            class_file_reject(d->in.memory, "a bootstrap method is missing");
         break;
     case OP_NEW:
     case OP_ANEWARRAY:

@@ -28,6 +28,7 @@ typedef enum { // NOLINT(cert-int09-c): the numbers are the JVM's
     OP_DUP,
     OP_SWAP = 95,
     OP_IADD,
+    OP_IDIV = 108,
     OP_INEG = 116,
     OP_ISHL = 120,
     OP_IAND = 126,
@@ -104,6 +105,11 @@ static inline bool has_target(const instruction *at) {
 }
 static inline bool falls_through(const instruction *at) {
     return at->op != OP_GOTO && at->op != OP_LOOKUPSWITCH && at->op != OP_IRETURN && at->op != OP_ATHROW;
+}
+// Whether the instruction cannot throw, and changes nothing but local variables and the operand stack.
+static inline bool touches_only_locals(const instruction *at) {
+    bool divides_integers = at->op >= OP_IDIV && at->op < OP_INEG && (at->letter == 'I' || at->letter == 'J');
+    return at->op <= OP_LOOKUPSWITCH && at->op != OP_IALOAD && at->op != OP_IASTORE && !divides_integers;
 }
 // The locals or stack entries that a value takes.
 static inline uint32_t letter_width(char letter) {

@@ -44,6 +44,10 @@ static void mark_reduced(evaluator *e, value argument) {
 static value call_exactly(evaluator *e, java_method *method, values arguments) {
     value result;
     if (call_intrinsic(e, method, arguments, &result)) return result;
+    if (method->is_outdated)
+        refuse(e, "Restart the program if its classes were rebuilt, and keep agents that rewrite code off this class",
+               "calls %s, whose class file does not hold the code that the JVM runs", method_title(e, method));
+    if (method->access & ACCESS_STATIC) initialise_class(e, method->owner);
     if (method->access & ACCESS_SYNCHRONIZED)
         refuse_monitor(e, arena_format(e->memory, "calls the `synchronized` method %s", method_title(e, method)));
     if (!method->code)
@@ -57,13 +61,13 @@ static value call_exactly(evaluator *e, java_method *method, values arguments) {
     return inline_method(e, method, arguments);
 }
 
-static bool runs_lambda(const object *receiver, const virtual_call *pending) {
-    return receiver->kind == OBJECT_LAMBDA && lambda_implements(receiver, pending->declared);
+static bool runs_lambda(evaluator *e, const object *receiver, const virtual_call *pending) {
+    return receiver->kind == OBJECT_LAMBDA && lambda_implements(e, receiver, pending->declared);
 }
 
 static uintptr_t target_of(evaluator *e, object *receiver, const void *data) {
     const virtual_call *pending = data;
-    if (runs_lambda(receiver, pending)) return (uintptr_t)receiver->variant;
+    if (runs_lambda(e, receiver, pending)) return (uintptr_t)receiver->variant;
     return (uintptr_t)select_method(e, receiver->type, pending->declared);
 }
 
@@ -71,7 +75,7 @@ static value call_target(evaluator *e, value receiver, const void *data) {
     const virtual_call *pending = data;
     const object *first = receiver.candidates.at[0];
     pending->arguments.at[0] = receiver;
-    if (runs_lambda(first, pending)) return call_lambda(e, pending->arguments);
+    if (runs_lambda(e, first, pending)) return call_lambda(e, pending->arguments);
     return call_exactly(e, select_method(e, first->type, pending->declared), pending->arguments);
 }
 

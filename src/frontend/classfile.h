@@ -13,6 +13,7 @@ enum {
     ACCESS_STATIC = 0x8,
     ACCESS_FINAL = 0x10,
     ACCESS_SYNCHRONIZED = 0x20,
+    ACCESS_VOLATILE = 0x40,
     ACCESS_NATIVE = 0x100,
     ACCESS_INTERFACE = 0x200,
     ACCESS_ABSTRACT = 0x400,
@@ -88,6 +89,7 @@ typedef struct {
     uint16_t access, max_stack, max_locals;
     const uint8_t *code; // NULL if native or abstract
     uint32_t code_size;
+    bool is_outdated; // the JVM runs other code
     VEC(exception_range) handlers;
     VEC(line_start) lines;
     local_ranges names, parallel_variables;
@@ -109,6 +111,8 @@ typedef struct {
     uint32_t instance_field_count;
     VEC(java_method) methods;
     VEC(bootstrap_method) bootstraps;
+    uint32_t outdated_count; // of methods
+    uint32_t redefinitions;  // of the class, when this file was read
 } class_file;
 
 // Fails with ERROR_REFUSED if the bytes are no class file. The result points into `bytes`.

@@ -350,7 +350,7 @@ static void enter_method(evaluator *e, frame *f, values arguments) {
     }
     if (is_hidden(method)) return;
     f->site = arena_new(e->memory, ir_site, 1);
-    *f->site = (ir_site){f->call_site, method->owner->binary_name, method->name, method->owner->file->source_file,
+    *f->site = (ir_site){f->call_site, method->owner->binary_name, method->name, file_of(e, method->owner)->source_file,
                          f->flow->entry->first->line};
     if (!f->call_site && !boxed_letter(method->owner)) e->entry = f->site;
 }
@@ -358,7 +358,7 @@ static void enter_method(evaluator *e, frame *f, values arguments) {
 value inline_method(evaluator *e, java_method *method, values arguments) {
     frame f = {e->frame,
                method,
-               class_method_flow(e->classes, method, &e->problem),
+               class_method_flow(e->classes, file_of(e, method->owner), method, &e->problem),
                .arguments = arguments.at,
                .call_site = e->b.site,
                .depth = e->frame ? e->frame->depth + 1 : 0};

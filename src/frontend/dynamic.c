@@ -5,8 +5,14 @@
 enum { HANDLE_VIRTUAL = 5, HANDLE_STATIC, HANDLE_SPECIAL, HANDLE_NEW, HANDLE_INTERFACE };
 enum { LAMBDA_ERASED, LAMBDA_TARGET, LAMBDA_INSTANTIATED, LAMBDA_FLAGS };
 
-static const bootstrap_method *bootstrap_of(const java_class *maker, const instruction *at) {
-    return &maker->file->bootstraps.at[at->constant->first];
+static const bootstrap_method *bootstrap_of(evaluator *e, java_class *maker, const pool_constant *dynamic) {
+    const class_file *file = file_of(e, maker);
+    if (dynamic->first >= file->bootstraps.count) refuse_bytecode(e, "a bootstrap method is missing");
+    return &file->bootstraps.at[dynamic->first];
+}
+
+static const bootstrap_method *bootstrap_of_lambda(evaluator *e, const object *lambda) {
+    return bootstrap_of(e, lambda->maker, ((const instruction *)lambda->variant)->constant);
 }
 
 static const pool_constant *static_argument(evaluator *e, const bootstrap_method *bootstrap, uint32_t position,
@@ -24,9 +30,9 @@ static value make_lambda(evaluator *e, const instruction *at, values captures) {
     return virtual_create(e, &model, captures.at);
 }
 
-bool lambda_implements(const object *lambda, const java_method *declared) {
+bool lambda_implements(evaluator *e, const object *lambda, const java_method *declared) {
     const instruction *at = lambda->variant;
-    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, at);
+    const bootstrap_method *bootstrap = bootstrap_of_lambda(e, lambda);
     if (strcmp(declared->name, at->constant->text) != 0) return false;
     // Any bridges are among the arguments too.
     vec_each (argument, &bootstrap->arguments)
@@ -36,7 +42,7 @@ bool lambda_implements(const object *lambda, const java_method *declared) {
 
 bool lambda_is_marked(evaluator *e, const object *lambda, const java_class *type) {
     enum { SERIALIZABLE = 1 };
-    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, lambda->variant);
+    const bootstrap_method *bootstrap = bootstrap_of_lambda(e, lambda);
     if (bootstrap->arguments.count <= LAMBDA_FLAGS) return false;
     vec_each (argument, &bootstrap->arguments)
         if ((*argument)->tag == CONSTANT_CLASS && is_subclass(e, find_class(e, lambda->maker, (*argument)->text), type))
@@ -88,7 +94,7 @@ static value construct(evaluator *e, java_class *type, const char *descriptor, v
 value call_lambda(evaluator *e, values arguments) {
     static const opcode ops[] = {OP_INVOKEVIRTUAL, OP_INVOKESTATIC, OP_INVOKESPECIAL, OP_NEW, OP_INVOKEINTERFACE};
     const object *lambda = arguments.at[0].candidates.at[0];
-    const bootstrap_method *bootstrap = bootstrap_of(lambda->maker, lambda->variant);
+    const bootstrap_method *bootstrap = bootstrap_of_lambda(e, lambda);
     const pool_constant *target = static_argument(e, bootstrap, LAMBDA_TARGET, CONSTANT_METHOD_HANDLE);
     const char *instantiated = static_argument(e, bootstrap, LAMBDA_INSTANTIATED, CONSTANT_METHOD_TYPE)->text;
     char result = descriptor_result(static_argument(e, bootstrap, LAMBDA_ERASED, CONSTANT_METHOD_TYPE)->text);
@@ -169,7 +175,7 @@ static value holds_number(evaluator *e, object *o, const void *label) {
 // An argument of a dynamic constant that is made by calling a method handle, which comes before the arguments.
 static const pool_constant *description_part(evaluator *e, const pool_constant *dynamic, uint32_t position,
                                              constant_tag tag) {
-    return static_argument(e, &e->frame->method->owner->file->bootstraps.at[dynamic->first], position + 1, tag);
+    return static_argument(e, bootstrap_of(e, e->frame->method->owner, dynamic), position + 1, tag);
 }
 
 static ir_node *is_enum_constant(evaluator *e, value subject, java_class *type, const char *name) {
@@ -237,7 +243,7 @@ static value groovy_cast(evaluator *e, const char *descriptor, value x) {
 }
 
 static value dynamic_result(evaluator *e, const instruction *at, values arguments) {
-    const bootstrap_method *bootstrap = bootstrap_of(e->frame->method->owner, at);
+    const bootstrap_method *bootstrap = bootstrap_of(e, e->frame->method->owner, at->constant);
     const char *factory = bootstrap->handle->owner, *name = at->constant->text;
     if (!strcmp(factory, "java/lang/invoke/LambdaMetafactory")) return make_lambda(e, at, arguments);
     if (!strcmp(factory, "java/lang/invoke/StringConcatFactory")) return concatenation(e, at, bootstrap, arguments);

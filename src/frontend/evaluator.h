@@ -167,6 +167,8 @@ java_class *find_class(evaluator *e, java_class *from, const char *name);
 // The class of the reference type at the start of `descriptor`.
 java_class *described_class(evaluator *e, java_class *from, const char *descriptor);
 const class_file *file_of(evaluator *e, java_class *type);
+// Runs the static initialiser on the JVM, if it has not run yet.
+void initialise_class(evaluator *e, java_class *type);
 java_class *super_of(evaluator *e, java_class *type);
 bool is_subclass(evaluator *e, const java_class *type, const java_class *of);
 bool has_type(evaluator *e, const object *o, const java_class *type);
@@ -253,7 +255,7 @@ void invoke(evaluator *e, const instruction *at);
 
 // dynamic.c
 void invoke_dynamic(evaluator *e, const instruction *at);
-bool lambda_implements(const object *lambda, const java_method *declared);
+bool lambda_implements(evaluator *e, const object *lambda, const java_method *declared);
 // Whether the lambda has this type through a cast such as `(Comparator<T> & Serializable)`.
 bool lambda_is_marked(evaluator *e, const object *lambda, const java_class *type);
 value call_lambda(evaluator *e, values arguments);

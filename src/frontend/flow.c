@@ -101,11 +101,24 @@ static bool recovers(analysis *a, const exception_range *range) {
     return false;
 }
 
+// Whether a `finally` block may be left out after an exception, since the local variables are gone by then.
+static bool only_computes(analysis *a, const exception_range *range) {
+    flow_blocks reached = reached_from(a, block_at(a, range->handler));
+    vec_each (block, &reached)
+        for (const instruction *at = (*block)->first; at <= (*block)->last; at++)
+            if (at->op != OP_ATHROW && !touches_only_locals(at)) return false;
+    return true;
+}
+
 static void mark_caught_blocks(analysis *a) {
     vec_each (range, &a->method->handlers) {
-        if (!recovers(a, range)) continue;
-        vec_each (block, &a->ordered)
-            if ((*block)->first->pc >= range->start && (*block)->first->pc < range->end) (*block)->caught_by = range;
+        bool catches = recovers(a, range);
+        if (!catches && (range->caught || only_computes(a, range))) continue;
+        vec_each (block, &a->ordered) {
+            if ((*block)->first->pc < range->start || (*block)->first->pc >= range->end) continue;
+            if (catches) (*block)->caught_by = range;
+            (*block)->needs_finally = true;
+        }
     }
 }
 

@@ -21,6 +21,7 @@ struct flow_block {
     flow_blocks after_code, after_loop;
     bool is_labelled, is_parallel, only_throws;
     const exception_range *caught_by; // a handler that may carry on after an exception here
+    bool needs_finally;               // an exception here leads to a `finally` that does more than compute
     uint64_t *live;                   // the locals that are read before they are written
     uint64_t *written;                // of a header: the locals that its loop writes
 };

@@ -96,6 +96,7 @@ static void evaluate(void *data) {
     }
     ir_yield(&e->b, IR_NONE);
     check_row_aliases(e);
+    check_polls(e);
 }
 
 static void evaluate_until_settled(translator *t) {
@@ -123,6 +124,7 @@ static void translate(void *data) {
     e->facts = result->facts = arena_new(e->memory, struct translation_facts, 1);
     e->facts->memory = e->memory;
     e->facts->machine = e->machine;
+    e->facts->classes = e->classes;
     t->result = result;
     e->null = object_create(e, OBJECT_NULL, NULL);
     t->scalars = arena_new(e->memory, input *, e->request->argument_count);

@@ -63,8 +63,8 @@ typedef struct translation {
 translation *frontend_translate(frontend *self, const task_request *request, bool *takes_context, error *failure);
 
 // Before each execution: rereads the mutable fields and the grid into the scalar bindings, and checks the facts that
-// the code relies on. Sets `*is_stale` if one no longer holds, and the task must be translated again.
-// Allocates nothing, and is nearly free for a task with no mutable field.
+// the code relies on, among them that no class has been redefined. Sets `*is_stale` if one no longer holds, and the
+// task must be translated again. Allocates nothing, and is nearly free for a task with no mutable field.
 bool translation_refresh(translation *self, const task_grid *grid, bool *is_stale, error *failure);
 
 // Whether no field, grid or array of objects can change what the task does.

@@ -21,7 +21,8 @@ typedef struct {
 } host_field;
 
 // Every object that comes back is a new reference, to be released. Text and bytes come from memory_allocate.
-// Those that may run Java code (find_class, class_bytes, find_field, describe_method) are called with no lock held.
+// Those that may run Java code (find_class, class_bytes, loaded_bytes, initialise, find_field, describe_method) are
+// called with no lock held.
 struct host {
     host_object (*retain)(host *self, host_object object, error *failure);
     void (*release)(host *self, host_object object);
@@ -35,7 +36,13 @@ struct host {
     // As `from` would resolve it, or Gyre itself if that is NULL. Names are those of class files: a/b/C, [F.
     host_object (*find_class)(host *self, host_object from, const char *name, error *failure);
     char *(*class_name)(host *self, host_object type, error *failure);
-    uint8_t *(*class_bytes)(host *self, host_object type, size_t *size, error *failure);
+    // The class files that may be this class's, from choice 0 on. Fails with ERROR_REFUSED after the last.
+    uint8_t *(*class_bytes)(host *self, host_object type, uint32_t choice, size_t *size, error *failure);
+    // These three are NULL in a host that runs no Java. The first gives the class as it runs, in the form of a class
+    // file with no attributes but bytecode. The second counts how often it has been replaced, and is quick.
+    uint8_t *(*loaded_bytes)(host *self, host_object type, size_t *size, error *failure);
+    uint32_t (*redefinitions)(host *self, host_object type);
+    bool (*initialise)(host *self, host_object type, error *failure);
     bool (*is_assignable)(host *self, host_object type, host_object to);
     // For a java.lang.reflect.Method: its class, and its name followed by its descriptor.
     char *(*describe_method)(host *self, host_object method, host_object *type, error *failure);

@@ -27,6 +27,8 @@ typedef struct {
     object *target;
     bool is_mutable;
     const ir_region *read_in, *written_in; // the last parallel loops to do so
+    const ir_site *polled_at;
+    bool is_updated_atomically;
 } field_use;
 
 typedef struct host_state {
@@ -44,14 +46,22 @@ typedef struct host_state {
     bool has_separate_rows; // an array of arrays whose rows are bound one by one
 } host_state;
 
+// A translation sees one version of each class.
+typedef struct {
+    const java_class *type;
+    const class_file *file;
+} class_version;
+
 struct translation_facts {
     arena *memory;
     host *machine;
+    const frontend *classes;
+    VEC(class_version) versions, watched; // the second: those of the user's classes
     VEC(host_object) held;
     objects known, buckets;
     VEC(input *) inputs, parameters, changing;
     input *grid[GRID_WORDS];
-    VEC(field_use *) references;
+    VEC(field_use *) references, polled;
     objects arrays;
 };
 
@@ -85,6 +95,11 @@ value load_row(evaluator *e, object *array, ir_node *index);
 input *row_buffer(const object *row);
 // Restarts or refuses if a row that is written can be reached in two ways.
 void check_row_aliases(evaluator *e);
+
+// polling.c
+void note_volatile_read(evaluator *e, field_use *use);
+// Refuses the task if a loop of it waits for another thread.
+void check_polls(evaluator *e);
 
 // bindings.c
 bool buffers_overlap(const evaluator *e);

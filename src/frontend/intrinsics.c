@@ -198,7 +198,10 @@ static value update_atomic(evaluator *e, value atomic, const void *data) {
     if (!is_subclass(e, o->type, type))
         refuse(e, "Of the atomic classes, AtomicInteger and AtomicLong work", "updates a %s atomically",
                o->type->binary_name);
-    address at = field_address(e, o, find_field(e, type, "value", NULL));
+    java_field *field = find_field(e, type, "value", NULL);
+    address at = field_address(e, o, field);
+    if (o->host && c->count > 3) host_field_use(e, o, field)->is_updated_atomically = true;
+    if (o->host) note_volatile_read(e, host_field_use(e, o, field));
     ir_node model = {.op = (ir_op)c->detail, .type = is_long ? IR_I64 : IR_I32};
     ir_node *operands[] = {at.pointer, at.index, c->count > 3 ? c->arguments[3].node : ir_int(b, model.type, 0),
                            c->count > 4 ? c->arguments[4].node : NULL};

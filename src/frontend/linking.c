@@ -1,5 +1,5 @@
 // Resolves classes, fields and methods as the JVM does.
-#include "frontend/evaluator.h"
+#include "frontend/inputs.h"
 
 java_class *find_class(evaluator *e, java_class *from, const char *name) {
     java_class *type = class_from_name(e->classes, from, name, &e->problem);
@@ -18,9 +18,19 @@ java_class *described_class(evaluator *e, java_class *from, const char *descript
 const class_file *file_of(evaluator *e, java_class *type) {
     if (!type) refuse_bytecode(e, "null is used as an object");
     if (type->name[0] == '[') type = find_class(e, NULL, "java/lang/Object");
-    const class_file *file = class_contents(e->classes, type, &e->problem);
-    if (!file) fail_with_problem(e, type->binary_name);
-    return file;
+    vec_each (seen, &e->facts->versions)
+        if (seen->type == type) return seen->file;
+    class_version version = {type, class_contents(e->classes, type, &e->problem)};
+    if (!version.file) fail_with_problem(e, type->binary_name);
+    vec_push(e->memory, &e->facts->versions, version);
+    if (!type->is_trusted && !type->is_lambda) vec_push(e->memory, &e->facts->watched, version);
+    return version.file;
+}
+
+void initialise_class(evaluator *e, java_class *type) {
+    if (type->is_initialised || type->is_trusted || !e->machine->initialise) return;
+    if (!e->machine->initialise(e->machine, type->handle, &e->problem)) fail_with_problem(e, type->binary_name);
+    type->is_initialised = true;
 }
 
 bool is_subclass(evaluator *e, const java_class *type, const java_class *of) {

@@ -25,6 +25,7 @@ static uint32_t position_of(evaluator *e, const java_field *field) {
 value new_instance(evaluator *e, java_class *type) {
     if (is_text_class(type->name)) return opaque_string(e, type);
     if (!strcmp(type->name, STORAGE_CLASS)) return reference_to(e, object_create(e, OBJECT_MEMORY, type));
+    initialise_class(e, type);
     uint32_t count = field_count(e, type), below = count;
     if (must_be_in_memory(e)) return memory_create(e, type, count, 'J');
     value *fields = arena_new(e->memory, value, count);
@@ -65,6 +66,7 @@ static value field_of(evaluator *e, object *holder, const void *data) {
     if (holder->host) {
         field_use *use = host_field_use(e, holder, field);
         note_parallel_use(e, use, &use->read_in);
+        if (field->access & ACCESS_VOLATILE) note_volatile_read(e, use);
         return host_field_value(e, holder, field);
     }
     if (holder->kind == OBJECT_PLAIN) return virtual_get(e, reference_to(e, holder), position_of(e, field));

@@ -51,7 +51,7 @@ void refuse_size(evaluator *e, const char *what) {
 
 void fail_with_problem(evaluator *e, const char *class_name) {
     if (e->problem.kind != ERROR_REFUSED) arena_fail(e->memory, e->problem.kind, "%s", e->problem.message);
-    refuse(e, "Kernels need classes that load, and whose loader serves their class files as resources",
+    refuse(e, "Kernels need classes that load and initialise, and whose loader serves their class files as resources",
            "uses the class %s, but %s", class_name, e->problem.message);
 }
 
@@ -61,6 +61,11 @@ void restart(evaluator *e) {
 }
 
 void check_that(evaluator *e, ir_node *condition, const char *exception, ir_node *a, ir_node *b) {
+    for (const frame *f = e->frame; f && !ir_is_int(condition, 1); f = f->caller)
+        if (f->block->needs_finally)
+            refuse(e, "Move that code after the `try` block, or put the `try` around execute()",
+                   "may throw here, and a device cannot then run the `finally` block of %s",
+                   method_title(e, f->method));
     ir_guard(&e->b, condition, exception, a, b);
     if (ir_is_int(condition, 0)) end_path(e);
 }

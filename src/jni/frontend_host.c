@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "jni/call.h"
 #include "jni/hosts.h"
-#include "jni/lambdas.h"
+#include "jni/loaded_class.h"
 
 enum { LOCAL_REFERENCES = 32 };
 
@@ -111,9 +111,9 @@ static char *class_name(host *self, host_object type, error *failure) {
     return name;
 }
 
-static uint8_t *served_bytes(host *self, jclass type, size_t *size, error *failure) {
+static uint8_t *class_bytes(host *self, host_object type, uint32_t choice, size_t *size, error *failure) {
     JNIEnv *env = java_environment();
-    jbyteArray array = (*env)->CallStaticObjectMethod(env, java.classes, java.class_bytes, type);
+    jbyteArray array = (*env)->CallStaticObjectMethod(env, java.classes, java.class_bytes, (jobject)type, (jint)choice);
     if (has_thrown(self, "its class file cannot be read", failure)) return NULL;
     if (!array) {
         error_set(failure, ERROR_REFUSED, "its class loader does not serve its class file");
@@ -122,23 +122,38 @@ static uint8_t *served_bytes(host *self, jclass type, size_t *size, error *failu
     *size = (size_t)(*env)->GetArrayLength(env, array);
     uint8_t *bytes = memory_allocate(*size + 1, failure);
     if (bytes) (*env)->GetByteArrayRegion(env, array, 0, (jsize)*size, (jbyte *)bytes);
+    (*env)->DeleteLocalRef(env, array);
     return bytes;
 }
 
-static uint8_t *class_bytes(host *self, host_object type, size_t *size, error *failure) {
+static uint8_t *loaded_bytes(host *self, host_object type, size_t *size, error *failure) {
     JNIEnv *env = java_environment();
-    char *name = class_name(self, type, failure);
-    uint8_t *bytes = NULL;
-    if (name && (*env)->PushLocalFrame(env, LOCAL_REFERENCES) == 0) {
-        bytes = host_names_lambda(name) ? lambda_class_bytes(java.tools, (jobject)type, name, size, failure)
-                                        : served_bytes(self, (jobject)type, size, failure);
-        (*env)->PopLocalFrame(env, NULL);
-    } else if (name) {
+    jint status;
+    if (!succeeded((*java.tools)->GetClassStatus(java.tools, (jobject)type, &status), failure)) return NULL;
+    if (!(status & JVMTI_CLASS_STATUS_PREPARED))
+        (*env)->CallStaticVoidMethod(env, java.classes, java.link_class, (jobject)type);
+    if (has_thrown(self, "it cannot be linked", failure)) return NULL;
+    if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != 0) {
         (*env)->ExceptionClear(env);
         out_of_memory(failure);
+        return NULL;
     }
-    memory_free(name);
+    uint8_t *bytes = loaded_class_bytes(java.tools, env, (jobject)type, size, failure);
+    (*env)->PopLocalFrame(env, NULL);
     return bytes;
+}
+
+static uint32_t redefinitions(host *self, host_object type) {
+    (void)self;
+    JNIEnv *env = java_environment();
+    return (uint32_t)(*env)->GetIntField(env, (jobject)type, java.redefinitions);
+}
+
+// JNI initialises a class when asked for any of its methods.
+static bool initialise(host *self, host_object type, error *failure) {
+    JNIEnv *env = java_environment();
+    (*env)->GetMethodID(env, (jobject)type, "hashCode", "()I");
+    return !has_thrown(self, "its static initialiser fails", failure);
 }
 
 static bool is_assignable(host *self, host_object type, host_object to) {
@@ -249,7 +264,27 @@ static char *string_text(host *self, host_object string, error *failure) {
     return text;
 }
 
-host java_frontend_host = {retain,        release,         watch,       unwatch,    same,
-                           hash,          class_of,        find_class,  class_name, class_bytes,
-                           is_assignable, describe_method, find_field,  read_field, field_holds,
-                           array_length,  read_element,    array_holds, string_text};
+host java_frontend_host = {
+    .retain = retain,
+    .release = release,
+    .watch = watch,
+    .unwatch = unwatch,
+    .same = same,
+    .hash = hash,
+    .class_of = class_of,
+    .find_class = find_class,
+    .class_name = class_name,
+    .class_bytes = class_bytes,
+    .loaded_bytes = loaded_bytes,
+    .redefinitions = redefinitions,
+    .initialise = initialise,
+    .is_assignable = is_assignable,
+    .describe_method = describe_method,
+    .find_field = find_field,
+    .read_field = read_field,
+    .field_holds = field_holds,
+    .array_length = array_length,
+    .read_element = read_element,
+    .array_holds = array_holds,
+    .string_text = string_text,
+};

@@ -132,7 +132,8 @@ static bool find_methods(JNIEnv *env) {
         {&java.run, java.jvm_tasks, "run", "([" JAVA_OBJECT ")V"},
         {&java.get_property, java.system, "getProperty", "(" JAVA_STRING ")" JAVA_STRING},
         {&java.find_class, java.classes, "find", "(Ljava/lang/Class;" JAVA_STRING ")Ljava/lang/Class;"},
-        {&java.class_bytes, java.classes, "bytesOf", "(Ljava/lang/Class;)[B"},
+        {&java.class_bytes, java.classes, "bytesOf", "(Ljava/lang/Class;I)[B"},
+        {&java.link_class, java.classes, "link", "(Ljava/lang/Class;)V"},
         {&java.reclaim, java.open_plans, "reclaim", "()V"},
         {&java.keep, java.keeper, "keep", "(" JAVA_OBJECT ")V"},
         {&java.forget, java.keeper, "forget", "(" JAVA_OBJECT ")V"},
@@ -152,7 +153,9 @@ static bool find_methods(JNIEnv *env) {
 }
 
 static bool find_fields(JNIEnv *env) {
-    java.address = (*env)->GetFieldID(env, java.storage, "address", "J");
+    // JVMTI tells of a redefinition only before it happens, and by a hook that slows the loading of every class.
+    java.redefinitions = (*env)->GetFieldID(env, java.type, "classRedefinedCount", "I");
+    java.address = java.redefinitions ? (*env)->GetFieldID(env, java.storage, "address", "J") : NULL;
     java.byte_size = java.address ? (*env)->GetFieldID(env, java.storage, "byteSize", "J") : NULL;
     java.element_bytes = java.byte_size ? (*env)->GetFieldID(env, java.storage, "elementBytes", "I") : NULL;
     java.is_mapped = java.element_bytes ? (*env)->GetFieldID(env, java.storage, "isMapped", "Z") : NULL;

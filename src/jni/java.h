@@ -13,9 +13,9 @@ typedef struct {
     jclass upcalls, warnings, cache_folder, classes, keeper, jvm_tasks, open_plans, storage, system, frame, type,
         out_of_memory, stack_overflow;
     jmethodID encode, decode, print, log, is_interrupted, element_of, arrays_in, kernel_exception, run, folder_name;
-    jmethodID find_class, class_bytes, keep, forget, reclaim, processors;
+    jmethodID find_class, class_bytes, link_class, keep, forget, reclaim, processors;
     jmethodID get_property, new_frame, check_alive, is_borrowed, is_read_only;
-    jfieldID address, byte_size, element_bytes, is_mapped;
+    jfieldID redefinitions, address, byte_size, element_bytes, is_mapped;
 } java_world;
 extern java_world java;
 

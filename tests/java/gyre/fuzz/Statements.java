@@ -72,7 +72,7 @@ final class Statements {
               2x %l: switch (`int` % 5) {`counter label %l` case 0: {`block`} case 1: {`block`} break;
                   default: {`block`} case `one 2, -3, 1000`: {`block`}}
               switch (`Gear`) {case LOW -> {`block`} case HIGH -> {`block`} default -> {`block`}}
-              try {`block` `observe`} finally {`hide label loop return result risk` `block`}
+              try {`block` `observe`} finally {`=int` `one +=, *=, ^=` `$int` + `1..99`;}
               10x `l=$loop` if (`boolean`) {`block*0` `one break, continue` %l;}
               5x `l=$label` if (`boolean`) {break %l;}
               5x `t=$result` if (`boolean`) {return `%t`;}

@@ -98,6 +98,53 @@ class RefusalsTest {
         });
     }
 
+    private static int cleaned;
+
+    private static int quotient(int x, int y) {
+        return x / y;
+    }
+
+    @Test
+    void aFinallyBlockWhoseEffectAnExceptionWouldLose() {
+        assertRefused(line() + 3, "`finally`", "around execute()", (x, y) -> {
+            boolean isDone = false;
+            try {
+                x = quotient(x, y);
+                isDone = true;
+                return x;
+            } finally {
+                if (!isDone) {
+                    cleaned = 1;
+                }
+            }
+        });
+    }
+
+    @Test
+    void aFinallyBlockThatMayThrowInTurn() {
+        int[] table = new int[3];
+        assertRefused(line() + 2, "`finally`", "after the `try`", (x, y) -> {
+            try {
+                x /= y;
+            } finally {
+                x += table[y];
+            }
+            return x;
+        });
+    }
+
+    @Test
+    void aFinallyBlockThatOnlyComputesIsAccepted() {
+        Twin.sameException(ArithmeticException.class, d -> smallInts(d, 99, (x, y) -> {
+            try {
+                x /= y & 1;
+            } finally {
+                x = x > y ? x + y : y;
+            }
+            return x;
+        }));
+    }
+
     @Test
     void aThrowInAFinallyBlock() {
         assertRefused(line() + 4, "finally", "test", (x, y) -> {
