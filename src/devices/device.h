@@ -118,6 +118,8 @@ struct device {
     char name[256], platform[256], version[128];
     char code_key[512]; // all that generated code depends on besides the IR: processor, features, driver version
     uint64_t memory_bytes, max_allocation_bytes;
+    uint32_t ordinal;   // CUDA's own number for it; elsewhere its index as first listed
+    bool has_watchdog;  // it drives a display, so the system ends a kernel that runs for seconds
     bool shares_memory; // kernels can use host addresses, and every call is complete when it returns
     ir_target target;
 };

@@ -15,6 +15,7 @@ typedef enum {
     NUMBER_GROUP_Y,
     NUMBER_GROUP_Z,
     NUMBER_HAS_DOUBLES,
+    NUMBER_ORDINAL,
 } device_number;
 
 typedef enum {
@@ -101,6 +102,7 @@ static jlong JNICALL get_number(JNIEnv *env, jclass natives, jlong handle, jint 
         [NUMBER_GROUP_Y] = self->target.max_group_sides[1],
         [NUMBER_GROUP_Z] = self->target.max_group_sides[2],
         [NUMBER_HAS_DOUBLES] = self->target.has_f64,
+        [NUMBER_ORDINAL] = self->ordinal,
     };
     return (jlong)numbers[which];
 }

@@ -86,6 +86,8 @@ static bool discover(backend_state *state) {
         state->count = state->kind->backend->discover(state->devices, MOST_DEVICES, &state->why_none);
         for (uint32_t i = 1; i < state->count && state->devices[0]->type != DEVICE_GPU; i++)
             if (state->devices[i]->type == DEVICE_GPU) swap_with_first(state, i);
+        for (uint32_t i = 0; state->kind->backend != &cuda_backend && i < state->count; i++)
+            state->devices[i]->ordinal = i;
     }
     return state->count > 0;
 }

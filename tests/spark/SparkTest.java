@@ -14,7 +14,11 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.streaming.Trigger;
+import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.util.CollectionAccumulator;
 import org.example.Options;
 import org.junit.jupiter.api.AfterAll;
@@ -99,6 +103,48 @@ class SparkTest {
         assertEquals(data.selectExpr("*", "id div n").collectAsList(), result.collectAsList());
     }
 
+    /** Shows the values as Spark holds them: turning them into Java objects would hide the same differences. */
+    private static List<Row> exactly(Dataset<Row> data) {
+        return data.selectExpr("collation(name)", "name = 'AB'", "hex(bytes)", "unix_date(day)", "unix_micros(time)",
+                "string(map_keys(table))", "hex(nested.texts[0])", "string(json)").collectAsList();
+    }
+
+    @Test
+    void changesNothingInOtherColumns() {
+        Dataset<Row> data = rows(20, 2, "id", "1 AS n", "'ab' COLLATE UTF8_LCASE AS name", "string(x'61FFC0') AS bytes",
+                "date_add(date'1582-10-01', int(id)) AS day", "timestamp_seconds(-12219900000 + 86400 * id) AS time",
+                "map_from_arrays(sequence(90, 1, -7), sequence(1, 13)) AS table", "parse_json('[1]') AS json",
+                "named_struct('texts', array(string(x'E9'))) AS nested")
+                .withMetadata("n", new MetadataBuilder().putString("unit", "m").build());
+        Dataset<Row> result = Batches.of(data, "id", "n").withBatchRows(8).withColumns("quotient BIGINT", DIVIDE);
+        assertEquals(data.schema().add("quotient", "BIGINT"), result.schema());
+        assertEquals(exactly(data), exactly(result));
+    }
+
+    @Test
+    void keepsTheInputsColumnsThroughChainsAndJoins() {
+        Dataset<Row> data = rows(10, 2, "id", "2 AS n").as("input");
+        Dataset<Row> halves = Batches.of(data, "id", "n").withColumns("quotient BIGINT", DIVIDE);
+        BatchTasks again = (graph, batch) -> graph
+                .task("divide", SparkTest::divide, batch.longs("quotient"), batch.ints("n"), batch.longs("quarter"));
+        Dataset<Row> quarters = Batches.of(halves, "quotient", "n").withColumns("quarter BIGINT", again);
+        assertEquals(List.of(RowFactory.create(2, 4L, 2L)), quarters.where(data.col("id").equalTo(9))
+                .select(functions.col("input.n"), halves.col("quotient"), quarters.col("quarter")).collectAsList());
+        assertEquals(List.of(RowFactory.create(9L, 2, 2, 4L)),
+                data.join(halves.where("id > 8"), "id").collectAsList());
+        assertEquals(List.of(RowFactory.create(9L, 2, 4L, 2)),
+                halves.where("id > 8").join(data, "id").collectAsList());
+    }
+
+    @Test
+    void addsColumnsToAStream(@TempDir Path folder) throws Exception {
+        Files.writeString(folder.resolve("rows.csv"), "9,2\n");
+        Dataset<Row> stream = spark.readStream().schema("id BIGINT, n INT").csv(folder.toString());
+        Batches.of(stream, "id", "n").withColumns("quotient BIGINT", DIVIDE).writeStream().format("memory")
+                .queryName("streamed").trigger(Trigger.AvailableNow()).start().awaitTermination();
+        assertEquals(List.of(RowFactory.create(9L, 2, 4L)), spark.table("streamed").collectAsList());
+    }
+
     @Test
     void passesOverPartitionsThatAreEmptyOrAllNull() {
         Dataset<Row> data = rows(30, 3, "id", "if(id < 20, NULL, 2) AS n").where("id >= 10");
@@ -155,7 +201,7 @@ class SparkTest {
         Dataset<Row> quotients = batches.withColumns("quotient BIGINT", DIVIDE);
         Throwable cause = assertThrows(Exception.class, quotients::collect).getCause();
         assertEquals(ArithmeticException.class, cause.getClass());
-        assertEquals("SparkTest.divide(SparkTest.java:47)", cause.getStackTrace()[0].toString());
+        assertEquals("SparkTest.divide(SparkTest.java:51)", cause.getStackTrace()[0].toString());
     }
 
     @Test

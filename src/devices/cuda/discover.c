@@ -88,6 +88,8 @@ static bool examine(cuda_device *gpu, int position, error *failure) {
     if (attributes[CU_DEVICE_COMPUTE_MODE] == CU_COMPUTE_MODE_PROHIBITED)
         return error_set(failure, ERROR_DEVICE, "the compute mode of %s is Prohibited: see nvidia-smi -c", base->name);
     describe(gpu, attributes, version);
+    base->ordinal = (uint32_t)position;
+    base->has_watchdog = attributes[CU_DEVICE_KERNEL_EXEC_TIMEOUT];
     base->memory_bytes = base->max_allocation_bytes = memory_bytes;
     (void)snprintf(base->version, sizeof base->version, "CUDA %d.%d, sm_%u", version / 1000, version % 1000 / 10, sm);
     return pthread_mutex_init(&gpu->staging.lock, NULL) == 0;

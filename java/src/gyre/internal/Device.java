@@ -19,7 +19,7 @@ public final class Device implements TornadoDevice, TornadoTargetDevice, Tornado
     /** In the order of {@code device_number} in the JNI layer. */
     private enum Number {
         BACKEND_INDEX, INDEX, MEMORY, LARGEST_ARRAY, LOCAL_MEMORY, COMPUTE_UNITS, GROUP_SIZE, GROUP_X, GROUP_Y, GROUP_Z,
-        HAS_DOUBLES
+        HAS_DOUBLES, ORDINAL
     }
 
     /** In the order of {@code device_text} in the JNI layer. */
@@ -48,8 +48,14 @@ public final class Device implements TornadoDevice, TornadoTargetDevice, Tornado
         return get(Text.LISTING);
     }
 
-    String backendTitle() {
+    /** Returns the back end's name as {@code gyre --devices} shows it, which no option changes. */
+    public String backendTitle() {
         return get(Text.BACKEND_TITLE);
+    }
+
+    /** Returns CUDA's own number for a CUDA device, and for another its index as it was first listed. */
+    public int ordinal() {
+        return (int) get(Number.ORDINAL);
     }
 
     @Override

@@ -3,6 +3,7 @@ package gyre.spark;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
 import uk.ac.manchester.tornado.api.types.arrays.DoubleArray;
@@ -82,13 +83,13 @@ public final class Batch {
         return graph.transferToHost(DataTransferMode.EVERY_EXECUTION, fetched.toArray());
     }
 
-    void load(List<Object[]> source) {
+    void load(List<InternalRow> source) {
         int inputs = job.inputs().size();
         for (int c = 0; c < inputs; c++) {
             Column column = columns.get(c);
             TornadoNativeArray array = arrays.get(c);
             for (int i = 0; i < rows; i++) {
-                column.set(array, i, source.get(i)[column.position()]);
+                column.load(array, i, source.get(i));
             }
         }
         arrays.subList(inputs, arrays.size()).forEach(TornadoNativeArray::clear);
@@ -97,12 +98,12 @@ public final class Batch {
         }
     }
 
-    void store(List<Object[]> target) {
+    void store(List<InternalRow> target) {
         for (int c = job.inputs().size(); c < columns.size(); c++) {
             Column column = columns.get(c);
             TornadoNativeArray array = arrays.get(c);
             for (int i = 0; i < rows; i++) {
-                target.get(i)[column.position()] = column.get(array, i);
+                target.get(i).update(column.position(), column.get(array, i));
             }
         }
     }

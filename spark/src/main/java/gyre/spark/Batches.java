@@ -5,9 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.IntStream;
-import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructField;
@@ -60,8 +58,7 @@ public final class Batches {
             outputs.add(Column.of(field, schema.size()));
             schema = schema.add(field.name(), field.dataType());
         }
-        Job job = checkedJob(inputs, outputs, new double[0], tasks);
-        return data.mapPartitions((MapPartitionsFunction<Row, Row>) job::map, Encoders.row(schema));
+        return AddedColumns.of(data, schema, checkedJob(inputs, outputs, new double[0], tasks));
     }
 
     /**
@@ -80,8 +77,8 @@ public final class Batches {
                 .mapToObj(i -> new Column(inputs.get(i).name(), inputs.get(i).type(), i)).toList();
         Job job = checkedJob(columns, List.of(), identity.clone(), tasks);
         double[] total = identity.clone();
-        for (double[] part : narrow.javaRDD().mapPartitions(rows -> List.of(job.reduce(rows, combiner)).iterator())
-                .collect()) {
+        for (double[] part : narrow.queryExecution().toRdd().toJavaRDD()
+                .mapPartitions(rows -> List.of(job.reduce(rows, combiner)).iterator()).collect()) {
             Job.combineInto(total, part, combiner);
         }
         return total;

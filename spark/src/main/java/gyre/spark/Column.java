@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructField;
 import uk.ac.manchester.tornado.api.types.arrays.DoubleArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
@@ -51,12 +52,12 @@ record Column(String name, Type type, int position) implements Serializable {
         return type.allocator.apply(rows);
     }
 
-    void set(TornadoNativeArray array, int index, Object value) {
+    void load(TornadoNativeArray array, int index, InternalRow row) {
         switch (type) {
-            case INT -> ((IntArray) array).set(index, (Integer) value);
-            case BIGINT -> ((LongArray) array).set(index, (Long) value);
-            case FLOAT -> ((FloatArray) array).set(index, (Float) value);
-            default -> ((DoubleArray) array).set(index, (Double) value);
+            case INT -> ((IntArray) array).set(index, row.getInt(position));
+            case BIGINT -> ((LongArray) array).set(index, row.getLong(position));
+            case FLOAT -> ((FloatArray) array).set(index, row.getFloat(position));
+            default -> ((DoubleArray) array).set(index, row.getDouble(position));
         }
     }
 

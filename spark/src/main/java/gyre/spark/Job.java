@@ -3,12 +3,14 @@ package gyre.spark;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
 
 /**
@@ -18,10 +20,10 @@ import uk.ac.manchester.tornado.api.common.TornadoDevice;
 record Job(UUID id, List<Column> inputs, List<Column> outputs, double[] identity, int batchRows, BatchTasks tasks)
         implements Serializable {
     /** Returns the rows with the outputs added, reading no more than one batch ahead. */
-    Iterator<Row> map(Iterator<Row> partition) {
+    Iterator<InternalRow> map(Iterator<InternalRow> partition) {
         TornadoDevice device = AssignedDevice.find();
         return new Iterator<>() {
-            private Iterator<Object[]> done = List.<Object[]>of().iterator();
+            private Iterator<InternalRow> done = Collections.emptyIterator();
 
             @Override
             public boolean hasNext() {
@@ -32,14 +34,14 @@ record Job(UUID id, List<Column> inputs, List<Column> outputs, double[] identity
             }
 
             @Override
-            public Row next() {
+            public InternalRow next() {
                 hasNext();
-                return RowFactory.create(done.next());
+                return done.next();
             }
         };
     }
 
-    double[] reduce(Iterator<Row> partition, Combiner combiner) {
+    double[] reduce(Iterator<InternalRow> partition, Combiner combiner) {
         TornadoDevice device = AssignedDevice.find();
         double[] total = identity.clone();
         while (partition.hasNext()) {
@@ -52,27 +54,25 @@ record Job(UUID id, List<Column> inputs, List<Column> outputs, double[] identity
         Arrays.setAll(total, i -> combiner.combine(total[i], part[i]));
     }
 
-    private List<Object[]> runBatch(Iterator<Row> partition, TornadoDevice device, Consumer<Batch> afterwards) {
-        List<Object[]> rows = new ArrayList<>();
-        List<Object[]> complete = new ArrayList<>();
+    /** Spark writes each row over the last, so they are copied. The outputs start as nulls. */
+    private List<InternalRow> runBatch(Iterator<InternalRow> partition, TornadoDevice device,
+            Consumer<Batch> afterwards) {
+        List<InternalRow> rows = new ArrayList<>();
+        List<InternalRow> complete = new ArrayList<>();
         while (rows.size() < batchRows && partition.hasNext()) {
-            Row row = partition.next();
-            Object[] values = new Object[row.size() + outputs.size()];
-            for (int i = 0; i < row.size(); i++) {
-                values[i] = row.get(i);
-            }
-            rows.add(values);
-            if (isComplete(values)) {
-                complete.add(values);
+            InternalRow row = new JoinedRow(partition.next().copy(), new GenericInternalRow(outputs.size()));
+            rows.add(row);
+            if (isComplete(row)) {
+                complete.add(row);
             }
         }
         Worker.borrow(this, device, worker -> worker.run(complete, afterwards));
         return rows;
     }
 
-    private boolean isComplete(Object[] row) {
+    private boolean isComplete(InternalRow row) {
         for (Column input : inputs) {
-            if (row[input.position()] == null) {
+            if (row.isNullAt(input.position())) {
                 return false;
             }
         }

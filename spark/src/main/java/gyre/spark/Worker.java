@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.apache.spark.sql.catalyst.InternalRow;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
 import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
@@ -62,12 +63,12 @@ final class Worker {
     }
 
     /** Fills in the rows' outputs, and shows each piece to {@code afterwards}. */
-    void run(List<Object[]> rows, Consumer<Batch> afterwards) {
+    void run(List<InternalRow> rows, Consumer<Batch> afterwards) {
         for (int done = 0; done < rows.size();) {
             int left = rows.size() - done;
             int size = left == job.batchRows() ? left : Integer.highestOneBit(left);
             Piece piece = pieces.computeIfAbsent(size, this::makePiece);
-            List<Object[]> part = rows.subList(done, done + size);
+            List<InternalRow> part = rows.subList(done, done + size);
             piece.batch.load(part);
             piece.plan.execute();
             piece.batch.store(part);
