@@ -67,20 +67,39 @@ static void check_assembly(void *data) {
         if (strstr(assembly, t->wanted->absent[i])) fail_msg("%s in\n%s", t->wanted->absent[i], assembly);
 }
 
-static void assembly_is_as_expected(void **state) {
-    (void)state;
+static void check(const expectation *wanted) {
     static device stand_in;
     tested = &stand_in;
-    for (const expectation *wanted = expectations; wanted < expectations + COUNT_OF(expectations); wanted++) {
-        stand_in.target.runs_grids = wanted->machine == &hopper;
-        trial t = {arena_create(&failure), wanted, for_each_index("%a: ptr, %b: ptr, %c: ptr, %n: i32", wanted->body)};
-        assert_done(arena_try(t.memory, check_assembly, &t, &failure));
-        free(t.source);
-        arena_destroy(t.memory);
-    }
+    stand_in.target.runs_grids = wanted->machine == &hopper;
+    trial t = {arena_create(&failure), wanted, for_each_index("%a: ptr, %b: ptr, %c: ptr, %n: i32", wanted->body)};
+    assert_done(arena_try(t.memory, check_assembly, &t, &failure));
+    free(t.source);
+    arena_destroy(t.memory);
+}
+
+static void assembly_is_as_expected(void **state) {
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(expectations); i++) check(&expectations[i]);
+}
+
+static void hidden_features_are_not_used(void **state) {
+    (void)state;
+    enum { NEON = 1 << 1, SVE = 1 << 22 };
+    const char *longs = "%x: i64x2 = load %a, %i\n%y: i64x2 = mul %x, %x\nstore %c, %i, %y";
+    llvm_machine machine = llvm_usable_machine(LLVM_AARCH64, "neoverse-v2", "+neon", (uint64_t[]){NEON | SVE, 0});
+    machine.vector_bytes = 16;
+    check(&(expectation){&machine, longs, {"mul\tz"}, {0}});
+    machine = llvm_usable_machine(LLVM_AARCH64, "neoverse-v2", "+neon", (uint64_t[]){NEON, 0});
+    machine.vector_bytes = 16;
+    check(&(expectation){&machine, longs, {"mul\tx"}, {"mul\tz", "ptrue"}});
+    machine = llvm_usable_machine(LLVM_X86_64, "sapphirerapids", "-avx512f,+avx10.1-256,+avx2,+egpr,+ndd", NULL);
+    machine.vector_bytes = 32;
+    assert_string_equal(machine.features, "+avx10.1-256,+avx2,-avx512f,-egpr,-ndd");
+    check(&(expectation){&machine, longs, {"vpmuludq"}, {"vpmullq"}});
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(assembly_is_as_expected)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(assembly_is_as_expected),
+                                       cmocka_unit_test(hidden_features_are_not_used)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -180,26 +180,3 @@ llvm_code llvm_compile(arena *memory, const llvm_machine *machine, const ir_node
     stack_call(memory, STACK_LARGE_BYTES, compile_and_clean_up, &c); // LLVM recurses as deep as expressions go
     return c.code;
 }
-
-llvm_machine llvm_host(void) {
-#if defined(__x86_64__)
-    llvm_machine host = {.architecture = LLVM_X86_64};
-#elif defined(__aarch64__)
-    llvm_machine host = {.architecture = LLVM_AARCH64};
-#else
-    llvm_machine host = {.architecture = LLVM_RISCV64};
-#endif
-    char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-    (void)snprintf(host.cpu, sizeof host.cpu, "%s", cpu);
-    (void)snprintf(host.features, sizeof host.features, "%s", features);
-    LLVMDisposeMessage(cpu);
-    LLVMDisposeMessage(features);
-    return host;
-}
-
-bool llvm_has_feature(const llvm_machine *machine, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = strchr(machine->features, '+'); at; at = strchr(at + 1, '+'))
-        if (strncmp(at + 1, name, length) == 0 && strcspn(at + 1, ",") == length) return true;
-    return false;
-}

@@ -17,6 +17,9 @@ typedef struct {
 
 // The machine that this process runs on, as far as its names and features go.
 llvm_machine llvm_host(void);
+// What `llvm_host` makes of LLVM's report on a processor, and of Linux's AT_HWCAP and AT_HWCAP2.
+llvm_machine llvm_usable_machine(llvm_architecture architecture, const char *cpu, const char *features,
+                                 const uint64_t capabilities[2]);
 bool llvm_has_feature(const llvm_machine *machine, const char *name);
 
 // The one function in each result. On a GPU, it takes the launch's captures as its parameters.
