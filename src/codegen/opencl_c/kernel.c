@@ -18,14 +18,18 @@ static const char *name_value(writer *w, const ir_node *value) {
     return facts_of(w, value)->spelling = fresh_name(w, value->text || value->type != IR_PTR ? value->text : "array");
 }
 
+static const char *variable_type(writer *w, const ir_node *value) {
+    return facts_of(w, value)->is_volatile ? "volatile bool" : type_name(w, value->type);
+}
+
 static void define(writer *w, const ir_node *value, const char *start) {
-    line(w, "%s %s = %s;", type_name(w, value->type), name_value(w, value), start);
+    line(w, "%s %s = %s;", variable_type(w, value), name_value(w, value), start);
 }
 
 // A loop assigns its variables one by one, so with several of them an expression could see the wrong round's.
 static bool may_inline(writer *w, const ir_node *node) {
     const value_facts *facts = facts_of(w, node);
-    if (!ir_has_trait(node, IR_OP_PURE) || node->text || facts->uses != 1) return false;
+    if (!ir_has_trait(node, IR_OP_PURE) || node->text || facts->uses != 1 || facts->is_volatile) return false;
     const ir_node *user = facts->user;
     // C widens a choice of chars or shorts, which would pick the wrong overload of a function.
     if (user->region != node->region || user->op == IR_FOR ||
@@ -87,7 +91,7 @@ static void write_nested(writer *w, const ir_region *region) {
 }
 
 static void declare_results(writer *w, const ir_node *node) {
-    ir_each_node (result, node->results) line(w, "%s %s;", type_name(w, result->type), name_value(w, result));
+    ir_each_node (result, node->results) line(w, "%s %s;", variable_type(w, result), name_value(w, result));
 }
 
 static bool does_nothing(const ir_region *region) {
@@ -194,6 +198,20 @@ static types_used survey(writer *w, const portable_kernel *kernel) {
     return types;
 }
 
+// PoCL adds barriers of its own to the loops of a kernel that has any.
+static void pin_conditions(writer *w, const portable_kernel *kernel) {
+    uint32_t stretch = 0;
+    ir_nodes all = ir_all_nodes(w->memory, kernel->body);
+    ir_each_node (node, all) {
+        ir_each_node (value, node->args)
+            if (value->type == IR_BOOL && value->region)
+                facts_of(w, value)->is_volatile |= facts_of(w, value)->stretch != stretch;
+        facts_of(w, node)->stretch = stretch;
+        ir_each_node (result, node->results) facts_of(w, result)->stretch = stretch;
+        stretch += node->op == IR_BARRIER || node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_CYCLE;
+    }
+}
+
 static bool has_mixed(writer *w, ir_nodes buffers) {
     ir_each_node (buffer, buffers)
         if (facts_of(w, buffer)->is_mixed) return true;
@@ -269,6 +287,7 @@ static void write_allocation(writer *w, const ir_node *allocation) {
 const char *opencl_c_write(arena *memory, const portable_kernel *kernel, bool for_fpga) {
     writer *w = &(writer){.memory = memory, .out = {.memory = memory}};
     write_preamble(w, kernel, survey(w, kernel));
+    if (kernel->pins_conditions) pin_conditions(w, kernel);
     write_attributes(w, kernel, for_fpga);
     text_add(&w->out, "__kernel void %s(", kernel->name);
     const char *offsets = write_parameters(w, kernel);

@@ -11,6 +11,8 @@ typedef struct {
     const char *unsigned_form; // of a wrapping operation that is written in place: before its cast back, or NULL
     uint32_t uses;
     const ir_node *user; // the last one
+    uint32_t stretch;    // how many barriers and loops begin before it
+    bool is_volatile;
     // Of a buffer:
     ir_type element;
     bool is_mixed;   // it is accessed with several types, or might overlap a buffer of another type

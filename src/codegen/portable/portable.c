@@ -165,6 +165,7 @@ portable_kernel portable_lower(arena *memory, const ir_node *launch, const porta
     ir_inline_region(&l.rewriter, launch->regions[0]);
     ir_yield(&b, IR_NONE);
     l.kernel.body = function->body;
+    l.kernel.pins_conditions = features->pins_conditions && ir_contains(launch, IR_BARRIER);
     drop_unused(memory, function->body, &(ir_table){0});
     if (!features->has_f64) check_doubles(memory, &l.kernel);
     return l.kernel;

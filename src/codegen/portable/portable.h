@@ -23,6 +23,9 @@ typedef struct {
     // Intel's runtime for CPUs derives each group's loop from comparisons of the local ids, and so skips work-items
     // that pass `id == 0` or `5 - id > 0`. It cannot see through a mask.
     bool masks_local_ids;
+    // PoCL packs the comparisons that outlive a barrier into a vector of bits, and with LLVM 15 reads those back as if
+    // they were bytes. It cannot pack volatile variables.
+    bool pins_conditions;
 } portable_features;
 
 typedef struct {
@@ -35,6 +38,7 @@ typedef struct {
     ir_nodes allocations; // they stand in no region
     ir_region *body;
     uint32_t group_size[3];
+    bool pins_conditions; // as in the features, if it has a barrier
 } portable_kernel;
 
 // Leaves `launch` as it is. Refuses what the device cannot do.

@@ -55,6 +55,7 @@ static void describe_features(inquiry *q, opencl_device *self) {
         .has_i64_atomics = offers(extensions, "cl_khr_int64_base_atomics"),
         .has_i64_min_atomics = offers(extensions, "cl_khr_int64_extended_atomics"),
         .masks_local_ids = self->portable.base.type != DEVICE_GPU && strstr(self->portable.base.platform, "Intel"),
+        .pins_conditions = strstr(self->portable.base.platform, "Portable Computing Language"),
     };
     self->portable.base.target.has_fma = floats & CL_FP_FMA;
     self->portable.keeps_subnormals = floats & CL_FP_DENORM;

@@ -94,6 +94,26 @@ class GridSchedulesTest {
         }, d.longs(rows * columns), rows, columns));
     }
 
+    static void mirroredTriangle(double[] data, double[] products, int side, int count) {
+        for (@Parallel int i = 0; i < side; i++) {
+            for (@Parallel int j = i; j < side; j++) {
+                double sum = 0;
+                for (int k = 0; k < count; k++) {
+                    sum += data[k * side + i] * data[k * side + j];
+                }
+                products[i * side + j] = sum / (count - 1);
+                products[j * side + i] = sum / (count - 1);
+            }
+        }
+    }
+
+    /** Each thread tests its sixteen results against the diagonal before the first barrier. */
+    @Test
+    void conditionsThatOutliveABarrier() {
+        same(d -> call(GridSchedulesTest::mirroredTriangle, d.doubles(180 * 216), d.doubles(180 * 180), 180, 216)
+                .math("default").within(1e-9));
+    }
+
     @Test
     void rowsThatDependOnTheirLastElement() {
         same(d -> call((float[] x, Integer m, Integer n) -> {
