@@ -4,7 +4,7 @@ set_source_files_properties(src/devices/platform.c PROPERTIES COMPILE_DEFINITION
 
 # The program in which drivers are tried, embedded in gyre_core. It takes no sanitizer, which would catch their crashes.
 set(trial_sources trial/main.c opencl/describe.c opencl/driver.c level_zero/describe.c level_zero/driver.c
-  portable/description.c platform.c settings.c ../base/error.c)
+  portable/description.c limits.c platform.c settings.c ../base/error.c)
 list(TRANSFORM trial_sources PREPEND src/devices/)
 add_executable(trial ${trial_sources})
 target_include_directories(trial PRIVATE src)

@@ -2,10 +2,9 @@
 #include "api/process.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 #include "api/objects.h"
+#include "runtime/programs/cache_folder.h"
 
 static pthread_mutex_t runtime_lock = PTHREAD_MUTEX_INITIALIZER;
 static runtime *shared;
@@ -41,25 +40,9 @@ bool is_given(const void *pointer, const char *what, error *failure) {
     return pointer != NULL;
 }
 
-// The same folder as on a JVM. If it cannot be made, kernels are not kept.
-static void make_cache_folder(char path[PROPERTY_SIZE]) {
-    const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (!process_option("gyre.cache.dir", path) || !*path) {
-        if (base && *base == '/')
-            snprintf(path, PROPERTY_SIZE, "%s/gyre", base);
-        else
-            snprintf(path, PROPERTY_SIZE, "%s/.cache/gyre", home ? home : "/dev/null");
-    }
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-    }
-    mkdir(path, S_IRWXU);
-}
-
 static runtime *start_runtime(error *failure) {
     char cache_folder[PROPERTY_SIZE];
-    make_cache_folder(cache_folder);
+    cache_folder_choose(&buffer_host, "", cache_folder);
     frontend *translator = frontend_create(&object_host, failure);
     runtime *started = translator ? runtime_create(&buffer_host, translator, cache_folder, failure) : NULL;
     if (!started) frontend_destroy(translator);

@@ -1,6 +1,9 @@
 // The `gyre` command, also named `tornado`: it becomes a JVM that has Gyre's jar. No shell sees the arguments.
 #include <errno.h>
+#include <limits.h>
+#include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -48,7 +51,22 @@ static void write_argfile(arena *memory, const words *command) {
     printf("Wrote %s. Run a program with: java @%s -cp CLASSES MAIN\n", name, name);
 }
 
+static bool is_ascii(const char *word) {
+    while (word && *word && (unsigned char)*word < 0x80) word++;
+    return !word || !*word;
+}
+
+// In the C locale Java can open no path that is not ASCII, not even its class path. C.UTF-8 differs only in that.
+static void admit_paths(arena *memory, const words *command) {
+    bool are_ascii = is_ascii(getcwd(arena_new(memory, char, PATH_MAX), PATH_MAX));
+    vec_each (word, command) are_ascii &= is_ascii(*word);
+    const char *locale = setlocale(LC_CTYPE, ""), *all = getenv("LC_ALL");
+    if (are_ascii || (locale && strcmp(locale, "C") != 0)) return;
+    setenv(!locale || (all && *all) ? "LC_ALL" : "LC_CTYPE", "C.UTF-8", true);
+}
+
 static _Noreturn void become_java(arena *memory, words *command) {
+    admit_paths(memory, command);
     vec_push(memory, command, NULL);
     execvp(command->at[0], (char *const *)command->at);
     arena_fail(memory, ERROR_HOST, "cannot run %s: %s. Install a JDK 17 or later, or set JAVA_HOME.", command->at[0],

@@ -23,3 +23,17 @@ bool device_check_groups(const device *self, const device_launch *launch, error 
                              launch->groups[axis], "xyz"[axis], self -> name, self -> target.max_groups[axis]);
     return true;
 }
+
+uint32_t device_private_bytes(const device *self, uint64_t resident_threads) {
+    uint64_t each = self->memory_bytes / 8 * 7 / (resident_threads ? resident_threads : 1);
+    return each < UINT32_MAX ? (uint32_t)each : UINT32_MAX;
+}
+
+bool device_blame_watchdog(const device *self, error *failure) {
+    if (!failure || !self->has_watchdog) return false;
+    error cause = *failure;
+    return error_set(failure, cause.kind,
+                     "%s. %s drives a display, whose watchdog ends a kernel that runs for more than a few seconds: "
+                     "split the work into shorter tasks, or use another device",
+                     cause.message, self->name);
+}

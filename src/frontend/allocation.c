@@ -2,7 +2,7 @@
 // it is made outside every parallel loop, lies in the device's memory for all of them to share.
 #include "frontend/inputs.h"
 
-enum { MOST_PRIVATE_BYTES = 64 << 10, LONGEST_SERIAL_FILL = 4096 };
+enum { LONGEST_SERIAL_FILL = 4096 };
 
 bool must_be_in_memory(const evaluator *e) {
     vec_each (origin, &e->assumed.allocations_in_memory)
@@ -35,10 +35,6 @@ static void allocate_zeros(evaluator *e, object *o, uint32_t length, char letter
     o->length = length;
     o->element_bytes = ir_scalar_bytes(stored_type(letter));
     uint64_t bytes = (uint64_t)length * o->element_bytes;
-    if (e->parallel_depth && bytes > MOST_PRIVATE_BYTES)
-        refuse(e, "Allocate one array on the host, and give each iteration its own part of it",
-               "allocates %llu bytes in each iteration; the limit is %d", (unsigned long long)bytes,
-               MOST_PRIVATE_BYTES);
     allocate_in(e, o, e->home, e->parallel_depth ? IR_PRIVATE : IR_SCRATCH, bytes);
     ir_node *count = ir_i32(b, length);
     ir_node *fill = !e->parallel_depth && length > LONGEST_SERIAL_FILL

@@ -76,7 +76,8 @@ enum {
     IR_STREAMING = 1 << 5,   // aligned, unmasked store: not read again soon, so it may bypass the cache
     IR_UNLIKELY = 1 << 6,    // if: the condition hardly ever holds
     IR_REDUCES = 1 << 7,     // param: a buffer marked @Reduce
-    IR_FLAG_COUNT = 8,
+    IR_VOLATILE = 1 << 8,    // store: others store there too, so it may not be made where it was not asked for
+    IR_FLAG_COUNT = 9,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -20,7 +20,8 @@ typedef struct {
 
     uint64_t last_cache_bytes;
     uint32_t max_group_size, max_group_sides[3];
-    uint32_t shared_bytes; // for one group
+    uint32_t shared_bytes;  // for one group
+    uint32_t private_bytes; // for one thread, as its memory allows; 0 leaves only the limit in limits.c
 
     // Devices that run grids.
     uint32_t max_groups[3];

@@ -10,7 +10,7 @@ typedef struct {
     JavaVM *vm;
     jvmtiEnv *tools;
     runtime *runtime;
-    jclass upcalls, warnings, cache_folder, classes, keeper, jvm_tasks, open_plans, storage, system, frame, type,
+    jclass upcalls, warnings, library, classes, keeper, jvm_tasks, open_plans, storage, system, frame, type,
         out_of_memory, stack_overflow;
     jmethodID encode, decode, print, log, is_interrupted, element_of, arrays_in, kernel_exception, run, folder_name;
     jmethodID find_class, class_bytes, link_class, keep, forget, reclaim, processors;
@@ -29,6 +29,9 @@ uint32_t java_identity_hash(host_object object);
 char *java_to_text(JNIEnv *env, jstring string, error *failure);
 // Takes UTF-8, or the form of it that class files have. NULL, with an exception pending, if it fails.
 jstring java_from_text(JNIEnv *env, const char *utf8);
+
+// A runtime_host's `property`.
+bool java_property(const char *key, char value[PROPERTY_SIZE]);
 
 // Fails if an exception is pending, and leaves it so.
 bool java_succeeded(JNIEnv *env, error *failure);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "jni/hosts.h"
 #include "jni/java.h"
+#include "runtime/programs/cache_folder.h"
 
 static jobject JNICALL read_field(JNIEnv *env, jclass natives, jobject object, jobject field) {
     (void)natives;
@@ -31,12 +32,15 @@ static bool register_natives(JNIEnv *env) {
 }
 
 static bool start_runtime(JNIEnv *env, error *failure) {
-    jstring name = (*env)->CallStaticObjectMethod(env, java.cache_folder, java.folder_name);
-    char *cache_folder = java_succeeded(env, failure) ? java_to_text(env, name, failure) : NULL;
-    frontend *translator = cache_folder ? frontend_create(&java_frontend_host, failure) : NULL;
+    jstring name = (*env)->CallStaticObjectMethod(env, java.library, java.folder_name);
+    char *librarys_folder = java_succeeded(env, failure) ? java_to_text(env, name, failure) : NULL;
+    if (!librarys_folder) return false;
+    char cache_folder[PROPERTY_SIZE];
+    cache_folder_choose(&java_runtime_host, librarys_folder, cache_folder);
+    memory_free(librarys_folder);
+    frontend *translator = frontend_create(&java_frontend_host, failure);
     java.runtime = translator ? runtime_create(&java_runtime_host, translator, cache_folder, failure) : NULL;
     if (!java.runtime) frontend_destroy(translator);
-    memory_free(cache_folder);
     return java.runtime;
 }
 

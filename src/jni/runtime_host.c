@@ -147,26 +147,6 @@ static void reclaim(void) {
     call_defer_exception(env);
 }
 
-static bool property(const char *key, char value[PROPERTY_SIZE]) {
-    JNIEnv *env = java_environment();
-    jstring name = java_from_text(env, key);
-    jstring found = name ? (*env)->CallStaticObjectMethod(env, java.system, java.get_property, name) : NULL;
-    jbyteArray bytes = call_defer_exception(env) && found
-                           ? (*env)->CallStaticObjectMethod(env, java.upcalls, java.encode, found)
-                           : NULL;
-    bool is_set = call_defer_exception(env) && bytes;
-    if (is_set) {
-        jsize length = (*env)->GetArrayLength(env, bytes);
-        if (length >= PROPERTY_SIZE) length = PROPERTY_SIZE - 1;
-        (*env)->GetByteArrayRegion(env, bytes, 0, length, (jbyte *)value);
-        value[length] = '\0';
-    }
-    (*env)->DeleteLocalRef(env, name);
-    (*env)->DeleteLocalRef(env, found);
-    (*env)->DeleteLocalRef(env, bytes);
-    return is_set;
-}
-
 static void pass_text(jclass type, jmethodID method, const char *utf8) {
     JNIEnv *env = java_environment();
     jstring string = java_from_text(env, utf8);
@@ -201,7 +181,7 @@ const runtime_host java_runtime_host = {
     .run_task = run_task,
     .throw_from = throw_from,
     .is_interrupted = is_interrupted,
-    .property = property,
+    .property = java_property,
     .print = print,
     .warn = warn,
 };

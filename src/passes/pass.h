@@ -68,6 +68,7 @@ void expand_jams(const compilation *c);
 void expand_lanes(const compilation *c);
 void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);
+void spill_shared(const compilation *c);
 void merge_accesses(const compilation *c);
 void add_pauses(const compilation *c);
 void check_limits(const compilation *c);

@@ -65,6 +65,7 @@ static const struct {
     {"arrivals", keep_arriving},
     {"guards", lower_guards},
     {"prune", prune},
+    {"spill", spill_shared},
     {"merge", merge_accesses},
     {"elementary", expand_elementary}, // late: no analysis need see the formulas
     {"pauses", add_pauses},

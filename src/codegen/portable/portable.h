@@ -55,6 +55,7 @@ bool portable_is_native(const ir_node *node);
 
 // PoCL turns `flag = 0; barrier; if (c) flag = 1;` in shared memory into a racing `flag = c`, unless it is volatile.
 static inline bool portable_is_volatile(const ir_node *access) {
+    if (access->flags & IR_VOLATILE) return true;
     return access->op == IR_STORE && ir_arg(access, 0)->op == IR_SHARED && ir_arg(access, 1)->op == IR_CONST;
 }
 

@@ -208,6 +208,8 @@ static uint32_t discover(device **found, uint32_t room, error *why_none) {
     if (room == 0 || (stand_in && *stand_in && !restrict_machine(&cpu.machine, stand_in, why_none))) return 0;
     processor_describe(&cpu);
     (void)device_threads(&cpu.base.target.compute_units, why_none); // a wrong value fails every plan instead
+    cpu.base.target.private_bytes =
+        device_private_bytes(&cpu.base, (uint64_t)4 * cpu.base.target.compute_units); // leaves most to the host
     cpu.base.target.takes_pauses = true;
     *found = &cpu.base;
     return 1;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "devices/cuda/driver.h"
+#include "devices/limits.h"
 
 enum { MOST_GPUS = 32, OLDEST_SM = 50, FP8_VERSION = 12040 };
 enum { LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
@@ -56,17 +57,12 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
 
 // An H100's attributes. Discovery asks each GPU for those that are set here.
 static const int model_attributes[LAST_ATTRIBUTE + 1] = {
-    [CU_DEVICE_MAX_THREADS_PER_BLOCK] = 1024,
-    [CU_DEVICE_MAX_BLOCK_DIM_X] = 1024,
-    [CU_DEVICE_MAX_BLOCK_DIM_X + 1] = 1024,
-    [CU_DEVICE_MAX_BLOCK_DIM_X + 2] = 64,
-    [CU_DEVICE_MAX_GRID_DIM_X] = INT32_MAX,
-    [CU_DEVICE_MAX_GRID_DIM_X + 1] = 65535,
-    [CU_DEVICE_MAX_GRID_DIM_X + 2] = 65535,
-    [CU_DEVICE_MULTIPROCESSOR_COUNT] = 132,
-    [CU_DEVICE_L2_CACHE_SIZE] = 50 << 20,
-    [CU_DEVICE_CAPABILITY_MAJOR] = 9,
-    [CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 << 10,
+    [CU_DEVICE_MAX_THREADS_PER_BLOCK] = 1024, [CU_DEVICE_MAX_BLOCK_DIM_X] = 1024,
+    [CU_DEVICE_MAX_BLOCK_DIM_X + 1] = 1024,   [CU_DEVICE_MAX_BLOCK_DIM_X + 2] = 64,
+    [CU_DEVICE_MAX_GRID_DIM_X] = INT32_MAX,   [CU_DEVICE_MAX_GRID_DIM_X + 1] = 65535,
+    [CU_DEVICE_MAX_GRID_DIM_X + 2] = 65535,   [CU_DEVICE_MULTIPROCESSOR_COUNT] = 132,
+    [CU_DEVICE_L2_CACHE_SIZE] = 50 << 20,     [CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+    [CU_DEVICE_CAPABILITY_MAJOR] = 9,         [CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 << 10,
 };
 
 static bool examine(cuda_device *gpu, int position, error *failure) {
@@ -79,7 +75,8 @@ static bool examine(cuda_device *gpu, int position, error *failure) {
         !CUDA_ASK(gpu, failure, cuDriverGetVersion, &version))
         return false;
     for (int i = 0; i <= LAST_ATTRIBUTE; i++) {
-        bool is_needed = model_attributes[i] || i == CU_DEVICE_CAPABILITY_MINOR || i == CU_DEVICE_COMPUTE_MODE;
+        bool is_needed = model_attributes[i] || i == CU_DEVICE_CAPABILITY_MINOR || i == CU_DEVICE_COMPUTE_MODE ||
+                         i == CU_DEVICE_KERNEL_EXEC_TIMEOUT;
         if (is_needed && !CUDA_ASK(gpu, failure, cuDeviceGetAttribute, &attributes[i], i, gpu->ordinal)) return false;
     }
     uint32_t sm = sm_of(attributes);
@@ -91,6 +88,8 @@ static bool examine(cuda_device *gpu, int position, error *failure) {
     base->ordinal = (uint32_t)position;
     base->has_watchdog = attributes[CU_DEVICE_KERNEL_EXEC_TIMEOUT];
     base->memory_bytes = base->max_allocation_bytes = memory_bytes;
+    base->target.private_bytes = device_private_bytes(
+        base, (uint64_t)base->target.compute_units * (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR]);
     (void)snprintf(base->version, sizeof base->version, "CUDA %d.%d, sm_%u", version / 1000, version % 1000 / 10, sm);
     return pthread_mutex_init(&gpu->staging.lock, NULL) == 0;
 }

@@ -1,6 +1,7 @@
 // Finds the driver's functions, and turns its results into errors.
 #include "devices/cuda/driver.h"
 
+#include "devices/limits.h"
 #include "devices/platform.h"
 
 bool cuda_load_driver(cuda_driver *driver, error *failure) {
@@ -18,6 +19,13 @@ bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, e
     if (driver->cuGetErrorName(result, &name) || driver->cuGetErrorString(result, &meaning)) name = meaning = "unknown";
     return error_set(failure, result == CU_OUT_OF_MEMORY ? ERROR_DEVICE_MEMORY : ERROR_DEVICE, "%s failed: %s (%s, %d)",
                      call, meaning, name, result);
+}
+
+// Under WSL, Windows resets the GPU without telling the driver why.
+bool cuda_check_gpu(const cuda_device *gpu, cu_result result, const char *call, error *failure) {
+    if (cuda_check(gpu->driver, result, call, failure)) return true;
+    bool may_be_timeout = result == CU_LAUNCH_TIMEOUT || result == CU_LAUNCH_FAILED || result == CU_UNKNOWN;
+    return may_be_timeout && device_blame_watchdog(&gpu->base, failure);
 }
 
 bool cuda_enter(const cuda_device *gpu, error *failure) {

@@ -62,6 +62,9 @@ typedef struct {
 
 enum {
     CU_OUT_OF_MEMORY = 2,
+    CU_LAUNCH_TIMEOUT = 702,
+    CU_LAUNCH_FAILED = 719,
+    CU_UNKNOWN = 999,
     CU_DEVICE_MAX_THREADS_PER_BLOCK = 1,
     CU_DEVICE_MAX_BLOCK_DIM_X = 2, // then y and z
     CU_DEVICE_MAX_GRID_DIM_X = 5,  // likewise
@@ -69,6 +72,7 @@ enum {
     CU_DEVICE_KERNEL_EXEC_TIMEOUT = 17,
     CU_DEVICE_COMPUTE_MODE = 20,
     CU_DEVICE_L2_CACHE_SIZE = 38,
+    CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     CU_DEVICE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_CAPABILITY_MINOR = 76,
     CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
@@ -107,12 +111,13 @@ typedef struct {
 bool cuda_load_driver(cuda_driver *driver, error *failure);
 // Returns whether `result` is success. `failure` may be NULL where nothing can be done about it, as in freeing.
 bool cuda_check(const cuda_driver *driver, cu_result result, const char *call, error *failure);
+bool cuda_check_gpu(const cuda_device *gpu, cu_result result, const char *call, error *failure);
 bool cuda_enter(const cuda_device *gpu, error *failure);
 // Returns `is_done`.
 bool cuda_leave(const cuda_device *gpu, bool is_done);
 
 // A call that needs no context.
-#define CUDA_ASK(gpu, failure, name, ...) cuda_check((gpu)->driver, (gpu)->driver->name(__VA_ARGS__), #name, failure)
+#define CUDA_ASK(gpu, failure, name, ...) cuda_check_gpu(gpu, (gpu)->driver->name(__VA_ARGS__), #name, failure)
 // A call in the device's context. The thread then gets its own back, which another CUDA library may be relying on.
 #define CUDA_CALL(gpu, failure, ...) (cuda_enter(gpu, failure) && cuda_leave(gpu, CUDA_ASK(gpu, failure, __VA_ARGS__)))
 

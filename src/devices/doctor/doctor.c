@@ -10,7 +10,7 @@
 #include "devices/platform.h"
 #include "devices/signals.h"
 
-enum { MOST_DEVICES = 16, SMALL_GROUP = 256, SMALL_SHARED_BYTES = 32 << 10 };
+enum { MOST_DEVICES = 16, SMALL_GROUP = 256, SMALL_SHARED_BYTES = 32 << 10, SMALL_PRIVATE_BYTES = 256 << 10 };
 
 static void add_problem(text *out, const char *problem, const char *remedy) {
     text_add(out, "  problem: %s\n   remedy: %s\n", problem, remedy);
@@ -148,6 +148,13 @@ void doctor_report(text *out, const char *backend, device *const *devices, uint3
     if (!count) text_add(out, "  no device: %s\n", why_none->message);
     for (uint32_t i = 0; i < count; i++) {
         text_add(out, "  device: %s (%s)\n", devices[i]->name, devices[i]->version);
+        if (devices[i]->has_watchdog)
+            text_add(
+                out,
+                "    limit: it drives a display, whose watchdog ends a kernel that runs for more than a few seconds\n");
+        if (devices[i]->type == DEVICE_GPU && devices[i]->target.private_bytes < SMALL_PRIVATE_BYTES)
+            text_add(out, "    limit: %" PRIu32 " KiB of private arrays for a thread\n",
+                     devices[i]->target.private_bytes >> 10);
         if (devices[i]->methods->generate == portable_generate) add_limits(out, (const portable_device *)devices[i]);
     }
     for (size_t i = 0; i < COUNT_OF(checks); i++)

@@ -73,7 +73,7 @@ static bool finish(device_queue *queue, error *failure) {
     bool is_done = check_commands(q, failure) && opencl_check(status, "clFinish", failure);
     while (q->pending_count) q->cl->ReleaseEvent(q->pending[--q->pending_count]);
     (void)fflush(stdout); // a driver may put what kernels printed into C's buffer
-    return is_done;
+    return is_done || device_blame_watchdog(&q->device->portable.base, failure);
 }
 
 static void destroy_queue(device_queue *queue) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen/spirv/spirv.h"
+#include "devices/limits.h"
 #include "devices/portable/portable_device.h"
 #include "devices/settings.h"
 
@@ -44,6 +45,10 @@ void portable_finish_description(portable_device *self) {
     pthread_mutex_init(&self->opening, NULL);
     base->target.runs_grids = true;
     if (!base->target.compute_units) base->target.compute_units = 1;
+    // No driver says how many work-items a compute unit holds. On NVIDIA's and AMD's it is about two of the largest
+    // groups.
+    uint64_t resident = (uint64_t)2 * base->target.compute_units * base->target.max_group_size;
+    if (base->type == DEVICE_GPU) base->target.private_bytes = device_private_bytes(base, resident);
     base->target.has_f64 = features->has_f64;
     (void)snprintf(base->code_key, sizeof base->code_key, "%s %.200s %s %x %d%d%d%d%d %u %u", base->backend, base->name,
                    base->version, self->spirv_version, base->type, features->has_f64, features->rounds_f32_division,

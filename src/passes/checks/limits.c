@@ -3,29 +3,30 @@
 #include "ir/limits.h"
 #include "passes/pass.h"
 
-static const char *sure_excess(arena *memory, const ir_region *region);
+static const char *sure_excess(const compilation *c, const ir_region *region);
 
-static const char *excess_of(arena *memory, const ir_node *node) {
-    if (ir_has_trait(node, IR_OP_LAUNCHES)) return ir_kernel_excess(memory, node);
+static const char *excess_of(const compilation *c, const ir_node *node) {
+    if (ir_has_trait(node, IR_OP_LAUNCHES))
+        return ir_kernel_excess(c->function->memory, node, c->target->private_bytes);
     const char *excess = NULL;
     for (int i = 0; i < 2 && node->regions[i]; i++) {
         if (!(region_traits(node->regions[i]) & IR_OP_LAUNCHES)) continue;
-        const char *own = sure_excess(memory, node->regions[i]);
+        const char *own = sure_excess(c, node->regions[i]);
         if (!own) return NULL;
         if (!excess) excess = own;
     }
     return excess;
 }
 
-static const char *sure_excess(arena *memory, const ir_region *region) {
+static const char *sure_excess(const compilation *c, const ir_region *region) {
     ir_each_node (node, region->nodes) {
-        const char *excess = excess_of(memory, node);
+        const char *excess = excess_of(c, node);
         if (excess) return excess;
     }
     return NULL;
 }
 
 void check_limits(const compilation *c) {
-    const char *excess = sure_excess(c->function->memory, c->function->body);
+    const char *excess = sure_excess(c, c->function->body);
     if (excess) arena_fail(c->function->memory, ERROR_REFUSED, "%s", excess);
 }

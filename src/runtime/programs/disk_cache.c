@@ -53,6 +53,7 @@ static bool is_private(int descriptor, struct stat *file) {
 }
 
 disk_cache disk_cache_open(const char *parent) {
+    if (!*parent) return (disk_cache){.folder = -1};
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/kernels", parent);
     mkdir(path, S_IRWXU);

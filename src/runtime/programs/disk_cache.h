@@ -22,6 +22,7 @@ typedef struct {
     cache_key build;
 } disk_cache;
 
+// `parent` is empty where there is none.
 disk_cache disk_cache_open(const char *parent);
 // The entry's bytes, for memory_free, or NULL. `self` may be NULL in both.
 void *disk_cache_read(const disk_cache *self, cache_key key, size_t *size);

@@ -1,9 +1,12 @@
 package gyre.internal;
 
 import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Map;
@@ -16,33 +19,68 @@ final class CacheFolder {
 
     private CacheFolder() { }
 
-    /** The runtime calls this too. */
-    static String name() {
+    /** Returns the value of {@code gyre.cache.dir}, or null. */
+    static String chosen() {
         String chosen = System.getProperty("gyre.cache.dir", "").strip();
-        if (!chosen.isEmpty()) {
-            return Path.of(chosen).toAbsolutePath().toString();
-        }
-        String base = System.getenv("XDG_CACHE_HOME");
-        if (base != null && base.startsWith("/")) {
-            return Path.of(base, "gyre").toString();
-        }
-        String home = System.getenv("HOME");
-        return Path.of(home != null && home.startsWith("/") ? home : System.getProperty("user.home"), ".cache", "gyre")
-                .toAbsolutePath().toString();
+        return chosen.isEmpty() ? null : chosen;
     }
 
-    /** Makes the folder if it is absent, and returns its path without links. */
-    static Path open() throws IOException {
-        Path folder = Path.of(name());
+    /** Opens the folder that the user's settings lead to. Returns null if Java cannot load a library by its name. */
+    static Path preferred() throws IOException {
+        String name = chosen() == null ? inHome() : chosen();
+        if (!isSpelt(name) || chosen() == null && !name.startsWith("/")) {
+            return null;
+        }
+        Path folder = Path.of(name).toAbsolutePath();
         if (!Files.isDirectory(folder)) {
-            Files.createDirectories(folder,
-                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+            Files.createDirectories(folder, ownerOnly());
         }
-        folder = folder.toRealPath();
+        return checked(folder.toRealPath());
+    }
+
+    /** Opens this user's own among the temporary files. Its name can be guessed, so it may not be a link. */
+    static Path temporary() throws IOException {
+        String parent = System.getProperty("java.io.tmpdir");
+        if (!isSpelt(parent)) {
+            return null;
+        }
+        Path folder = Path.of(parent).toRealPath().resolve("gyre-".concat(user().toString()));
+        try {
+            Files.createDirectory(folder, ownerOnly());
+        } catch (FileAlreadyExistsException e) {
+            // It is checked like a new one.
+        }
+        return checked(folder);
+    }
+
+    private static String inHome() {
+        String base = System.getenv("XDG_CACHE_HOME");
+        if (base != null && base.startsWith("/")) {
+            return base.concat("/gyre");
+        }
+        String home = System.getenv("HOME");
+        return (home != null && home.startsWith("/") ? home : System.getProperty("user.home")).concat("/.cache/gyre");
+    }
+
+    /** Java puts one of two marks for each byte that the locale lacks. */
+    static boolean isSpelt(String name) {
+        try {
+            String whole = Path.of(name).toAbsolutePath().toString();
+            return whole.indexOf('?') < 0 && whole.indexOf('\uFFFD') < 0;
+        } catch (InvalidPathException e) {
+            return false;
+        }
+    }
+
+    private static FileAttribute<?> ownerOnly() {
+        return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
+    }
+
+    private static Path checked(Path folder) throws IOException {
         if (!isPrivate(folder)) {
-            throw new IOException("other users can write to it");
+            throw new IOException("other users can write to " + folder);
         }
-        return folder;
+        return isSpelt(folder.toString()) ? folder : null;
     }
 
     /** Tells whether only this process's user can write a file or folder. */

@@ -10,14 +10,17 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 
 /**
- * Unpacks the jar's native library into the user's cache folder, once, and loads it.
+ * Unpacks the jar's native library into the user's cache folder, once, and loads it. With no home to write in, it uses
+ * a private folder among the temporary files.
  *
  * <p>Reading all of a copy at each start would be slow. So a stamp beside it records its inode and its time of last
  * change, which any write moves and no program can set. A copy that does not match its stamp is compared with the jar.
@@ -31,8 +34,11 @@ final class NativeLibrary {
     private static final String PREFIX = "libgyre-";
     private static final String STAMP = ".stamp";
     private static final int BLOCK_BYTES = 1 << 16;
+    private static final String REMEDY = "Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder of your own that can be "
+            + "written and executed from";
 
     private static volatile boolean isLoaded;
+    private static String folderName = "";
 
     private final String resource;
     private final String version;
@@ -62,21 +68,61 @@ final class NativeLibrary {
         if (isLoaded) {
             return;
         }
+        List<String> causes = new ArrayList<>();
         try {
             NativeLibrary library = new NativeLibrary();
-            Path folder = CacheFolder.open();
-            Path exposed = CacheFolder.exposedParent(folder);
-            if (exposed == null) {
-                library.loadFrom(folder);
-            } else {
-                library.loadTemporaryCopy(exposed);
-            }
+            isLoaded = library.loadKept(true, causes) || library.loadKept(false, causes) || library.loadUnkept(causes);
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw new TornadoRuntimeException(new IOException("Cannot load Gyre's native library from "
-                    + CacheFolder.name() + " (" + e + "). Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder of your "
-                    + "own that can be written and executed from", e));
+            causes.add(e.toString());
         }
-        isLoaded = true;
+        if (!isLoaded) {
+            String place = CacheFolder.chosen() == null ? "any folder" : CacheFolder.chosen();
+            throw new TornadoRuntimeException(new IOException("Cannot load Gyre's native library from " + place + " ("
+                    + String.join("; ", causes) + "). " + REMEDY));
+        }
+    }
+
+    /** The runtime keeps kernels there if the user's settings lead to no better folder. Empty if there is none. */
+    static String folderName() {
+        return folderName;
+    }
+
+    /** Tries the user's cache folder, or the temporary one. It throws only if gyre.cache.dir names a bad one. */
+    private boolean loadKept(boolean isPreferred, List<String> causes) throws IOException {
+        try {
+            Path folder = isPreferred ? CacheFolder.preferred() : CacheFolder.temporary();
+            Path exposed = folder == null ? null : CacheFolder.exposedParent(folder);
+            if (folder == null || exposed != null) {
+                causes.add(folder == null ? "a folder has no name in this locale" : "others can write to " + exposed);
+                return false;
+            }
+            folderName = folder.toString();
+            loadFrom(folder);
+            return true;
+        } catch (IOException | UnsatisfiedLinkError e) {
+            if (isPreferred && CacheFolder.chosen() != null) {
+                throw e;
+            }
+            causes.add(e.toString());
+            return false;
+        }
+    }
+
+    private boolean loadUnkept(List<String> causes) {
+        folderName = "";
+        for (String folder : List.of(System.getProperty("java.io.tmpdir"), "/tmp", "/var/tmp", "/dev/shm", ".")) {
+            try {
+                if (CacheFolder.isSpelt(folder)) {
+                    NamelessLibrary.load(resource, Path.of(folder));
+                    Warnings.log("no folder can keep the native library (" + String.join("; ", causes)
+                            + "), so every start unpacks and compiles again. " + REMEDY);
+                    return true;
+                }
+            } catch (IOException | UnsatisfiedLinkError e) {
+                causes.add(e.toString());
+            }
+        }
+        return false;
     }
 
     private void loadFrom(Path folder) throws IOException {
@@ -95,23 +141,6 @@ final class NativeLibrary {
                 }
             }
         }
-    }
-
-    private void loadTemporaryCopy(Path exposed) throws IOException {
-        Path folder = Files.createTempDirectory("gyre").toRealPath();
-        try {
-            if (CacheFolder.exposedParent(folder) != null) {
-                throw new IOException("other users can write to " + exposed + ", and to the folder of temporary files");
-            }
-            loadFrom(folder);
-        } finally {
-            for (File file : folder.toFile().listFiles()) {
-                Files.delete(file.toPath());
-            }
-            Files.delete(folder);
-        }
-        Warnings.log("other users can write to " + exposed + ", so every start unpacks and "
-                + "compiles again. Set XDG_CACHE_HOME, or -Dgyre.cache.dir, to a folder elsewhere");
     }
 
     private static Path stampFile(Path library) {

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import uk.ac.manchester.tornado.api.AccessorParameters;
@@ -41,7 +40,7 @@ record Prebuilt(String entry, byte[] code, long[] words, byte[] atomics) {
 
     private static byte[] read(String file) {
         try {
-            return Files.readAllBytes(Path.of(Graph.require(file, "The kernel's file")));
+            return Files.readAllBytes(FileNames.toPath(Graph.require(file, "The kernel's file")));
         } catch (IOException e) {
             throw new TornadoTaskRuntimeException("Cannot read the prebuilt kernel " + file + ": " + e, e);
         }

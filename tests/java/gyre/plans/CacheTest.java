@@ -12,6 +12,7 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -112,9 +113,50 @@ class CacheTest {
     void noLibraryIsPutUnderAFolderThatOthersCanWrite() throws IOException {
         Path shared = Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
         folder = shared.resolve("own");
-        String output = run();
-        assertTrue(output.contains("other users can write to " + shared) && output.endsWith("9801 generated"), output);
-        assertEquals(List.of(), filesIn(folder));
+        String output = run("-Djava.io.tmpdir=" + shared);
+        assertTrue(output.contains("others can write to " + shared) && output.endsWith("9801 generated"), output);
+        try (Stream<Path> files = Files.walk(shared)) {
+            assertEquals(List.of(), files.filter(file -> file.toString().contains("libgyre")).toList());
+        }
+    }
+
+    /** Runs the program without the launcher. The shell's words may hold $E, a letter that the locale lacks. */
+    private String runInShell(String words) throws IOException {
+        Path home = Path.of(System.getProperty("tests.home"));
+        String script = "E=$(printf '\\303\\251'); export LC_ALL=C; unset XDG_CACHE_HOME; " + words;
+        ProcessBuilder shell = new ProcessBuilder("sh", "-c", "run() { \"$JAVA\" -XX:TieredStopAtLevel=1 "
+                + "--enable-native-access=ALL-UNNAMED -Dgyre.device=cpu -Djava.io.tmpdir=\"$PWD\" \"$@\" \"$MAIN\"; }; "
+                + script).directory(folder.toFile()).redirectErrorStream(true);
+        shell.environment().putAll(Map.of("JAVA", System.getProperty("java.home") + "/bin/java",
+                "CLASSPATH", home.resolve("lib/gyre.jar") + ":" + home.resolve("tests/classes"),
+                "MAIN", Program.class.getName(), "GYRE", home.resolve("bin/gyre").toString()));
+        return Plans.outputOf(shell.start());
+    }
+
+    @Test
+    void withNoHomeATemporaryFolderKeepsEverything() throws IOException {
+        assertEquals("9801 generated9801 loaded700\n",
+                runInShell("HOME=/dev/null run; unset HOME; run -Duser.home=?; stat -c %a gyre-*"));
+    }
+
+    @Test
+    void aTemporaryFolderThatIsALinkIsNotUsed() throws IOException {
+        String output = runInShell("mkdir other; ln -s other gyre-$(id -u); HOME=/dev/null run; ls -A other");
+        assertTrue(output.contains("every start unpacks") && output.endsWith("9801 generated"), output);
+    }
+
+    @Test
+    void pathsNeedNotBeInTheLocale() throws IOException {
+        assertEquals("9801 generated9801 loaded9801 generated", runInShell("export HOME=$PWD/$E; run; "
+                + "run -Dgyre.trace=$E/t$E; run -Dgyre.cache.dir=$E/c$E; "
+                + "ls $E/t$E $E/.cache/gyre/kernels/* $E/c$E/kernels/* >/dev/null"));
+    }
+
+    @Test
+    void soTheLauncherMayLieAnywhere() throws IOException {
+        assertEquals("9801 generated", runInShell("mkdir -p $E/bin $E/lib; cp \"$GYRE\" $E/bin; "
+                + "cp \"${CLASSPATH%%:*}\" $E/lib; ln -s \"${CLASSPATH#*:}\" $E/classes; "
+                + "JAVA_HOME=${JAVA%/bin/java} HOME=$PWD $E/bin/gyre --device cpu -cp $E/classes \"$MAIN\""));
     }
 
     @Test

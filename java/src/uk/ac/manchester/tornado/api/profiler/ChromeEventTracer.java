@@ -1,9 +1,9 @@
 package uk.ac.manchester.tornado.api.profiler;
 
+import gyre.internal.FileNames;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -32,8 +32,8 @@ public final class ChromeEventTracer {
                 "%s{\"ph\": \"X\", \"name\": \"%s\", \"pid\": 0, \"tid\": 0, \"ts\": %.3f, \"dur\": %.3f}%n",
                 hasStarted ? "," : "[", quoted, start / 1e3, (end - start) / 1e3);
         try {
-            Files.writeString(Path.of(System.getProperty("tornado.chrome.event.tracer.filename", "chrome.json")), event,
-                    StandardOpenOption.CREATE,
+            String file = System.getProperty("tornado.chrome.event.tracer.filename", "chrome.json");
+            Files.writeString(FileNames.toPath(file), event, StandardOpenOption.CREATE,
                     hasStarted ? StandardOpenOption.APPEND : StandardOpenOption.TRUNCATE_EXISTING);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

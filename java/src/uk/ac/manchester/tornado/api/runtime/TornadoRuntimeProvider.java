@@ -1,10 +1,10 @@
 package uk.ac.manchester.tornado.api.runtime;
 
 import gyre.internal.Backend;
+import gyre.internal.FileNames;
 import java.io.IOException;
 import java.io.Reader;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Properties;
 import uk.ac.manchester.tornado.api.TornadoRuntime;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
@@ -47,7 +47,7 @@ public class TornadoRuntimeProvider {
     /** Sets every option in a properties file. */
     public static void loadSettings(String file) {
         Properties settings = new Properties();
-        try (Reader text = Files.newBufferedReader(Path.of(file))) {
+        try (Reader text = Files.newBufferedReader(FileNames.toPath(file))) {
             settings.load(text);
         } catch (IOException e) {
             throw new TornadoRuntimeException(new IOException("Cannot read the settings in " + file + ": " + e, e));

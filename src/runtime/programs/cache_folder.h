@@ -1,0 +1,8 @@
+// Where the kernel cache lies. gyre.internal.CacheFolder looks in the same place for the native library's.
+#pragma once
+
+#include "runtime/host.h"
+
+// Makes the folder that gyre.cache.dir, XDG_CACHE_HOME or HOME leads to. If that is not this user's alone to write,
+// gives `otherwise`.
+void cache_folder_choose(const runtime_host *host, const char *otherwise, char path[PROPERTY_SIZE]);
