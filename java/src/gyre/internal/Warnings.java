@@ -6,6 +6,6 @@ final class Warnings {
 
     /** The runtime calls this too. */
     static void log(String message) {
-        System.getLogger("gyre").log(System.Logger.Level.WARNING, "[Gyre] ".concat(message));
+        System.getLogger("gyre").log(System.Logger.Level.WARNING, "[Gyre] Warning: ".concat(message));
     }
 }

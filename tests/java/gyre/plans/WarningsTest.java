@@ -67,8 +67,8 @@ class WarningsTest {
     @ParameterizedTest
     @CsvSource({"gyre.devcie, gyre.device", "Gyre.Math, gyre.math", "gyre.cacheDir, gyre.cache.dir"})
     void aMistypedOptionIsNamedOnce(String typed, String meant) {
-        assertEquals("[Gyre] there is no option " + typed + ", so it is ignored. Did you mean " + meant + "?\n",
-                planWith(typed));
+        assertEquals("[Gyre] Warning: there is no option " + typed + ", so it is ignored. Did you mean " + meant
+                + "?\n", planWith(typed));
         assertEquals("", planWith(typed));
     }
 
