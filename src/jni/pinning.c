@@ -16,7 +16,6 @@
 enum { QUIET_NANOSECONDS = 500000 };
 
 static _Atomic uint64_t quiet_until; // 0 once that time has passed
-static _Thread_local uint32_t pins;
 
 static void JNICALL note_collection(jvmtiEnv *tools) {
     (void)tools;
@@ -47,27 +46,22 @@ static uint64_t quiet_time_left(void) {
 }
 
 // Getting an array waits for a collection that is due, so only afterwards is it known that there was one.
-static void *pin_first(JNIEnv *env, jarray array) {
+void *pinning_pin(host_object array, error *failure) {
     static pthread_once_t lifted = PTHREAD_ONCE_INIT;
     pthread_once(&lifted, lift_retry_limit);
-    void *elements = (*env)->GetPrimitiveArrayCritical(env, array, NULL);
-    uint64_t left = elements ? quiet_time_left() : 0;
-    if (!left) return elements;
-    (*env)->ReleasePrimitiveArrayCritical(env, array, elements, JNI_ABORT);
-    nanosleep(&(struct timespec){.tv_nsec = (long)left}, NULL);
-    return (*env)->GetPrimitiveArrayCritical(env, array, NULL);
-}
-
-void *pinning_pin(host_object array, error *failure) {
     JNIEnv *env = java_environment();
-    void *elements = pins ? (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL) : pin_first(env, (jarray)array);
+    void *elements = (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL);
+    uint64_t left = elements ? quiet_time_left() : 0;
+    if (left) {
+        pinning_unpin(array, elements, false);
+        nanosleep(&(struct timespec){.tv_nsec = (long)left}, NULL);
+        elements = (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL);
+    }
     if (!elements) error_set(failure, ERROR_HOST_MEMORY, "The JVM cannot pin an array");
-    pins += elements != NULL;
     return elements;
 }
 
 void pinning_unpin(host_object array, void *elements, bool is_written) {
     JNIEnv *env = java_environment();
-    pins--;
     (*env)->ReleasePrimitiveArrayCritical(env, (jarray)array, elements, is_written ? 0 : JNI_ABORT);
 }

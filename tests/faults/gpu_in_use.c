@@ -75,6 +75,7 @@ static float add(size_t length, gyre_error *problem) {
 
 static void expect_the_cpu_and_one_warning(size_t length) {
     int log = memfd_create("log", 0), standard_error = dup(STDERR_FILENO);
+    if (log < 0 || standard_error < 0) abort();
     dup2(log, STDERR_FILENO);
     gyre_error problem = {0};
     float first = add(length, &problem), second = add(length, &problem);
