@@ -45,14 +45,17 @@ def spell(values):
 
 
 def series(name, meaning, counts, wanted, weight, low, high):
-    fits = [fit(wanted, weight, mpf(low), mpf(high), count, bits) for count, bits in zip(counts, PRECISIONS)]
+    """`high` may be a pair, for f32 and f64. A count of 0 leaves that row empty."""
+    highs = high if isinstance(high, tuple) else (high, high)
+    fits = [fit(wanted, weight, mpf(low), mpf(end), count, bits) if count else []
+            for count, end, bits in zip(counts, highs, PRECISIONS)]
     print(f"// {meaning}\nstatic const series {name}[2] = {{")
-    print("".join(f"{{{len(terms)}, {spell(terms)}}},\n" for terms in fits) + "};")
+    print("".join(f"{{{len(terms)}, {spell(terms)}}},\n" if terms else "{0},\n" for terms in fits) + "};")
 
 
-def odd_series(name, function, counts, limit):
+def odd_series(name, function, counts, limits):
     series(name, f"{name[:-len('_SERIES')].lower()}(x) = x + x^3 P(x^2)", counts, lambda z: (function(sqrt(z)) / sqrt(z) - 1) / z,
-           lambda z: z * sqrt(z) / function(sqrt(z)), 0, limit**2)
+           lambda z: z * sqrt(z) / function(sqrt(z)), 0, tuple(limit**2 for limit in limits))
 
 
 def parts(name, value):
@@ -70,7 +73,7 @@ print("""// Made by scripts/coefficients.py. Each table has a row for f32 and on
 #include <stdint.h>
 
 // A minimax polynomial, lowest power first.
-typedef struct { uint32_t count; double terms[22]; } series;
+typedef struct { uint32_t count; double terms[21]; } series;
 
 // A number as the sum of three ever smaller ones, all positive.
 typedef double split_constant[2][3];
@@ -85,15 +88,15 @@ for name, counts in (("EXP_SERIES", (5, 10)), ("FINE_EXP_SERIES", (6, 11))):
            -0.347, 0.347)
 series("LOG_SERIES", "log(1 + x) = x + x^2 P(x)", (9, 21), lambda x: (log1p(x) - x) / x**2, lambda x: x**2 / log1p(x),
        sqrt(0.5) - 1, sqrt(2) - 1)
-series("ATANH_SERIES", "2 atanh(x) = 2 x + x^3 (2/3 + x^2 P(x^2))", (3, 8),
+series("ATANH_SERIES", "2 atanh(x) = 2 x + x^3 (2/3 + x^2 P(x^2))", (3, 9),
        lambda z: ((2 * atanh(sqrt(z)) / sqrt(z) - 2) / z - mpf(2) / 3) / z, lambda z: z**2, 0, 0.0295)
-REDUCED = 1.06 * pi / 4  # the count of quarter turns is itself rounded
+REDUCED = (1.06 * pi / 4, 1.004 * pi / 4)  # the count of quarter turns is itself rounded
 odd_series("SIN_SERIES", sin, (3, 6), REDUCED)
 series("COS_SERIES", "cos(x) = 1 + x^2 P(x^2)", (4, 7), lambda z: (cos(sqrt(z)) - 1) / z, lambda z: z / cos(sqrt(z)), 0,
-       REDUCED**2)
-odd_series("TAN_SERIES", tan, (7, 15), REDUCED)
-odd_series("ASIN_SERIES", asin, (5, 12), 0.5)
-odd_series("ATAN_SERIES", atan, (9, 21), 1)
+       tuple(limit**2 for limit in REDUCED))
+odd_series("TAN_SERIES", tan, (7, 0), REDUCED)
+odd_series("ASIN_SERIES", asin, (5, 13), (0.5, 0.5))
+odd_series("ATAN_SERIES", atan, (9, 13), (1, 0.5))
 
 with mp.workprec(1400):
     digits = int(floor(2 / pi * mpf(2) ** (64 * 19)))

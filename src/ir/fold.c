@@ -100,11 +100,10 @@ static double java_pow(double x, double y) {
 // For floats, rounding the double result again is harmless for + - * / % and sqrt.
 static double float_result(ir_op op, double x, double y) {
     static double (*const unary[IR_OP_COUNT])(double) = {
-        [IR_ABS] = fabs,  [IR_SQRT] = sqrt,   [IR_FLOOR] = floor, [IR_CEIL] = ceil, [IR_RINT] = rint,
-        [IR_SIN] = sin,   [IR_COS] = cos,     [IR_TAN] = tan,     [IR_ASIN] = asin, [IR_ACOS] = acos,
-        [IR_ATAN] = atan, [IR_SINH] = sinh,   [IR_COSH] = cosh,   [IR_TANH] = tanh, [IR_EXP] = exp,
-        [IR_LOG] = log,   [IR_LOG1P] = log1p, [IR_LOG10] = log10, [IR_LOG2] = log2, [IR_EXPM1] = expm1,
-        [IR_CBRT] = cbrt,
+        [IR_ABS] = fabs,  [IR_SQRT] = sqrt,   [IR_FLOOR] = floor, [IR_CEIL] = ceil,   [IR_RINT] = rint,
+        [IR_SIN] = sin,   [IR_COS] = cos,     [IR_TAN] = tan,     [IR_ASIN] = asin,   [IR_ACOS] = acos,
+        [IR_ATAN] = atan, [IR_SINH] = sinh,   [IR_COSH] = cosh,   [IR_TANH] = tanh,   [IR_EXP] = exp,
+        [IR_LOG] = log,   [IR_LOG1P] = log1p, [IR_LOG2] = log2,   [IR_EXPM1] = expm1,
     };
     switch (op) {
     case IR_ADD: return x + y;
@@ -118,6 +117,9 @@ static double float_result(ir_op op, double x, double y) {
     case IR_ATAN2: return atan2(x, y);
     case IR_POW: return java_pow(x, y);
     case IR_HYPOT: return hypot(x, y);
+    // glibc's double forms of these two stray further than Java allows.
+    case IR_LOG10: return (double)log10l(x);
+    case IR_CBRT: return (double)cbrtl(x);
     default: return unary[op](x);
     }
 }

@@ -13,42 +13,42 @@ static long double java_pow(long double x, long double y) {
 
 typedef struct {
     const char *name;
-    double most_ulps;
+    double most_ulps[2]; // for f32 and f64; the latter are those that java.lang.Math specifies
     long double (*unary)(long double);
     long double (*binary)(long double, long double);
     const char *constant; // for the second argument
 } function;
 
-#define UNARY(name, ulps) {#name, ulps, name##l, NULL, NULL}
-#define POWER(exponent, ulps) {"pow", ulps, NULL, java_pow, #exponent}
+#define UNARY(name, ...) {#name, {__VA_ARGS__}, name##l, NULL, NULL}
+#define POWER(exponent, ...) {"pow", {__VA_ARGS__}, NULL, java_pow, #exponent}
 static const function functions[] = {
-    UNARY(sin, 2),
-    UNARY(cos, 2),
-    UNARY(tan, 2.5),
-    UNARY(asin, 2.5),
-    UNARY(acos, 2),
-    UNARY(atan, 2.5),
-    UNARY(sinh, 2.5),
-    UNARY(cosh, 2),
-    UNARY(tanh, 2.5),
-    UNARY(exp, 1.5),
-    UNARY(expm1, 2),
-    UNARY(log, 1.5),
-    UNARY(log1p, 1.5),
-    UNARY(log2, 1.5),
-    UNARY(log10, 1.5),
-    UNARY(cbrt, 1),
-    {"atan2", 2.5, NULL, atan2l, NULL},
-    {"hypot", 1.5, NULL, hypotl, NULL},
-    {"pow", 1, NULL, java_pow, NULL},
-    {"rem", 0, NULL, fmodl, NULL},
-    POWER(2, 0.51),
-    POWER(3, 1.5),
-    POWER(-1, 0.51),
-    POWER(0.5, 0.51),
-    POWER(1.5, 1.5),
-    POWER(-0.5, 1.5),
-    POWER(-1.5, 2.5),
+    UNARY(sin, 2, 1),
+    UNARY(cos, 2, 1),
+    UNARY(tan, 2.5, 1),
+    UNARY(asin, 2.5, 1),
+    UNARY(acos, 2, 1),
+    UNARY(atan, 2.5, 1),
+    UNARY(sinh, 2.5, 2.5),
+    UNARY(cosh, 2, 2.5),
+    UNARY(tanh, 2.5, 2.5),
+    UNARY(exp, 1.5, 1),
+    UNARY(expm1, 2, 1),
+    UNARY(log, 1.5, 1),
+    UNARY(log1p, 1.5, 1),
+    UNARY(log2, 1.5, 1.5), // TornadoMath's alone
+    UNARY(log10, 1.5, 1),
+    UNARY(cbrt, 1, 1),
+    {"atan2", {2.5, 2}, NULL, atan2l, NULL},
+    {"hypot", {1.5, 1}, NULL, hypotl, NULL},
+    {"pow", {1, 1}, NULL, java_pow, NULL},
+    {"rem", {0, 0}, NULL, fmodl, NULL},
+    POWER(2, 0.51, 0.51),
+    POWER(3, 1.5, 1),
+    POWER(-1, 0.51, 0.51),
+    POWER(0.5, 0.51, 0.51),
+    POWER(1.5, 1.5, 1),
+    POWER(-0.5, 1.5, 1),
+    POWER(-1.5, 2.5, 1),
 };
 
 static double inputs[2][CASES], outputs[CASES];
@@ -152,7 +152,7 @@ static double largest_error(const function *f, ir_type type, unsigned lanes, lon
         for (size_t i = 0; i < CASES; i++) {
             double x = get(inputs[0], type, i), y = get(inputs[1], type, i), got = get(outputs, type, i);
             double ulps = ulps_between(type, got, f->unary ? f->unary(x) : f->binary(x, y));
-            if (ulps > f->most_ulps && ulps > largest)
+            if (ulps > f->most_ulps[type - IR_F32] && ulps > largest)
                 print_error("%s(%a, %a) gave %a: %g ulp\n", f->name, x, y, got, ulps);
             largest = fmax(largest, ulps);
         }
@@ -174,9 +174,48 @@ static void errors_are_as_stated(void **state) {
         for (ir_type type = IR_F32; type <= (ir_type)IR_F64; type++)
             ulps[type - IR_F32] = largest_error(f, type, lanes_for(type), rounds ? strtol(rounds, NULL, 10) : 1);
         if (rounds) print_message("%s %s: %.2f %.2f\n", f->name, f->constant ? f->constant : "", ulps[0], ulps[1]);
-        are_within &= fmax(ulps[0], ulps[1]) <= f->most_ulps;
+        are_within &= ulps[0] <= f->most_ulps[0] && ulps[1] <= f->most_ulps[1];
     }
     assert_true(are_within);
+}
+
+// How often the result goes one way and the true value the other, between neighbouring first arguments.
+static long count_reversals(const function *f, long rounds) {
+    enum { RUN = 16 };
+    test_kernel k = compile_call(f, IR_F64, lanes_for(IR_F64));
+    uint64_t random = 7;
+    long reversals = 0;
+    for (long round = 0; round < rounds; round++) {
+        fill_inputs(f, IR_F64, &random);
+        for (size_t i = 0; i < CASES; i++) {
+            if (i % RUN == 0) continue;
+            inputs[0][i] = nextafter(inputs[0][i - 1], INFINITY);
+            inputs[1][i] = inputs[1][i - 1];
+        }
+        if (!evaluate(&k, lanes_for(IR_F64))) break;
+        long double before = 0;
+        for (size_t i = 0; i < CASES; i++) {
+            long double exact = f->unary ? f->unary(inputs[0][i]) : f->binary(inputs[0][i], inputs[1][i]);
+            reversals += i % RUN && (exact - before) * (outputs[i] - outputs[i - 1]) < 0;
+            before = exact;
+        }
+    }
+    discard(&k);
+    return reversals;
+}
+
+static void doubles_are_semi_monotonic(void **state) {
+    (void)state;
+    const char *rounds = getenv("GYRE_TEST_ROUNDS");
+    bool all_are = true;
+    for (const function *f = functions; f < functions + COUNT_OF(functions); f++) {
+        if (f->unary == sinhl || f->unary == coshl || f->unary == tanhl || f->unary == cbrtl || f->unary == log2l)
+            continue; // Math does not ask it
+        long reversals = count_reversals(f, rounds ? strtol(rounds, NULL, 10) : 1);
+        if (reversals) print_error("%s %s: %ld reversals\n", f->name, f->constant ? f->constant : "", reversals);
+        all_are &= !reversals;
+    }
+    assert_true(all_are);
 }
 
 static void a_lane_gives_what_a_scalar_does(void **state) {
@@ -201,7 +240,7 @@ static void a_lane_gives_what_a_scalar_does(void **state) {
 // Whole powers that fit, with their logarithms and roots.
 static void exact_answers_are_exact(void **state) {
     (void)state;
-    static const function calls[] = {{"pow", 0, NULL, java_pow, NULL}, UNARY(log10, 0), UNARY(cbrt, 0)};
+    static const function calls[] = {{"pow", {0}, NULL, java_pow, NULL}, UNARY(log10, 0), UNARY(cbrt, 0)};
     for (ir_type type = IR_F32; type <= (ir_type)IR_F64; type++) {
         for (size_t call = 0; call < COUNT_OF(calls); call++) {
             static double expected[CASES];
@@ -231,14 +270,14 @@ static long double divided(long double x, long double y) {
 
 static void quick_forms_are_near(void **state) {
     (void)state;
-#define QUICK(name) {#name ".approximate", 0, name##l, NULL, NULL}
+#define QUICK(name) {#name ".approximate", {0}, name##l, NULL, NULL}
     static const function calls[] = {QUICK(sin),
                                      QUICK(cos),
                                      QUICK(exp),
                                      QUICK(log),
                                      QUICK(log2),
                                      QUICK(sqrt),
-                                     {"div.approximate", 0, NULL, divided, NULL}};
+                                     {"div.approximate", {0}, NULL, divided, NULL}};
     uint64_t random = 0;
     for (size_t i = 0; i < CASES; i++)
         for (int which = 0; which < 2; which++) set(inputs[which], IR_F32, i, 1.6 + (1.5 * uniform(&random)));
@@ -256,7 +295,8 @@ static void quick_forms_are_near(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(errors_are_as_stated), cmocka_unit_test(a_lane_gives_what_a_scalar_does),
-        cmocka_unit_test(exact_answers_are_exact), cmocka_unit_test(quick_forms_are_near)};
+        cmocka_unit_test(errors_are_as_stated), cmocka_unit_test(doubles_are_semi_monotonic),
+        cmocka_unit_test(a_lane_gives_what_a_scalar_does), cmocka_unit_test(exact_answers_are_exact),
+        cmocka_unit_test(quick_forms_are_near)};
     return choose_device() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

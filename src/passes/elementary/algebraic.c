@@ -3,6 +3,13 @@
 
 #include "passes/elementary/reals.h"
 
+static ir_node *sum_of_squares(const reals *m, ir_node *large, ir_node *small) {
+    if (!m->is_double) return fused(m, large, large, times(m, small, small));
+    pair first = exact_product(m, large, large), second = exact_product(m, small, small);
+    pair sum = exact_sum(m, first.high, second.high);
+    return plus(m, sum.high, plus(m, sum.low, plus(m, first.low, second.low)));
+}
+
 ir_node *formula_hypot(const reals *m, ir_node *x, ir_node *y) {
     ir_node *a = magnitude(m, x), *b = magnitude(m, y), *is_rising = less(m, a, b);
     ir_node *large = pick(m, is_rising, b, a), *small = pick(m, is_rising, a, b);
@@ -13,7 +20,7 @@ ir_node *formula_hypot(const reals *m, ir_node *x, ir_node *y) {
     ir_node *scale = pick(m, is_huge, down, pick(m, is_tiny, up, one));
     large = times(m, large, scale);
     small = times(m, small, scale);
-    ir_node *root = ir_unary(m->b, IR_SQRT, fused(m, large, large, times(m, small, small)));
+    ir_node *root = ir_unary(m->b, IR_SQRT, sum_of_squares(m, large, small));
     ir_node *is_infinite = ir_binary(m->b, IR_OR, equals(m, a, INFINITY), equals(m, b, INFINITY));
     return pick(m, is_infinite, number(m, INFINITY), times(m, root, pick(m, is_huge, up, pick(m, is_tiny, down, one))));
 }

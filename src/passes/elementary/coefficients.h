@@ -6,7 +6,7 @@
 // A minimax polynomial, lowest power first.
 typedef struct {
     uint32_t count;
-    double terms[22];
+    double terms[21];
 } series;
 
 // A number as the sum of three ever smaller ones, all positive.
@@ -72,52 +72,46 @@ static const series LOG_SERIES[2] = {
 // 2 atanh(x) = 2 x + x^3 (2/3 + x^2 P(x^2))
 static const series ATANH_SERIES[2] = {
     {3, {0x1.999ap-2, 0x1.245252p-2, 0x1.dfaaa6p-3}},
-    {8,
-     {0x1.9999999999995p-2, 0x1.2492492493061p-2, 0x1.c71c71c57b226p-3, 0x1.745d1834da19ep-3, 0x1.3b136209739fbp-3,
-      0x1.1120cf948fd1p-3, 0x1.de2f52a19fbb7p-4, 0x1.eb3370c98338ep-4}},
+    {9,
+     {0x1.999999999999ap-2, 0x1.249249249246ep-2, 0x1.c71c71c7228c9p-3, 0x1.745d174171b55p-3, 0x1.3b13b3167900ep-3,
+      0x1.1110934924194p-3, 0x1.e20bc3d8e7f6ep-4, 0x1.aae73759d6a48p-4, 0x1.c33ed312c935cp-4}},
 };
 // sin(x) = x + x^3 P(x^2)
 static const series SIN_SERIES[2] = {
     {3, {-0x1.55553ep-3, 0x1.1104a4p-7, -0x1.986bf2p-13}},
     {6,
-     {-0x1.555555555553bp-3, 0x1.111111110e3bbp-7, -0x1.a01a01998aa2p-13, 0x1.71de33567419fp-19, -0x1.ae5cc81150fc5p-26,
-      0x1.5d1eac2ffad7fp-33}},
+     {-0x1.5555555555548p-3, 0x1.111111110f6c8p-7, -0x1.a01a019bdbaf1p-13, 0x1.71de35492e0e3p-19,
+      -0x1.ae5e41e43d455p-26, 0x1.5d887b291df0bp-33}},
 };
 // cos(x) = 1 + x^2 P(x^2)
 static const series COS_SERIES[2] = {
     {4, {-0x1p-1, 0x1.555532p-5, -0x1.6c03fap-10, 0x1.9835f2p-16}},
     {7,
-     {-0x1p-1, 0x1.555555555551cp-5, -0x1.6c16c16c11489p-10, 0x1.a01a019833ca2p-16, -0x1.27e4f55855b44p-22,
-      0x1.1ee853cb34a3ap-29, -0x1.8ef16d727ea55p-37}},
+     {-0x1p-1, 0x1.5555555555538p-5, -0x1.6c16c16c139a6p-10, 0x1.a01a019b04159p-16, -0x1.27e4f7107b6c3p-22,
+      0x1.1ee95b94c1625p-29, -0x1.8f6cb9b942945p-37}},
 };
 // tan(x) = x + x^3 P(x^2)
 static const series TAN_SERIES[2] = {
     {7, {0x1.555572p-2, 0x1.1108dp-3, 0x1.bbac7p-5, 0x1.5487f2p-6, 0x1.8c024ep-7, -0x1.7a32cap-10, 0x1.4eb11ap-8}},
-    {15,
-     {0x1.5555555555595p-2, 0x1.111111110c72dp-3, 0x1.ba1ba1bddaf1cp-5, 0x1.664f47bde9d57p-6, 0x1.226e4d5ac8e8p-7,
-      0x1.d6d005b6e0c99p-9, 0x1.7dd7fcfd359d6p-10, 0x1.3353eb8f64f1ep-11, 0x1.0905826d7e517p-12, 0x1.03a39f7e8b67dp-14,
-      0x1.b5d44c42f2bf4p-14, -0x1.2586decfce006p-14, 0x1.5ea40e5afd261p-14, -0x1.54f33fa557a0ap-15,
-      0x1.bc7610844d37cp-17}},
+    {0},
 };
 // asin(x) = x + x^3 P(x^2)
 static const series ASIN_SERIES[2] = {
     {5, {0x1.5555c8p-3, 0x1.3301e4p-4, 0x1.747e4cp-5, 0x1.8c283ap-6, 0x1.596d26p-5}},
-    {12,
-     {0x1.555555555539p-3, 0x1.333333336e7c2p-4, 0x1.6db6db427cdc8p-5, 0x1.f1c72c3844b63p-6, 0x1.6e89f44f5c11ap-6,
-      0x1.1c6be0d57497bp-6, 0x1.c6fdd08087225p-7, 0x1.8ec2a23fa6f3cp-7, 0x1.abd2381518242p-8, 0x1.3ff2d2a3f5854p-6,
-      -0x1.09d06c8f57da8p-6, 0x1.056c884ec38b7p-5}},
+    {13,
+     {0x1.5555555555577p-3, 0x1.333333332e103p-4, 0x1.6db6db721418ap-5, 0x1.f1c71a946c1aap-6, 0x1.6e8bdeed0c867p-6,
+      0x1.1c49ef916a428p-6, 0x1.ca1f9e9d78facp-7, 0x1.7585092ea580fp-7, 0x1.613f25bd2a404p-7, 0x1.e5d0f44a6029p-9,
+      0x1.63a6e09f14329p-6, -0x1.580b66a8ed455p-6, 0x1.0b4adc4d7de4ap-5}},
 };
 // atan(x) = x + x^3 P(x^2)
 static const series ATAN_SERIES[2] = {
     {9,
      {-0x1.55553ep-2, 0x1.9991fep-3, -0x1.2421b4p-3, 0x1.c099fap-4, -0x1.583488p-4, 0x1.dac9ccp-5, -0x1.fed138p-6,
       0x1.65a638p-7, -0x1.d62fbap-10}},
-    {21, {-0x1.555555555554dp-2, 0x1.9999999998c28p-3, -0x1.2492492456ae4p-3,  0x1.c71c71b629afbp-4,
-          -0x1.745d15d03b621p-4, 0x1.3b139bcf05317p-4, -0x1.1110326b91409p-4,  0x1.e1d48736d33f7p-5,
-          -0x1.aeda52701b57bp-5, 0x1.84b45146eb53bp-5, -0x1.5f2425a42882p-5,   0x1.390458c1ff3a9p-5,
-          -0x1.0c94182a613b2p-5, 0x1.ac783f3a4f9eap-6, -0x1.30f9dcd846194p-6,  0x1.72dbd15b8d4ddp-7,
-          -0x1.6fd0ee645c24dp-8, 0x1.1a040a6631e74p-9, -0x1.36d9d1a51b03dp-11, 0x1.b3ad65bf72ec3p-14,
-          -0x1.2264818c5c261p-17}},
+    {13,
+     {-0x1.5555555555552p-2, 0x1.999999999902p-3, -0x1.249249245005p-3, 0x1.c71c71a9df2f3p-4, -0x1.745d13752dfedp-4,
+      0x1.3b135f0e1281dp-4, -0x1.110c5f5f3d9f4p-4, 0x1.e181ccc4cb47p-5, -0x1.ac6d470923ee2p-5, 0x1.77e911cbfedbbp-5,
+      -0x1.2ff19121d2f65p-5, 0x1.833423922d928p-6, -0x1.11b22dd48c1dbp-7}},
 };
 
 // The binary digits of 2 / pi, after one word of zeros.

@@ -37,8 +37,12 @@ static ir_node *scale(const reals *m, ir_node *p, whole n, ir_node *x) {
 // exp(x) * factor, which is 1 or 1/2.
 static ir_node *exp_times(const reals *m, ir_node *x, double factor) {
     reduction reduced = reduce(m, x);
-    ir_node *r = fused(m, reduced.n.value, negated(m, part(m, LN_2, 1)), reduced.head), *one = number(m, 1);
-    ir_node *p = fused(m, fused(m, polynomial(m, EXP_SERIES, r), r, one), r, one);
+    ir_node *second = negated(m, part(m, LN_2, 1)), *one = number(m, 1);
+    ir_node *r = fused(m, reduced.n.value, second, reduced.head), *rest = polynomial(m, EXP_SERIES, r), *p;
+    if (m->is_double) // this longer form is monotonic
+        p = plus(m, plus(m, reduced.head, fused(m, times(m, r, r), rest, times(m, reduced.n.value, second))), one);
+    else
+        p = fused(m, fused(m, rest, r, one), r, one);
     return scale(m, factor == 1 ? p : times(m, p, number(m, factor)), reduced.n, x);
 }
 
@@ -48,8 +52,14 @@ ir_node *formula_exp(const reals *m, ir_node *x) {
 
 // exp(r) - 1 - head, where r is the reduced argument plus `low`.
 static ir_node *tail(const reals *m, reduction reduced, ir_node *low) {
-    ir_node *rest = fused(m, reduced.n.value, negated(m, part(m, LN_2, 1)), low), *r = plus(m, reduced.head, rest);
-    return fused(m, times(m, r, r), polynomial(m, FINE_EXP_SERIES, r), rest);
+    ir_node *rest = fused(m, reduced.n.value, negated(m, part(m, LN_2, 1)), low);
+    pair r = exact_sum(m, reduced.head, rest);
+    ir_node *square = times(m, r.high, r.high);
+    if (!m->is_double) return fused(m, square, polynomial(m, FINE_EXP_SERIES, r.high), rest);
+    // The square's term goes in last, unrounded.
+    ir_node *small = fused(m, r.low, r.high, rest);
+    small = fused(m, times(m, square, r.high), polynomial_tail(m, FINE_EXP_SERIES, r.high), small);
+    return fused(m, times(m, r.high, number(m, 0.5)), r.high, small);
 }
 
 ir_node *fine_exp(const reals *m, pair x) {
@@ -62,7 +72,12 @@ ir_node *fine_exp(const reals *m, pair x) {
 static ir_node *usual_expm1(const reals *m, ir_node *x) {
     reduction reduced = reduce(m, x);
     ir_node *one = number(m, 1), *power = shifted(m, one, reduced.n.bits);
-    return fused(m, power, tail(m, reduced, number(m, 0)), fused(m, power, reduced.head, minus(m, power, one)));
+    ir_node *start = minus(m, power, one), *high = fused(m, power, reduced.head, start);
+    ir_node *rest = tail(m, reduced, number(m, 0));
+    if (!m->is_double) return fused(m, power, rest, high);
+    ir_node *lost =
+        plus(m, fused(m, power, reduced.head, minus(m, start, high)), minus(m, minus(m, power, start), one));
+    return plus(m, high, fused(m, power, rest, lost));
 }
 
 // `usual`, except beyond the usual limit, where exp(x) * factor is as good.
@@ -90,5 +105,12 @@ ir_node *formula_cosh(const reals *m, ir_node *x) {
 
 ir_node *formula_tanh(const reals *m, ir_node *x) {
     ir_node *size = at_most(m, magnitude(m, x), number(m, 22)), *t = usual_expm1(m, plus(m, size, size));
-    return flipped_by(m, over(m, t, plus(m, t, number(m, 2))), bits_of(m, x));
+    ir_node *two = number(m, 2), *half = number(m, 0.5);
+    pair bottom = exact_sum(m, two, t);
+    ir_node *ratio = over(m, t, bottom.high);
+    if (m->is_double) { // the sum's rounding matters only for a small t; 1 / (t + 2) is (1 - ratio) / 2
+        ir_node *lost = pick(m, less(m, t, two), bottom.low, number(m, 0));
+        ratio = fused(m, times(m, ratio, lost), fused(m, ratio, half, negated(m, half)), ratio);
+    }
+    return flipped_by(m, ratio, bits_of(m, x));
 }

@@ -1,6 +1,7 @@
 // log(x) = e ln 2 + log(1 + f), where x = 2^e (1 + f) and 1 + f is within a factor of sqrt(2) of 1; and powers.
 #include <math.h>
 
+#include "ir/fold.h"
 #include "passes/elementary/reals.h"
 
 typedef struct {
@@ -88,14 +89,22 @@ static pair pair_sum(const reals *m, pair large, pair small) {
     return (pair){sum.high, plus(m, sum.low, plus(m, large.low, small.low))};
 }
 
+// 2/3 + z P(z)
+static pair atanh_series(const reals *m, pair z) {
+    ir_node *high = part(m, TWO_THIRDS, 0), *low = part(m, TWO_THIRDS, 1);
+    if (!m->is_double) return exact_sum(m, high, fused(m, z.high, polynomial(m, ATANH_SERIES, z.high), low));
+    ir_node *first = number(m, ATANH_SERIES[1].terms[0]), *sum = fused(m, z.high, first, high);
+    low = plus(m, fused(m, z.high, first, minus(m, high, sum)), fused(m, z.low, first, low));
+    return exact_sum(m, sum, fused(m, times(m, z.high, z.high), polynomial_tail(m, ATANH_SERIES, z.high), low));
+}
+
 // A power multiplies the logarithm's error by up to 745, so this has a dozen bits more: log(1 + f) = 2 atanh(s).
 static pair fine_log(const reals *m, ir_node *x) {
     factors split = factor(m, x);
     ir_node *f = split.f, *inverse = over(m, number(m, 1), plus(m, f, number(m, 2))), *ratio = times(m, f, inverse);
     pair s = {ratio, times(m, fused(m, negated(m, ratio), f, fused(m, ratio, number(m, -2), f)), inverse)};
     pair square = pair_product(m, s, s), cube = pair_product(m, square, s);
-    ir_node *rest = fused(m, square.high, polynomial(m, ATANH_SERIES, square.high), part(m, TWO_THIRDS, 1));
-    pair tail = pair_product(m, cube, exact_sum(m, part(m, TWO_THIRDS, 0), rest));
+    pair tail = pair_product(m, cube, atanh_series(m, square));
     pair of_fraction = pair_sum(m, (pair){plus(m, s.high, s.high), plus(m, s.low, s.low)}, tail);
     pair of_exponent = exact_product(m, split.e, part(m, LN_2, 0));
     of_exponent.low = fused(m, split.e, part(m, LN_2, 1), of_exponent.low);
@@ -111,24 +120,47 @@ static ir_node *power_root(const reals *m, ir_node *x) {
     return pick(m, equals(m, x, -INFINITY), number(m, INFINITY), magnitude(m, ir_unary(m->b, IR_SQRT, x)));
 }
 
+// x^3 (1 + 3 error), for a small relative error of x.
+static ir_node *fine_cube(const reals *m, ir_node *x, ir_node *error) {
+    pair square = exact_product(m, x, x);
+    if (error) square.low = fused(m, times(m, error, number(m, 3)), square.high, square.low);
+    return fused(m, square.high, x, times(m, square.low, x));
+}
+
+static ir_node *third_power(const reals *m, ir_node *x) {
+    ir_node *plain = times(m, times(m, x, x), x);
+    if (!m->is_double || ir_is_widened_float(x)) return plain; // a float's square is exact in a double
+    return pick(m, less(m, magnitude(m, plain), number(m, INFINITY)), fine_cube(m, x, NULL), plain);
+}
+
 // The exponents that programs write out. Returns NULL for any other.
 static ir_node *common_power(const reals *m, ir_node *x, const ir_node *y) {
     ir_node *one = number(m, 1);
     if (y == one) return x;
     if (y == number(m, 2)) return times(m, x, x);
-    if (y == number(m, 3)) return times(m, times(m, x, x), x);
+    if (y == number(m, 3)) return third_power(m, x);
     if (y == number(m, -1)) return over(m, one, x);
     if (y == number(m, 0.5)) return power_root(m, x);
+    if (m->is_double) return NULL; // the rest round more than once
     if (y == number(m, 1.5)) return times(m, power_root(m, x), magnitude(m, x));
     if (y == number(m, -0.5)) return over(m, one, power_root(m, x));
     if (y == number(m, -1.5)) return over(m, over(m, one, magnitude(m, x)), power_root(m, x));
     return NULL;
 }
 
+// The rest of the common exponents, for an x of moderate size. Returns NULL for any other.
+static ir_node *fine_common_power(const reals *m, ir_node *x, const ir_node *y) {
+    if (y != number(m, 1.5) && y != number(m, -0.5) && y != number(m, -1.5)) return NULL;
+    ir_node *one = number(m, 1), *root = ir_unary(m->b, IR_SQRT, x);
+    ir_node *half_residue = times(m, root_residue(m, x, root), number(m, 0.5));
+    if (y == number(m, 1.5)) return fused(m, x, root, times(m, half_residue, root));
+    ir_node *inverse = over(m, one, root), *error = fused(m, negated(m, inverse), root, one);
+    error = fused(m, negated(m, half_residue), times(m, inverse, inverse), error);
+    return y == number(m, -0.5) ? fused(m, inverse, error, inverse) : fine_cube(m, inverse, error);
+}
+
 // Infinities and NaNs fall out of exp(y log x) as Java wants them: pow(1, infinity) is NaN.
-ir_node *formula_pow(const reals *m, ir_node *x, ir_node *y) {
-    ir_node *common = common_power(m, x, y);
-    if (common) return common;
+static ir_node *any_power(const reals *m, ir_node *x, ir_node *y) {
     pair logarithm = fine_log(m, magnitude(m, x)), product = exact_product(m, logarithm.high, y);
     ir_node *usual = fine_exp(m, (pair){product.high, fused(m, logarithm.low, y, product.low)});
     ir_node *is_negative = ir_with_int(m->b, IR_LT, bits_of(m, x), 0), *branch = begin_rare(m, is_negative);
@@ -137,4 +169,20 @@ ir_node *formula_pow(const reals *m, ir_node *x, ir_node *y) {
     ir_node *of_negative = pick(m, is_whole(m, y), of_whole, of_fraction);
     ir_node *power = end_rare(m, branch, is_negative, IR_LIST(of_negative), IR_LIST(usual)).at[0];
     return pick(m, equals(m, y, 0), number(m, 1), power);
+}
+
+ir_node *formula_pow(const reals *m, ir_node *x, ir_node *y) {
+    ir_node *common = common_power(m, x, y);
+    if (common) return common;
+    ir_node *usual = fine_common_power(m, x, y);
+    if (!usual) return any_power(m, x, y);
+    ir_node *size = magnitude(m, x);
+    ir_node *is_extreme = ir_binary(m->b, IR_OR, less(m, size, number(m, 0x1p-300)), less(m, number(m, 0x1p300), size));
+    if (y == number(m, 1.5)) { // zeros are common, as among distances
+        ir_node *is_zero = equals(m, x, 0);
+        usual = pick(m, is_zero, size, usual);
+        is_extreme = ir_binary(m->b, IR_XOR, is_extreme, is_zero);
+    }
+    ir_node *branch = begin_rare(m, is_extreme);
+    return end_rare(m, branch, is_extreme, IR_LIST(any_power(m, x, y)), IR_LIST(usual)).at[0];
 }

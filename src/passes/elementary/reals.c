@@ -36,13 +36,22 @@ static ir_node *horner(const reals *m, const series *p, uint32_t first, uint32_t
     return first + stride >= p->count ? term : fused(m, horner(m, p, first + stride, stride, x), x, term);
 }
 
-ir_node *polynomial(const reals *m, const series table[2], ir_node *x) {
+// The terms from `first` on, as a polynomial of their own.
+static ir_node *terms_from(const reals *m, const series *p, uint32_t first, ir_node *x) {
     enum { LONGEST_CHAIN = 7 };
-    const series *p = &table[m->is_double];
-    if (p->count <= LONGEST_CHAIN) return horner(m, p, 0, 1, x);
+    if (p->count - first <= LONGEST_CHAIN) return horner(m, p, first, 1, x);
     // Odd and even powers side by side halve the latency.
-    ir_node *square = times(m, x, x), *odd = horner(m, p, 1, 2, square), *even = horner(m, p, 2, 2, square);
-    return fused(m, fused(m, even, x, odd), x, number(m, p->terms[0]));
+    ir_node *square = times(m, x, x), *odd = horner(m, p, first + 1, 2, square),
+            *even = horner(m, p, first + 2, 2, square);
+    return fused(m, fused(m, even, x, odd), x, number(m, p->terms[first]));
+}
+
+ir_node *polynomial(const reals *m, const series table[2], ir_node *x) {
+    return terms_from(m, &table[m->is_double], 0, x);
+}
+
+ir_node *polynomial_tail(const reals *m, const series table[2], ir_node *x) {
+    return terms_from(m, &table[m->is_double], 1, x);
 }
 
 whole nearest_whole(const reals *m, ir_node *x, double factor) {

@@ -1,4 +1,7 @@
 // Shorthand for building formulas in one floating-point type, scalar or vector.
+//
+// A double formula must keep within the error that java.lang.Math specifies, mostly 1 ulp, so it carries the bits that
+// a float formula may drop.
 #pragma once
 
 #include "ir/builder.h"
@@ -69,6 +72,8 @@ ir_node *flipped_by(const reals *m, ir_node *x, ir_node *bits);
 ir_node *smallest_normal(const reals *m);
 ir_node *fraction_field(const reals *m, ir_node *bits);
 ir_node *polynomial(const reals *m, const series table[2], ir_node *x);
+// The same without the constant term, and divided by x.
+ir_node *polynomial_tail(const reals *m, const series table[2], ir_node *x);
 
 // A whole number, both as a float and in the low bits of an integer.
 typedef struct {
@@ -84,6 +89,10 @@ typedef struct {
 pair exact_product(const reals *m, ir_node *x, ir_node *y);
 // `large` must be 0, or have at least the exponent of `small`.
 pair exact_sum(const reals *m, ir_node *large, ir_node *small);
+// x - root^2, which is exact if `root` is the rounded square root.
+static inline ir_node *root_residue(const reals *m, ir_node *x, ir_node *root) {
+    return fused(m, negated(m, root), root, x);
+}
 
 // Code between these two runs only if some lane meets `condition`, and only such lanes take its `rare` values.
 ir_node *begin_rare(const reals *m, ir_node *condition);

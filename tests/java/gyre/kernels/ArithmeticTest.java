@@ -184,6 +184,11 @@ class ArithmeticTest {
         return cases.keySet().stream().map(name -> dynamicTest(name, cases.get(name)::run));
     }
 
+    @Test
+    void functionsOfConstantsAreAsExact() {
+        onDoubles((x, y) -> x < y ? Math.cbrt(3375) : Math.cbrt(27_000) + Math.log10(1e15));
+    }
+
     private static Runnable both(DoubleBinaryOperator wide, Elementwise.FloatBinaryOperator narrow) {
         return () -> {
             onDoubles(DOUBLE_ERROR, wide);
