@@ -17,6 +17,7 @@ enum {
 };
 
 #define SUBSTITUTES_CLASS "gyre/internal/Substitutes"
+#define STRICT_MATH_CLASS "java/lang/StrictMath"
 #define STORAGE_CLASS "gyre/internal/Storage"
 
 typedef struct evaluator evaluator;
@@ -200,6 +201,8 @@ value dispatch(evaluator *e, value subject, dispatcher how);
 // instructions.c
 value pop(evaluator *e, char letter);
 void push(evaluator *e, value x);
+// An operation on operands of one type, marked `strict` if it is on floats and belongs to StrictMath.
+ir_node *operate(evaluator *e, const java_method *method, ir_op op, ir_nodes operands);
 void execute(evaluator *e, const instruction *at);
 // Whether the branch that ends the block is taken. `compared` is the lcmp or the like just before it, if any.
 ir_node *branch_condition(evaluator *e, const instruction *branch, const instruction *compared);

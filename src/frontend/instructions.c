@@ -42,6 +42,15 @@ static void shuffle(evaluator *e, const instruction *at) {
     for (const char *next = orders[at->op - OP_DUP]; *next; next++) push_entry(e, taken[*next - '0']);
 }
 
+ir_node *operate(evaluator *e, const java_method *method, ir_op op, ir_nodes operands) {
+    ir_node model = {.op = op, .type = operands.at[0]->type, .args = operands};
+    const java_class *owner = method->owner;
+    if (ir_is_float(model.type) && owner->is_trusted &&
+        (!strcmp(owner->name, STRICT_MATH_CLASS) || is_in_package(owner->name, "java/lang/FdLibm")))
+        model.flags = IR_STRICT;
+    return ir_emit(&e->b, &model);
+}
+
 static ir_node *arithmetic(evaluator *e, const instruction *at) {
     static const ir_op numeric[] = {IR_ADD, IR_SUB, IR_MUL, IR_DIV, IR_REM, IR_NEG};
     static const ir_op bitwise[] = {IR_SHL, IR_SHR, IR_USHR, IR_AND, IR_OR, IR_XOR};
@@ -54,7 +63,7 @@ static ir_node *arithmetic(evaluator *e, const instruction *at) {
     ir_node *x = pop(e, at->letter).node;
     if ((op == IR_DIV || op == IR_REM) && !ir_is_float(type))
         check_that(e, ir_with_int(b, IR_NE, y, 0), "java.lang.ArithmeticException: / by zero", NULL, NULL);
-    return ir_binary(b, op, x, y);
+    return operate(e, e->frame->method, op, IR_LIST(x, y));
 }
 
 static bool follows_read_of_half_bits(const evaluator *e, const instruction *at) {

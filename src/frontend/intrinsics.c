@@ -11,7 +11,9 @@ static ir_type result_type(const intrinsic_call *c) {
 static value operation(evaluator *e, const intrinsic_call *c) {
     ir_nodes operands = {0};
     for (uint32_t i = 0; i < c->count; i++) vec_push(e->memory, &operands, c->arguments[i].node);
-    ir_node *result = ir_make(&e->b, (ir_op)c->detail, c->arguments[0].node->type, operands);
+    // StrictMath's own code calls Math.sqrt.
+    bool is_strict = !strcmp(c->method->owner->name, STRICT_MATH_CLASS);
+    ir_node *result = operate(e, is_strict || !e->frame ? c->method : e->frame->method, (ir_op)c->detail, operands);
     return primitive(ir_cast(&e->b, IR_CONVERT, result_type(c), result));
 }
 
@@ -301,7 +303,7 @@ static const struct {
     {STORAGE_CLASS, STORAGE},
     {"gyre/internal/Intrinsics", MATH},
     {"java/lang/Math", MATH},
-    {"java/lang/StrictMath", MATH},
+    {STRICT_MATH_CLASS, MATH},
     {"java/lang/Object", (const intrinsic[]){{"getClass", get_class, 0, NULL}, {"clone", clone_object, 0, NULL}, END}},
     {"java/lang/Class",
      (const intrinsic[]){{"getSuperclass", get_superclass, 0, NULL}, {"isInstance", test_instance, 0, NULL}, END}},
@@ -324,12 +326,24 @@ static bool constructs_jdk_exception(evaluator *e, const java_method *method) {
            is_subclass(e, method->owner, find_class(e, NULL, "java/lang/Throwable"));
 }
 
+// Our elementary functions are not StrictMath's bit for bit, so the JDK's own code is compiled, where that is Java.
+static bool needs_jdks_code(evaluator *e, const intrinsic *entry, const java_method *method) {
+    if (entry->run != operation || !(ir_ops[entry->detail].traits & IR_OP_APPROXIMATES) ||
+        strcmp(method->owner->name, STRICT_MATH_CLASS) != 0)
+        return false;
+    if (!method->code)
+        refuse(e, "Call Math instead, or run on Java 21 or later", "calls %s, which is native in this JDK",
+               method_title(e, method));
+    return true;
+}
+
 bool call_intrinsic(evaluator *e, java_method *method, values arguments, value *result) {
     const intrinsic *entry = boxed_letter(method->owner) ? NUMBERS : NULL;
     for (size_t i = 0; !entry && i < COUNT_OF(CLASSES); i++)
         if (!strcmp(CLASSES[i].class_name, method->owner->name)) entry = CLASSES[i].methods;
     for (; entry && entry->name; entry++) {
         if (!matches(entry, method)) continue;
+        if (needs_jdks_code(e, entry, method)) return false;
         *result = entry->run(e, &(intrinsic_call){method, arguments.at, arguments.count, entry->detail});
         return true;
     }

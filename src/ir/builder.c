@@ -159,13 +159,13 @@ ir_node *ir_splat(ir_builder *b, ir_node *x, unsigned lanes) {
 ir_node *ir_load(ir_builder *b, ir_type type, ir_node *pointer, ir_node *index, ir_node *mask, unsigned flags) {
     ir_nodes args = IR_LIST(pointer, index, mask);
     args.count -= !mask;
-    return ir_emit(b, &(ir_node){.op = IR_LOAD, .type = type, .flags = (uint16_t)flags, .args = args});
+    return ir_emit(b, &(ir_node){.op = IR_LOAD, .type = type, .flags = flags, .args = args});
 }
 
 void ir_store(ir_builder *b, ir_node *pointer, ir_node *index, ir_node *value, ir_node *mask, unsigned flags) {
     ir_nodes args = IR_LIST(pointer, index, value, mask);
     args.count -= !mask;
-    ir_emit(b, &(ir_node){.op = IR_STORE, .flags = (uint16_t)flags, .args = args});
+    ir_emit(b, &(ir_node){.op = IR_STORE, .flags = flags, .args = args});
 }
 
 ir_node *ir_allocate(ir_builder *b, ir_op op, uint64_t bytes) {

@@ -23,7 +23,7 @@ ir_node *to_i32(ir_builder *b, ir_node *x) {
     return ir_cast(b, IR_CONVERT, IR_I32, x);
 }
 
-static ir_node *flagged(ir_builder *b, ir_op op, uint16_t flags, ir_node *x, ir_node *y) {
+static ir_node *flagged(ir_builder *b, ir_op op, uint32_t flags, ir_node *x, ir_node *y) {
     return ir_emit(b, &(ir_node){.op = op, .type = x->type, .flags = flags, .args = IR_LIST(x, y)});
 }
 

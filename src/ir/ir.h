@@ -77,7 +77,8 @@ enum {
     IR_UNLIKELY = 1 << 6,    // if: the condition hardly ever holds
     IR_REDUCES = 1 << 7,     // param: a buffer marked @Reduce
     IR_VOLATILE = 1 << 8,    // store: others store there too, so it may not be made where it was not asked for
-    IR_FLAG_COUNT = 9,
+    IR_STRICT = 1 << 9,      // floats: part of StrictMath, so rounded as written in every maths mode
+    IR_FLAG_COUNT = 10,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches
@@ -99,7 +100,7 @@ typedef VEC(ir_node *) ir_nodes;
 struct ir_node {
     ir_op op;
     ir_type type; // IR_VOID for statements and structured nodes, whose values are their `results`
-    uint16_t flags;
+    uint32_t flags;
     uint32_t id; // unique in the function, growing with time: the index for side tables
     uint64_t imm;
     ir_nodes args;

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     const char *name;
     ir_type type;
-    uint16_t flags;
+    uint32_t flags;
 } definition;
 typedef VEC(definition) definitions;
 
@@ -77,14 +77,14 @@ static ir_op operation(parser *p) {
     fail(p, "an operation");
 }
 
-static uint16_t flags(parser *p) {
-    uint16_t all = 0;
+static uint32_t flags(parser *p) {
+    uint32_t all = 0;
     while (accept(p, ".")) {
         const char *name = word(p);
         unsigned bit = 0;
         while (bit < IR_FLAG_COUNT && strcmp(name, ir_flag_names[bit]) != 0) bit++;
         if (bit == IR_FLAG_COUNT) fail(p, "a flag");
-        all |= (uint16_t)(1U << bit);
+        all |= 1U << bit;
     }
     return all;
 }

@@ -6,8 +6,8 @@
 #include "ir/fold.h"
 #include "ir/text.h"
 
-const char *const ir_flag_names[IR_FLAG_COUNT] = {"no_wrap",   "safe",     "approximate", "aligned", "read_only",
-                                                  "streaming", "unlikely", "reduces",     "volatile"};
+const char *const ir_flag_names[IR_FLAG_COUNT] = {"no_wrap",   "safe",     "approximate", "aligned",  "read_only",
+                                                  "streaming", "unlikely", "reduces",     "volatile", "strict"};
 
 typedef struct {
     text out;

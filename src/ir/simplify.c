@@ -155,7 +155,8 @@ static ir_node *conversion(ir_builder *b, ir_type to, ir_node *x) {
         if (lost_nothing && (x->op == IR_CONVERT || source->type == to)) return ir_cast(b, IR_CONVERT, to, source);
         return NULL;
     }
-    bool to_float = ir_scalar(to) == IR_F32 && ir_scalar(x->type) == IR_F64 && narrows_to_float(x);
+    bool to_float =
+        ir_scalar(to) == IR_F32 && ir_scalar(x->type) == IR_F64 && !(x->flags & IR_STRICT) && narrows_to_float(x);
     bool to_int = ir_scalar(to) == IR_I32 && ir_scalar(x->type) == IR_I64 && x->args.count && narrows_to_int(x, 4);
     if (!to_float && !to_int) return NULL;
     ir_node *first = ir_cast(b, IR_CONVERT, to, ir_arg(x, 0));

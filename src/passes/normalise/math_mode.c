@@ -22,7 +22,7 @@ static const ir_region *innermost_loop(const ir_region *region) {
 
 static bool may_fuse(const relaxer *x, const ir_node *sum, uint32_t side) {
     const ir_node *product = ir_arg(sum, side);
-    if (product->op != IR_MUL) return false;
+    if (product->op != IR_MUL || (product->flags & IR_STRICT)) return false;
     if (x->base.c->options->math != IR_MATH_DEFAULT) return true;
     // A product that is seen elsewhere, or by many trips, must keep the one value that Java gives it.
     return ir_table_get(&x->is_carried, sum) && x->uses[product->id] == 1 &&
@@ -50,7 +50,7 @@ static ir_node *estimated(ir_rewriter *r, const ir_node *node) {
 
 static bool relax(ir_rewriter *r, ir_node *node) {
     const compilation *c = pass_compilation(r);
-    if (!ir_is_float(node->type)) return false;
+    if (!ir_is_float(node->type) || (node->flags & IR_STRICT)) return false;
     ir_node *relaxed = NULL;
     bool has_quick_form = node->op == IR_DIV || node->op == IR_SQRT || ir_has_trait(node, IR_OP_APPROXIMATES);
     if ((node->op == IR_ADD || node->op == IR_SUB) && c->target->has_fma)

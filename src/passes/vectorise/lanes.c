@@ -45,14 +45,14 @@ static ir_node *widened_pure(widener *w, ir_node *node) {
     model.args = ir_mapped_list(r, node->args);
     // What holds of the iterations that run need not hold of idle lanes.
     if (w->mask && !is_uniform(&w->along, node) && !(stays_scalar(w, node) && w->mask == w->leading_lanes))
-        model.flags &= (uint16_t)~IR_NO_WRAP;
+        model.flags &= ~(uint32_t)IR_NO_WRAP;
     if (stays_scalar(w, node)) return ir_emit(r->b, &model);
     ir_node *division = widened_division(w, node);
     if (division) return division;
     model.type = ir_vector(node->type, w->lanes);
     for (uint32_t i = node->op == IR_SELECT && is_uniform(&w->along, ir_arg(node, 0)); i < node->args.count; i++)
         model.args.at[i] = vector_of(w, ir_arg(node, i));
-    if ((model.flags & IR_SAFE) && ir_arg(node, 1)->op != IR_CONST) model.flags &= (uint16_t)~IR_SAFE;
+    if ((model.flags & IR_SAFE) && ir_arg(node, 1)->op != IR_CONST) model.flags &= ~(uint32_t)IR_SAFE;
     return ir_emit(r->b, &model);
 }
 

@@ -114,7 +114,7 @@ static void widen_slice(widener *w, ir_node *value, const ir_region *body) {
     if (!ir_is_inside(value, body) || value->op == IR_ARG) return;
     ir_each_node (argument, value->args) widen_slice(w, argument, body);
     ir_node unflagged = *value;
-    unflagged.flags &= (uint16_t)~IR_NO_WRAP;
+    unflagged.flags &= ~(uint32_t)IR_NO_WRAP;
     ir_rewrite_node(&w->base.r, &unflagged);
 }
 
