@@ -10,6 +10,7 @@ enum { COMPARED_BYTES = 16 << 10 };
 static bool computes_alike(const ir_region *region, ir_math_mode math) {
     ir_each_node (node, region->nodes) {
         bool may_fuse = node->op == IR_MUL && math != IR_MATH_EXACT;
+        if (node->op == IR_FROM_HALF) return false; // it may stand for a cast that the JVM does on the bits
         if (ir_has_trait(node, IR_OP_APPROXIMATES) || (ir_is_float(node->type) && (may_fuse || math == IR_MATH_FAST)))
             return false;
         for (int i = 0; i < 2 && node->regions[i]; i++)
