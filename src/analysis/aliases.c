@@ -33,12 +33,11 @@ bool region_touches(const ir_function *function, const ir_region *region, const 
     return false;
 }
 
-bool keeps_to_its_element(const ir_function *function, ir_nodes all, const ir_node *store) {
-    ir_each_node (other, all) {
-        if (!is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
-        if (!is_same_element(other, store)) return false;
-    }
-    return true;
+bool are_apart(const ir_node *access, const ir_node *other) {
+    int64_t offset, other_offset;
+    return ir_arg(access, 0) == ir_arg(other, 0) && accessed_type(access) == accessed_type(other) &&
+           without_offset(ir_arg(access, 1), &offset) == without_offset(ir_arg(other, 1), &other_offset) &&
+           offset != other_offset;
 }
 
 ir_node *without_offset(ir_node *index, int64_t *offset) {

@@ -4,6 +4,7 @@
 
 #include "analysis/loop_ends.h"
 #include "ir/idioms.h"
+#include "ir/queries.h"
 #include "ir/simplify.h"
 
 enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
@@ -63,10 +64,10 @@ static interval_context *context_of(interval_finder *f, const ir_region *region)
         ir_table_set(f->b->memory, &f->contexts, owner, (void *)known);
         known[0] =
             region == f->kernel ? with_fact(f, (interval_context){.op = IR_YIELD}) : context_of(f, owner->region);
-        if (owner->op == IR_FOR)
-            known[0] = with_fact(
-                f,
-                (interval_context){.outer = known[0], .op = IR_LT, .x = region->params.at[0], .y = ir_arg(owner, 1)});
+        ir_each_node (index, region->params)
+            if (loop_below(index))
+                known[0] = with_fact(
+                    f, (interval_context){.outer = known[0], .op = IR_LT, .x = index, .y = loop_below(index)});
         for (int arm = 1; owner->op == IR_IF && arm >= 0; arm--)
             known[arm] = assuming(f, known[0], ir_arg(owner, 0), !arm, DEEPEST_CONDITION);
     }
@@ -271,9 +272,10 @@ static interval of_region_param(interval_finder *f, interval_context *context, i
         interval units = interval_of(f, context, ir_arg(owner, 0));
         return resting_on(f, ir_i64(f->b, position), plus(f, units.high, (int64_t)position - 1), units, units);
     }
-    interval from =
-        owner->op == IR_FOR ? interval_of(f, context, ir_arg(owner, 0)) : (interval){.low = ir_i64(f->b, 0)};
-    interval below = interval_of(f, context, ir_arg(owner, owner->op == IR_FOR ? 1 : position % 6));
+    bool is_loop_index = owner->op != IR_GROUPS;
+    interval from = is_loop_index && loop_from(param) ? interval_of(f, context, loop_from(param))
+                                                      : (interval){.low = ir_i64(f->b, 0)};
+    interval below = interval_of(f, context, is_loop_index ? loop_below(param) : ir_arg(owner, position % 6));
     if (owner->op == IR_GROUPS && position >= 6)
         below = product(f, below, interval_of(f, context, ir_arg(owner, position - 3)));
     return resting_on(f, from.low, plus(f, below.high, -1), from, below);
@@ -308,6 +310,7 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
     interval bounds = of_arithmetic(f, value, interval_of(f, context, x), interval_of(f, context, y));
     if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LT, y, x))
         bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 1);
+    if (value->op == IR_SUB && bounds.low && loop_below(x) && loop_from(x) == y) bounds.low = ir_i64(f->b, 0);
     return bounds;
 }
 

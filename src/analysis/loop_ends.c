@@ -4,9 +4,7 @@
 
 // How often a loop goes round, if `trip` counts its rounds from 0.
 static const ir_node *count_of(const ir_node *trip) {
-    const ir_node *loop = trip->op == IR_ARG ? trip->region->owner : NULL;
-    if (loop && loop->op == IR_PARALLEL) return ir_arg(loop, (uint32_t)trip->imm);
-    return loop && loop->op == IR_FOR && !trip->imm && ir_is_int(ir_arg(loop, 0), 0) ? ir_arg(loop, 1) : NULL;
+    return loop_below(trip) && (!loop_from(trip) || ir_is_int(loop_from(trip), 0)) ? loop_below(trip) : NULL;
 }
 
 // The `length` of `(length - 1) / step + 1`, or NULL.

@@ -1,4 +1,5 @@
-// The front end counts a loop's trips from 0, and makes Java's index `start + trip * step`. This finds its ends again.
+// The front end counts a strided loop's trips from 0, and makes Java's index `start + trip * step`. This finds its ends
+// again.
 #pragma once
 
 #include "ir/ir.h"

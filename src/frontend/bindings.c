@@ -8,7 +8,7 @@ uint64_t grid_value(const task_grid *grid, uint32_t word) {
     return word >= GRID_LOCAL || !grid->local[side] ? grid->local[side] : grid->global[side] / grid->local[side];
 }
 
-static bool share_memory(const binding *x, const binding *y) {
+bool bindings_overlap(const binding *x, const binding *y) {
     uintptr_t x_start = (uintptr_t)x->address, y_start = (uintptr_t)y->address;
     return x->kind == BINDING_STORAGE && y->kind == BINDING_STORAGE && x_start < y_start + y->bytes &&
            y_start < x_start + x->bytes;
@@ -17,7 +17,7 @@ static bool share_memory(const binding *x, const binding *y) {
 bool buffers_overlap(const evaluator *e) {
     vec_each (in, &e->facts->parameters)
         for (input *const *earlier = e->facts->parameters.at; earlier != in; earlier++)
-            if (share_memory(&(*earlier)->binding, &(*in)->binding)) return true;
+            if (bindings_overlap(&(*earlier)->binding, &(*in)->binding)) return true;
     return false;
 }
 
@@ -39,7 +39,7 @@ void publish_bindings(evaluator *e, translation *out) {
     ir_nodes all = ir_all_nodes(e->memory, out->function->body);
     ir_each_node (node, all)
         ir_each_node (argument, node->args) is_used[argument->id] = true;
-    out->bindings = arena_new(e->memory, binding, e->facts->parameters.count);
+    out->bindings = arena_new(e->memory, binding, 2 * (size_t)e->facts->parameters.count);
     out->function->params.count = 0;
     vec_each (in, &e->facts->parameters)
         if (is_used[(*in)->node->id]) publish(e, *in, out);
@@ -61,10 +61,13 @@ bool translation_refresh(translation *self, const task_grid *grid, bool *is_stal
             now.bits = grid_value(grid, in->grid_word);
         else if (!machine->read_field(machine, &in->field, &now, failure))
             return false;
-        if (in->is_pinned)
+        if (in->is_pinned) {
             *is_stale |= now.bits != in->binding.bits;
-        else
-            in->published->bits = now.bits;
+            continue;
+        }
+        binding *scalar = in->published;
+        scalar->bits = now.bits;
+        *is_stale |= scalar->is_assumed && ((int64_t)now.bits < scalar->lowest || (int64_t)now.bits > scalar->highest);
     }
     vec_each (seen, &facts->watched)
         *is_stale |= class_redefinitions(facts->classes, seen->type) != seen->file->redefinitions;

@@ -5,6 +5,9 @@
 
 enum { LOCAL_VARIABLE_TARGET = 0x40, DEEPEST_ANNOTATION = 32 };
 
+static const char PARALLEL_ANNOTATION[] = "Luk/ac/manchester/tornado/api/annotations/Parallel;";
+static const char REDUCE_ANNOTATION[] = "Luk/ac/manchester/tornado/api/annotations/Reduce;";
+
 typedef struct {
     arena *memory;
     class_file *file;
@@ -202,11 +205,14 @@ static void read_type_annotation(const parser *p, byte_reader *in, java_method *
     if (target >= COUNT_OF(target_bytes)) class_file_reject(p->memory, "a type annotation has an unknown target");
     byte_reader ranges = take(in, target_bytes[target] ? target_bytes[target] : 6U * read_short(in));
     take(in, 2 * (size_t)read_number(in, 1));
-    if (strcmp(read_annotation(p, in, 0), "Luk/ac/manchester/tornado/api/annotations/Parallel;") != 0) return;
-    while (target == 0 && ranges.left) {
+    const char *type = read_annotation(p, in, 0);
+    local_ranges *marked = !strcmp(type, PARALLEL_ANNOTATION) ? &method->parallel_variables
+                           : !strcmp(type, REDUCE_ANNOTATION) ? &method->reduced_variables
+                                                              : NULL;
+    while (marked && target == 0 && ranges.left) {
         local_range range = read_range(&ranges);
         range.local = read_short(&ranges);
-        vec_push(p->memory, &method->parallel_variables, range);
+        vec_push(p->memory, marked, range);
     }
 }
 
@@ -254,7 +260,7 @@ static void read_method_attribute(parser *p, const char *name, byte_reader *in, 
     uint32_t parameters = read_number(in, 1);
     for (uint32_t i = 0; i < parameters; i++)
         for (uint32_t count = read_short(in); count; count--)
-            if (!strcmp(read_annotation(p, in, 0), "Luk/ac/manchester/tornado/api/annotations/Reduce;"))
+            if (!strcmp(read_annotation(p, in, 0), REDUCE_ANNOTATION))
                 vec_push(p->memory, &method->reduced_parameters, i);
 }
 

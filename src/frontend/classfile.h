@@ -92,7 +92,7 @@ typedef struct {
     bool is_outdated; // the JVM runs other code
     VEC(exception_range) handlers;
     VEC(line_start) lines;
-    local_ranges names, parallel_variables;
+    local_ranges names, parallel_variables, reduced_variables;
     VEC(uint32_t) reduced_parameters;
     const struct method_flow *_Atomic flow;
 } java_method;

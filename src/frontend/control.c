@@ -260,6 +260,16 @@ static shape *loop_shape(evaluator *e, const flow_block *header, const edge *ent
     return s;
 }
 
+static void mark_reduced_variables(evaluator *e, const flow_block *header, const ir_region *body) {
+    vec_each (variable, &e->frame->method->reduced_variables) {
+        if (variable->local >= e->frame->method->max_locals || header->first->pc < variable->start ||
+            header->first->pc >= variable->end)
+            continue;
+        ir_node *carried = e->frame->slots.at[variable->local].node;
+        if (carried && carried->region == body) carried->flags |= IR_REDUCES;
+    }
+}
+
 // Evaluates the body once. False if the shape turned out not to cover the next iteration.
 static bool attempt_loop(evaluator *e, const flow_block *header, shape *s, const edge *entry) {
     shape_absorb(s, entry, 1);
@@ -268,6 +278,7 @@ static bool attempt_loop(evaluator *e, const flow_block *header, shape *s, const
     push_label(e, header)->node = cycle;
     e->opened_labels++;
     e->frame->slots = shape_enter(s, cycle->regions[0]->params);
+    mark_reduced_variables(e, header, cycle->regions[0]);
     ir_region *home = e->home;
     cycle->imm = header->is_parallel;
     if (header->is_parallel) e->home = cycle->regions[0];

@@ -4,6 +4,7 @@
 //
 // The header's invariant part runs once, before; the rest is pure, and is copied into the body and after it.
 #include "frontend/structure.h"
+#include "ir/queries.h"
 #include "ir/rewrite.h"
 
 typedef struct {
@@ -37,13 +38,15 @@ static bool is_invariant(const counted_loop *c, const ir_node *value, int depth)
     return true;
 }
 
-static bool may_change(const counter_finder *f, const counted_loop *c, const ir_node *pointer) {
-    if (c->is_parallel) return false;
+// A marked loop's bound is taken to stay, unless the loop plainly assigns it.
+static bool may_change(const counter_finder *f, const counted_loop *c, const ir_node *load) {
+    const ir_node *pointer = ir_arg(load, 0);
     ir_nodes all = ir_all_nodes(f->function->memory, c->region);
     ir_each_node (node, all) {
         if (!ir_has_trait(node, IR_OP_WRITES)) continue;
-        if (node->op == IR_BARRIER || f->function->buffers_overlap || ir_arg(node, 0) == pointer ||
-            !ir_is_whole_buffer(pointer) || !ir_is_whole_buffer(ir_arg(node, 0)))
+        if (c->is_parallel ? ir_arg(node, 0) == pointer && is_same_value(ir_arg(node, 1), ir_arg(load, 1))
+                           : node->op == IR_BARRIER || f->function->buffers_overlap || ir_arg(node, 0) == pointer ||
+                                 !ir_is_whole_buffer(pointer) || !ir_is_whole_buffer(ir_arg(node, 0)))
             return true;
     }
     return false;
@@ -51,7 +54,7 @@ static bool may_change(const counter_finder *f, const counted_loop *c, const ir_
 
 // Whether a node of the header, or one inside that, does the same on every turn.
 static bool repeats_itself(const counter_finder *f, const counted_loop *c, const ir_node *node) {
-    if (node->op == IR_LOAD ? may_change(f, c, ir_arg(node, 0))
+    if (node->op == IR_LOAD ? may_change(f, c, node)
                             : node->op != IR_GUARD && !ir_has_trait(node, IR_OP_PURE | IR_OP_STRUCTURED | IR_OP_ENDS))
         return false;
     ir_each_node (argument, node->args)
@@ -107,28 +110,6 @@ static bool find_counter(counted_loop *c, const ir_node *test, uint32_t side) {
     return step != 0 && step > INT32_MIN && c->ascends == (step > 0);
 }
 
-// Whether some iterations store to one place in an array that the kernel made before the loop. On the JVM that is a
-// harmless way to reuse a temporary, so it must not become a race.
-static bool reuses_array(const counter_finder *f, const counted_loop *c) {
-    ir_table follows_counter = {0};
-    ir_table_set(f->function->memory, &follows_counter, c->index, c->index);
-    ir_nodes all = ir_all_nodes(f->function->memory, c->region);
-    ir_each_node (node, all) {
-        if (node->op == IR_STORE && ir_has_trait(ir_arg(node, 0), IR_OP_ALLOCATES) &&
-            !ir_is_inside(ir_arg(node, 0), c->region) && !ir_table_get(&follows_counter, ir_arg(node, 1)))
-            return true;
-        bool follows = node->op == IR_ATOMIC || node->op == IR_COMPARE_SWAP;
-        ir_each_node (argument, node->args) follows |= ir_table_get(&follows_counter, argument) != NULL;
-        ir_each_node (result, node->results) ir_table_set(f->function->memory, &follows_counter, result, result);
-        if (!follows) continue;
-        ir_table_set(f->function->memory, &follows_counter, node, node);
-        if (node->regions[0])
-            ir_each_node (param, node->regions[0]->params)
-                ir_table_set(f->function->memory, &follows_counter, param, param);
-    }
-    return false;
-}
-
 // NULL if the loop counts; otherwise why not.
 static const char *recognise(const counter_finder *f, counted_loop *c) {
     ir_node *test = ir_arg(ir_terminator(c->region), 0);
@@ -138,7 +119,6 @@ static const char *recognise(const counter_finder *f, counted_loop *c) {
     bool compares = test->op == IR_LT || test->op == IR_LE || test->op == IR_NE;
     if (!compares || !split_header(f, c) || (!find_counter(c, test, 0) && !find_counter(c, test, 1)))
         return "its variable does not go by a fixed step to a fixed bound";
-    if (c->is_parallel && reuses_array(f, c)) return "its iterations reuse an array that was made before it";
     return NULL;
 }
 
@@ -182,13 +162,10 @@ static void count_turns(ir_rewriter *r, const counted_loop *c, progression *p) {
     p->stays_in_range = fits;
     if (!c->is_parallel) return;
     ir_guard(b, ir_binary(b, IR_OR, is_skipped, ir_binary(b, IR_LT, zero, stride)), OVERFLOWS, NULL, NULL);
-    if (type == IR_I32 && ir_is_int(step, 1) && start->op == IR_CONST && (int64_t)start->imm >= 0) {
-        ir_node *below = ir_with_int(b, IR_ADD, bound, !c->is_strict);
-        p->count = start->imm ? ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, start), start) : below;
-    } else if (type == IR_I64 || stride->op != IR_CONST || stride->imm == 1) {
+    bool may_be_long = type == IR_I64 || stride->op != IR_CONST || stride->imm == 1;
+    if (may_be_long && !(type == IR_I32 && ir_is_int(step, 1) && start->op == IR_CONST && (int64_t)start->imm >= 0))
         ir_guard(b, ir_binary(b, IR_OR, is_skipped, ir_with_int(b, IR_ULT, steps, INT32_MAX)),
                  "java.lang.ArithmeticException: this @Parallel loop has more than 2147483647 iterations", NULL, NULL);
-    }
 }
 
 // Copies the header's varying part and one arm, with the loop's variables as mapped. Returns what the loop yields.
@@ -204,52 +181,61 @@ static void set_counter(ir_rewriter *r, const counted_loop *c, const progression
     ir_map(r, c->index, ir_binary(r->b, IR_ADD, p->start, offset));
 }
 
-// An iteration may use no variable but its counter; nor may the code after the loop.
-static void check_independence(const counter_finder *f, const counted_loop *c) {
-    ir_nodes all = ir_all_nodes(f->function->memory, c->region);
-    ir_each_node (node, all)
-        ir_each_node (argument, node->args)
-            if (argument->op == IR_ARG && argument->region == c->region && argument != c->index)
-                refuse_carried(f->function->memory, c->loop->site, argument->text);
+// What a carried integer grows by on each turn, if that is always the same; otherwise NULL.
+static ir_node *fixed_increment(const counted_loop *c, ir_node *param) {
+    counted_loop other = *c;
+    other.index = param;
+    return param != c->index && find_step(&other) && !other.subtracts ? other.step : NULL;
 }
 
-static void build_parallel(ir_rewriter *r, const counted_loop *c, const progression *p) {
-    ir_builder *b = r->b;
-    ir_node *parallel = ir_open(b, IR_PARALLEL, IR_LIST(ir_cast(b, IR_CONVERT, IR_I32, p->count)));
-    ir_region_param(parallel, 0)->text = c->index->text;
-    set_counter(r, c, p, ir_region_param(parallel, 0));
-    copy_turn(r, c, 0);
-    ir_close(b, parallel);
-    set_counter(r, c, p, ir_with_int(b, IR_MAX, p->count, 0));
+// Further counters, such as a position that `p++` moves, follow from the number of turns, and so are not carried.
+static void set_other_counters(ir_rewriter *r, const counted_loop *c, ir_nodes increments, ir_node *turns) {
+    ir_each_node (param, c->region->params) {
+        ir_node *increment = increments.at[param->imm];
+        if (!increment) continue;
+        ir_node *widened = ir_cast(r->b, param->type > turns->type ? IR_ZEXT : IR_CONVERT, param->type, turns);
+        ir_map(r, param,
+               ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_MUL, widened, increment),
+                         ir_mapped(r, ir_arg(c->loop, param->imm))));
+    }
 }
 
-// With a step of 1 the index is the counter itself, and with -1 its complement, so that no count can overflow.
+// With a step of 1 the index is the counter itself, and with -1 its complement, so that no count can overflow. A marked
+// loop's index is an i32, and counts its turns unless it can be the counter.
 static void build_for(ir_rewriter *r, const counted_loop *c, progression p) {
     ir_builder *b = r->b;
-    ir_node *from = ir_int(b, c->index->type, 0), *below = p.count;
-    if (ir_is_int(p.step, 1) || ir_is_int(p.step, -1)) {
-        ir_node *origin = ir_int(b, c->index->type, c->ascends ? 0 : -1), *bound = ir_mapped(r, c->bound);
+    ir_type type = c->is_parallel ? IR_I32 : c->index->type;
+    ir_node *from = ir_int(b, type, 0), *below = ir_cast(b, IR_CONVERT, type, p.count);
+    bool is_counter = ir_is_int(p.step, 1) && c->tested == c->index && type == c->index->type;
+    if (is_counter || (ir_is_int(p.step, -1) && !c->is_parallel)) {
+        ir_node *origin = ir_int(b, type, c->ascends ? 0 : -1), *bound = ir_mapped(r, c->bound);
         from = c->ascends ? p.start : ir_binary(b, IR_SUB, origin, p.start);
         below = ir_with_int(b, IR_ADD, c->ascends ? bound : ir_binary(b, IR_SUB, origin, bound), !c->is_strict);
         p.start = origin;
     }
-    ir_nodes args = {0};
-    vec_push(b->memory, &args, from);
-    vec_push(b->memory, &args, below);
-    ir_each_node (start, c->loop->args) vec_push(b->memory, &args, ir_mapped(r, start));
-    ir_node *loop = ir_open(b, IR_FOR, args);
-    ir_region_param(loop, 0)->text = c->index->text;
+    ir_nodes increments = {0};
+    ir_each_node (param, c->region->params) {
+        ir_node *increment = fixed_increment(c, param);
+        vec_push(b->memory, &increments, increment ? hoisted(r, c, increment) : NULL);
+    }
+    b->site = c->loop->site;
+    ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(from, below), ir_mapped_list(r, c->loop->args)));
+    ir_node *index = ir_region_param(loop, 0);
+    loop->flags = c->is_parallel ? IR_MARKED : 0;
+    index->text = c->index->text;
     ir_map_list(r, c->region->params, ir_list_from(loop->regions[0]->params, 1));
-    set_counter(r, c, &p, ir_region_param(loop, 0));
+    set_counter(r, c, &p, index);
+    set_other_counters(r, c, increments, ir_binary(b, IR_SUB, index, from));
     ir_yield(b, copy_turn(r, c, 0));
     ir_map_list(r, c->region->params, ir_close(b, loop));
-    set_counter(r, c, &p, ir_binary(b, IR_MAX, from, below));
+    ir_node *end = ir_binary(b, IR_MAX, from, below);
+    set_counter(r, c, &p, end);
+    set_other_counters(r, c, increments, ir_binary(b, IR_SUB, end, from));
 }
 
 static void build_counted(counter_finder *f, const counted_loop *c) {
     ir_rewriter *r = &f->r;
     ir_builder *b = r->b;
-    if (c->is_parallel) check_independence(f, c);
     ir_each_node (node, c->invariant) ir_rewrite_node(r, node);
     progression p = {.start = ir_mapped(r, ir_arg(c->loop, c->index->imm)), .step = hoisted(r, c, c->step)};
     b->site = c->loop->site;
@@ -257,10 +243,7 @@ static void build_counted(counter_finder *f, const counted_loop *c) {
     ir_map_list(r, c->region->params, ir_mapped_list(r, c->loop->args));
     if (c->tested != c->index) ir_copy_node(r, c->tested);
     count_turns(r, c, &p);
-    if (c->is_parallel)
-        build_parallel(r, c, &p);
-    else
-        build_for(r, c, p);
+    build_for(r, c, p);
     ir_guard(b, p.stays_in_range, OVERFLOWS, NULL, NULL);
     ir_map_list(r, c->loop->results, copy_turn(r, c, 1));
 }

@@ -45,19 +45,25 @@ typedef struct {
     uint32_t row_count;
     void *field;     // under JNI, a jfieldID
     bool may_change; // a scalar that `translation_refresh` reads again
+    bool is_assumed; // the code is right only while this scalar stays within:
+    int64_t lowest, highest;
     bool is_read, is_written;
     bool is_reduced; // element 0 is a @Reduce result
 } binding;
 
 typedef struct translation {
     ir_function *function; // in the translation's own arena; a pointer parameter appears once for each array
-    binding *bindings;     // one for each parameter
+    binding *bindings;     // one for each parameter, with room for as many again
     const ir_site *entry;  // the user's method
     bool takes_context;    // a KernelContext's ids or barriers are used
     bool sees_groups;      // more than its global ids, so the results may depend on the local size
     struct translation_facts *facts;
 } translation;
 
+// Whether two native arrays share memory.
+bool bindings_overlap(const binding *x, const binding *y);
+
+// Every loop is a `for` or a `loop`, with Java's meaning; those with @Parallel are `for.marked`.
 // Fails with ERROR_REFUSED and a message for the user if the task cannot be compiled; `*takes_context` then says
 // whether it was given a KernelContext, and so would be wrong on the JVM.
 translation *frontend_translate(frontend *self, const task_request *request, bool *takes_context, error *failure);

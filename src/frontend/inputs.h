@@ -26,7 +26,6 @@ typedef struct {
     input *scalar, *cell; // a primitive's value; the memory that stands for it once it is written
     object *target;
     bool is_mutable;
-    const ir_region *read_in, *written_in; // the last parallel loops to do so
     const ir_site *polled_at;
     bool is_updated_atomically;
 } field_use;

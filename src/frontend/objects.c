@@ -54,18 +54,10 @@ address field_address(evaluator *e, object *holder, java_field *field) {
     return (address){holder->memory, ir_i32(&e->b, 8 * position_of(e, field) / ir_scalar_bytes(stored_type(letter)))};
 }
 
-// A field that iterations both read and plainly write is a value that they pass on.
-static void note_parallel_use(evaluator *e, field_use *use, const ir_region **last) {
-    if (!e->parallel_depth || e->groups) return;
-    *last = e->home;
-    if (use->read_in == use->written_in) refuse_carried(e->memory, e->b.site, use->field->name);
-}
-
 static value field_of(evaluator *e, object *holder, const void *data) {
     java_field *field = (java_field *)data;
     if (holder->host) {
         field_use *use = host_field_use(e, holder, field);
-        note_parallel_use(e, use, &use->read_in);
         if (field->access & ACCESS_VOLATILE) note_volatile_read(e, use);
         return host_field_value(e, holder, field);
     }
@@ -105,10 +97,6 @@ static value write_field(evaluator *e, value holder, const void *data) {
 
 void set_field(evaluator *e, value holder, java_field *field, value item) {
     dispatch(e, holder, (dispatcher){own_group_unless_virtual, write_field, &(field_write){field, item}});
-    // Where data chooses among several objects, each iteration may well have its own.
-    if (holder.candidates.count > 1 || !holder.candidates.at[0]->host) return;
-    field_use *use = host_field_use(e, holder.candidates.at[0], field);
-    note_parallel_use(e, use, &use->written_in);
 }
 
 objects instances_among(evaluator *e, value x, const java_class *type) {

@@ -11,13 +11,6 @@ void refuse_at(arena *memory, const ir_site *site, const char *construct, const 
     arena_fail(memory, ERROR_REFUSED, "The kernel %s. %s.%s", construct, advice, ir_site_trace(memory, site));
 }
 
-void refuse_carried(arena *memory, const ir_site *site, const char *variable) {
-    refuse_at(memory, site,
-              arena_format(memory, "has a @Parallel loop that carries %s%s%s from one iteration to the next",
-                           variable ? "`" : "", variable ? variable : "a value", variable ? "`" : ""),
-              "Combine the values in a @Reduce array, declare the variable inside the loop, or remove @Parallel");
-}
-
 void check_nesting(const ir_builder *b) {
     if (b->region->depth <= DEEPEST_NESTING) return;
     refuse_at(

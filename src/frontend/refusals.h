@@ -5,7 +5,5 @@
 
 // Fails with "The kernel <construct>. <advice>.", followed by the chain of calls.
 _Noreturn void refuse_at(arena *memory, const ir_site *site, const char *construct, const char *advice);
-// `variable` may be NULL.
-_Noreturn void refuse_carried(arena *memory, const ir_site *site, const char *variable);
 // Refuses to nest another region where `b` is, if that is too deep.
 void check_nesting(const ir_builder *b);

@@ -9,7 +9,7 @@ typedef struct row_set {
     objects rows;
     input *elements, *table; // no table if regular
     input **extents;         // by the number of dimensions below
-    bool has_null;
+    bool has_null, repeats_a_row;
     const ir_site *site;
 } row_set;
 
@@ -55,7 +55,7 @@ static bool lay_out(evaluator *e, row_set *set, layout_table *table, uint64_t *t
                 next_start += child->length;
                 vec_push(e->memory, &parts, child);
             } else {
-                is_regular &= child->image != set->root;
+                set->repeats_a_row |= child->image == set->root;
                 start = place_row(e, set, child, total);
             }
             if (!set->extents[below]) set->extents[below] = scalar_input(e, IR_I32, child->length, NULL);
@@ -64,7 +64,7 @@ static bool lay_out(evaluator *e, row_set *set, layout_table *table, uint64_t *t
             vec_push(e->memory, table, child == e->null ? -1 : (int32_t)child->length);
         }
     }
-    return is_regular && !set->has_null;
+    return is_regular && !set->has_null && !set->repeats_a_row;
 }
 
 static row_set *rows_of(evaluator *e, object *root) {
@@ -102,7 +102,8 @@ value load_row(evaluator *e, object *array, ir_node *index) {
         ir_node *table = buffer_pointer(e, set->table, ELEMENT_LOAD),
                 *entry = ir_with_int(b, IR_MUL, index, ROW_FIELDS);
         for (int i = 0; i < ROW_FIELDS; i++)
-            fields[i].node = ir_load(b, IR_I32, table, ir_with_int(b, IR_ADD, entry, i), NULL, 0);
+            fields[i].node = ir_load(b, IR_I32, table, ir_with_int(b, IR_ADD, entry, i), NULL,
+                                     i == ROW_START && !set->repeats_a_row ? IR_ROW_START : 0);
     } else {
         input *extent = set->extents[dimensions_of(array->type) - 2];
         fields[ROW_LENGTH].node = extent ? input_node(e, extent) : ir_i32(b, 0);

@@ -8,5 +8,5 @@
 // marked @Parallel, passes to its `loop`.
 void remove_breaks(ir_function *function);
 
-// Turns the `loop`s that count into `for` and `parallel`. The function must be pruned.
+// Turns the `loop`s that count into `for`. The function must be pruned.
 void find_counted_loops(ir_function *function);

@@ -186,8 +186,11 @@ static void add_region_param(ir_builder *b, ir_type type) {
     vec_push(b->memory, &b->region->params, param);
 }
 
-ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
-    ir_node *node = instantiate(b, &(ir_node){.op = op, .args = args}, b->region);
+ir_node *ir_open_like(ir_builder *b, const ir_node *original, ir_nodes args) {
+    ir_op op = original->op;
+    ir_node model = {.op = op, .flags = original->flags, .imm = original->imm, .text = original->text, .args = args};
+    ir_node *node = instantiate(b, &model, b->region);
+    if (op == IR_PARALLEL && original->imm < args.count) args.count -= (uint32_t)original->imm;
     b->region = node->regions[0] = region_create(b->function, node);
     if (op == IR_GROUPS || op == IR_LAUNCH_GRID) {
         for (int i = 0; i < (op == IR_GROUPS ? 9 : 6); i++) add_region_param(b, IR_I32);
@@ -201,12 +204,8 @@ ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
     return node;
 }
 
-ir_node *ir_open_like(ir_builder *b, const ir_node *original, ir_nodes args) {
-    ir_node *copy = ir_open(b, original->op, args);
-    copy->flags = original->flags;
-    copy->imm = original->imm;
-    copy->text = original->text;
-    return copy;
+ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
+    return ir_open_like(b, &(ir_node){.op = op}, args);
 }
 
 static void end_region(ir_builder *b) {

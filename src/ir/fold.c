@@ -1,5 +1,6 @@
 #include "ir/fold.h"
 
+#include "base/omega.h"
 #include <math.h>
 #include <string.h>
 
@@ -171,6 +172,17 @@ static uint64_t to_half(uint64_t bits) {
     return sign | (((uint64_t)(exponent + 14) << 10) + (uint64_t)rint(ldexp(magnitude, 10 - exponent)));
 }
 
+// This runs on the stack of the thread that executes, so the solver has little room.
+__attribute__((noinline)) static bool is_unsolvable(const uint64_t *arguments) {
+    enum { CELLS = 2048 };
+    int64_t cells[CELLS];
+    omega_system system = {cells, CELLS, (uint32_t)arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]};
+    size_t used = (size_t)system.rows * (system.variables + 1);
+    if (used > CELLS) return false;
+    memcpy(cells, arguments + 3, used * sizeof *cells);
+    return omega_solve(system) == OMEGA_NO;
+}
+
 bool ir_evaluate(ir_op op, ir_type type, ir_type argument_type, const uint64_t *arguments, uint64_t *result) {
     uint64_t bits;
     switch (op) {
@@ -178,6 +190,7 @@ bool ir_evaluate(ir_op op, ir_type type, ir_type argument_type, const uint64_t *
     case IR_CONVERT: bits = converted(type, argument_type, arguments[0]); break;
     case IR_ZEXT: bits = zero_extended(argument_type, arguments[0]); break;
     case IR_BITCAST: bits = arguments[0]; break;
+    case IR_UNSOLVABLE: bits = is_unsolvable(arguments); break;
     case IR_FROM_HALF: bits = from_half(arguments[0]); break;
     case IR_TO_HALF: bits = to_half(arguments[0]); break;
     default:

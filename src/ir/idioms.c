@@ -76,9 +76,9 @@ ir_nodes inline_with(ir_rewriter *r, const ir_region *region, ir_nodes arguments
 }
 
 void copy_as_sequential(ir_rewriter *r, const ir_node *parallel) {
-    ir_nodes indices = {0};
-    ir_each_node (count, parallel->args) {
-        ir_node *loop = ir_open(r->b, IR_FOR, IR_LIST(ir_i32(r->b, 0), ir_mapped(r, count)));
+    ir_nodes froms = nest_froms(r->b, parallel), indices = {0};
+    for (uint32_t d = 0; d < froms.count; d++) {
+        ir_node *loop = ir_open(r->b, IR_FOR, ir_mapped_list(r, IR_LIST(froms.at[d], ir_arg(parallel, d))));
         vec_push(r->b->memory, &indices, ir_region_param(loop, 0));
     }
     inline_with(r, parallel->regions[0], indices);
@@ -123,4 +123,52 @@ ir_node *is_aligned(ir_builder *b, ir_node *pointer, int64_t bytes) {
 
 ir_node *is_raised(ir_builder *b, ir_node *flag) {
     return ir_with_int(b, IR_NE, ir_load(b, IR_I32, flag, ir_i32(b, 0), NULL, 0), 0);
+}
+
+ir_node *accumulated(ir_builder *b, const ir_node *accumulate, ir_node *earlier, ir_node *later) {
+    if (!(accumulate->flags & (IR_KEEPS_FIRST | IR_KEEPS_LAST)))
+        return ir_binary(b, (ir_op)accumulate->imm, earlier, later);
+    ir_op test = accumulate->flags & IR_KEEPS_FIRST ? IR_LT : IR_LE;
+    ir_node *wins = accumulate->imm == IR_MAX ? ir_binary(b, test, earlier, later) : ir_binary(b, test, later, earlier);
+    return ir_select(b, wins, later, earlier);
+}
+
+ir_node *bits_differ(ir_builder *b, ir_node *x, ir_node *y) {
+    ir_type bits = x->type == IR_F32 ? IR_I32 : x->type == IR_F64 ? IR_I64 : x->type;
+    return ir_binary(b, IR_NE, ir_cast(b, IR_BITCAST, bits, x), ir_cast(b, IR_BITCAST, bits, y));
+}
+
+ir_node *open_nest(ir_builder *b, ir_nodes froms, ir_nodes belows, uint16_t flags) {
+    ir_node model = {.op = IR_PARALLEL, .flags = flags};
+    ir_each_node (from, froms)
+        if (!ir_is_int(from, 0)) model.imm = froms.count;
+    return ir_open_like(b, &model, model.imm ? joined(b->memory, belows, froms) : belows);
+}
+
+ir_nodes nest_belows(const ir_node *parallel) {
+    return (ir_nodes){.at = parallel->args.at, .count = parallel->regions[0]->params.count};
+}
+
+ir_nodes nest_froms(ir_builder *b, const ir_node *parallel) {
+    return parallel->imm ? ir_list_from(parallel->args, (uint32_t)parallel->imm) : zeros_like(b, parallel->args);
+}
+
+ir_nodes nest_counts(ir_rewriter *r, const ir_node *parallel) {
+    ir_nodes froms = ir_mapped_list(r, nest_froms(r->b, parallel)), counts = ir_mapped_list(r, nest_belows(parallel));
+    for (uint32_t d = 0; d < counts.count; d++) counts.at[d] = trip_count(r->b, froms.at[d], counts.at[d]);
+    return counts;
+}
+
+ir_nodes open_with_more(ir_rewriter *r, const ir_node *structured, ir_nodes starts) {
+    ir_nodes args = ir_mapped_list(r, structured->args), own = structured->regions[0]->params;
+    if (structured->site) r->b->site = structured->site;
+    ir_node *copy = ir_open_like(r->b, structured, structured->op == IR_IF ? args : joined(r->b->memory, args, starts));
+    ir_map_list(r, own, copy->regions[0]->params);
+    return ir_list_from(copy->regions[0]->params, own.count);
+}
+
+ir_nodes close_with_more(ir_rewriter *r, const ir_node *structured) {
+    ir_nodes results = ir_close(r->b, r->b->region->owner);
+    ir_map_list(r, structured->results, results);
+    return ir_list_from(results, structured->results.count);
 }

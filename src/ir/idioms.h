@@ -21,6 +21,21 @@ ir_node *is_aligned(ir_builder *b, ir_node *pointer, int64_t bytes);
 ir_node *both(ir_builder *b, ir_node *x, ir_node *y);
 // The value that changes nothing when combined by `op`.
 ir_node *identity_of(ir_builder *b, ir_op op, ir_type type);
+// Combines two values as an `accumulate` does: `earlier` comes first in Java's order.
+ir_node *accumulated(ir_builder *b, const ir_node *accumulate, ir_node *earlier, ir_node *later);
+// Whether two values differ in any bit.
+ir_node *bits_differ(ir_builder *b, ir_node *x, ir_node *y);
+ir_node *open_nest(ir_builder *b, ir_nodes froms, ir_nodes belows, uint16_t flags);
+// A `parallel`'s bounds, unmapped.
+ir_nodes nest_froms(ir_builder *b, const ir_node *parallel);
+ir_nodes nest_belows(const ir_node *parallel);
+// How many values each of its indices takes, or less than 1 for none.
+ir_nodes nest_counts(ir_rewriter *r, const ir_node *parallel);
+// Opens a copy of an if, `for` or `loop` with more carried values. Its own parameters are mapped; the others are
+// returned.
+ir_nodes open_with_more(ir_rewriter *r, const ir_node *structured, ir_nodes starts);
+// Closes it, maps its own results, and returns the others.
+ir_nodes close_with_more(ir_rewriter *r, const ir_node *structured);
 ir_nodes zeros_like(ir_builder *b, ir_nodes values);
 // Reads a flag that is kept in memory as an i32.
 ir_node *is_raised(ir_builder *b, ir_node *flag);

@@ -75,10 +75,20 @@ enum {
     IR_READ_ONLY = 1 << 4,   // load: nothing writes this memory during the kernel
     IR_STREAMING = 1 << 5,   // aligned, unmasked store: not read again soon, so it may bypass the cache
     IR_UNLIKELY = 1 << 6,    // if: the condition hardly ever holds
-    IR_REDUCES = 1 << 7,     // param: a buffer marked @Reduce
-    IR_VOLATILE = 1 << 8,    // store: others store there too, so it may not be made where it was not asked for
-    IR_STRICT = 1 << 9,      // floats: part of StrictMath, so rounded as written in every maths mode
-    IR_FLAG_COUNT = 10,
+    // Terms may be combined in any order. A param is a buffer marked @Reduce, and a carried value a variable so marked.
+    // The iterations of a `parallel` meet in its accumulates, and those of a `for` also in its carried values, which
+    // are all reductions (see analysis/reductions.h); they meet nowhere else.
+    IR_REDUCES = 1 << 7,
+    IR_MARKED = 1 << 8,       // for: the source says @Parallel, and that is yet to be examined
+    IR_ROW_START = 1 << 9,    // load: where a row of a jagged array starts; no two rows overlap
+    IR_KEEPS_FIRST = 1 << 10, // accumulate of floats by min or max: compares, so of 0.0 and -0.0 Java's first stays
+    IR_KEEPS_LAST = 1 << 11,  // likewise, but the last stays
+    IR_SCALAR_ONLY = 1 << 12, // parallel: its iterations are not to be vectorised
+    IR_AROUND_BAND = 1 << 13, // parallel: its body ends in an `if` that picks a band of its iterations
+    IR_AGREEING = 1 << 14,    // jam: copies that go the same way at run time stay interleaved
+    IR_VOLATILE = 1 << 15,    // store: others store there too, so it may not be made where it was not asked for
+    IR_STRICT = 1 << 16,      // floats: part of StrictMath, so rounded as written in every maths mode
+    IR_FLAG_COUNT = 17,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

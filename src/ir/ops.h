@@ -89,7 +89,9 @@ OP(LOAD,          "load",          2, 3,    READS)    // pointer, index, m
 OP(STORE,         "store",         3, 4,    WRITES)   // pointer, index, value, m
 OP(ATOMIC,        "atomic",        3, 4,    READS | WRITES | COMBINES) // pointer, index, value, m -> the old value; relaxed
 OP(COMPARE_SWAP,  "compare_swap",  4, 5,    READS | WRITES) // pointer, index, expected, new, m -> the old value
-OP(REDUCE,        "reduce",        3, 3,    READS | WRITES | COMBINES) // pointer, index, value: combined in any order
+// accumulate pointer, index, value, length: combines the value into the element, in any order among the iterations of
+// the `parallel.reduces` loops around it. The i32 length is the buffer's, or 0 if the buffer cannot be copied.
+OP(ACCUMULATE,    "accumulate",    4, 4,    READS | WRITES | COMBINES)
 OP(PREFETCH,      "prefetch",      2, 2,    EFFECT)   // pointer, byte offset; never faults; imm is the cache level, 1 or 2
 // Allocations are uninitialised and 64-byte aligned; imm is their size in bytes.
 OP(PRIVATE,       "private",       0, 0,    ALLOCATES) // one for each iteration or work-item that reaches it
@@ -97,7 +99,7 @@ OP(SHARED,        "shared",        0, 0,    ALLOCATES) // one for each work-grou
 
 // guard condition, a, b: where the condition is false, Java throws. `text` is "exception.Class" or
 // "exception.Class: message", in which {a} and {b} stand for the two i32 values and {{ for a brace.
-// In a kernel it ends the iteration, and a pass adds the iteration's i64 rank in Java's order and the failure record.
+// In a kernel it ends the iteration, and passes add the iteration's i64 rank in Java's order, then the failure record.
 OP(GUARD,         "guard",         3, 5,    EFFECT)
 OP(PRINT,         "print",         0, MANY, EFFECT)   // `text` is a C format; arguments are i32, i64 or f64
 // In a launch_range: here the kernel may be stopped, or its arrays moved. imm estimates the operations until the next.
@@ -120,9 +122,9 @@ OP(YIELD,         "yield",         0, MANY, ENDS)
 OP(BREAK,         "break",         0, MANY, ENDS)       // leaves the enclosing block `target`
 OP(CONTINUE,      "continue",      0, MANY, ENDS)       // starts the enclosing cycle `target` again
 
-// parallel counts...: one to three i32 counts, outermost first; region(indices), each from 0. Iterations are
-// independent. A count below 1 runs nothing.
-OP(PARALLEL,      "parallel",      1, 3,    STRUCTURED)
+// parallel belows..., froms...: a nest, outermost first, with i32 bounds; region(indices). imm is the number of lower
+// bounds: one for each index, or none if all are 0. Iterations are independent.
+OP(PARALLEL,      "parallel",      1, MANY, STRUCTURED)
 // groups x, y, z, size x, y, z (all i32): a KernelContext task; region(group ids, local ids, global ids), each x, y, z.
 OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 
@@ -146,4 +148,6 @@ OP(LAUNCH_RANGE,  "launch_range",  1, 2,    STRUCTURED | LAUNCHES)
 OP(SCRATCH,       "scratch",       1, 1,    ALLOCATES) // i64 bytes of device memory, valid until this node runs again
 OP(STATUS,        "status",        0, 0,    ALLOCATES) // the failure record of the launch that follows: see ir/failure.h
 OP(ALIGNMENT,     "alignment",     1, 1,    PURE)      // i32: a power of two that the pointer is sure to be a multiple of
+// unsolvable variables, rows, equalities, cells... (all i64): true only if those rows of base/omega.h have no solution.
+OP(UNSOLVABLE,    "unsolvable",    3, MANY, PURE)
 OP(TUNE,          "tune",          0, MANY, EFFECT)    // i32 below imm: which variant to run at these sizes; 0 is the model's pick

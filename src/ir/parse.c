@@ -134,6 +134,7 @@ static void define(parser *p, definitions list, ir_nodes nodes) {
     for (uint32_t i = 0; i < list.count; i++) {
         if (list.at[i].type != nodes.at[i]->type)
             fail(p, arena_format(p->memory, "another type for %s", list.at[i].name));
+        if (nodes.at[i]->op == IR_ARG) nodes.at[i]->flags = list.at[i].flags;
         vec_push(p->memory, &p->names, (named){list.at[i].name, nodes.at[i]});
     }
 }
@@ -165,7 +166,7 @@ static void statements(parser *p) {
 
 static ir_node *structured(parser *p, const ir_node *model, const char *label, definitions results) {
     uint32_t outer_names = p->names.count;
-    ir_node *node = ir_open(&p->b, model->op, model->args);
+    ir_node *node = ir_open_like(&p->b, model, model->args);
     if (label) vec_push(p->memory, &p->names, (named){label, node});
     vec_each (result, &results) ir_add_result(&p->b, node, result->type);
     bool has_params = accept(p, "(");

@@ -6,8 +6,10 @@
 #include "ir/fold.h"
 #include "ir/text.h"
 
-const char *const ir_flag_names[IR_FLAG_COUNT] = {"no_wrap",   "safe",     "approximate", "aligned",  "read_only",
-                                                  "streaming", "unlikely", "reduces",     "volatile", "strict"};
+const char *const ir_flag_names[IR_FLAG_COUNT] = {
+    "no_wrap",     "safe",        "approximate", "aligned",   "read_only",   "streaming",
+    "unlikely",    "reduces",     "marked",      "row_start", "keeps_first", "keeps_last",
+    "scalar_only", "around_band", "agreeing",    "volatile",  "strict"};
 
 typedef struct {
     text out;
@@ -54,7 +56,7 @@ static void print_definitions(printer *p, ir_nodes values) {
     for (uint32_t i = 0; i < values.count; i++) {
         text_add(&p->out, "%s%%%u: %s", i ? ", " : "", number_of(p, values.at[i]),
                  ir_type_name(p->out.memory, values.at[i]->type));
-        if (values.at[i]->op == IR_PARAM) print_flags(p, values.at[i]);
+        if (values.at[i]->op == IR_PARAM || values.at[i]->op == IR_ARG) print_flags(p, values.at[i]);
     }
 }
 

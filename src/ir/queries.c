@@ -9,7 +9,7 @@ bool is_loop(const ir_node *node) {
 }
 
 bool is_access(const ir_node *node) {
-    return node->op >= IR_LOAD && node->op <= IR_REDUCE;
+    return node->op >= IR_LOAD && node->op <= IR_ACCUMULATE;
 }
 
 ir_type accessed_type(const ir_node *access) {
@@ -84,4 +84,36 @@ bool is_same_value(const ir_node *x, const ir_node *y) {
 
 bool has_loop(const ir_region *region) {
     return region_contains(region, IR_FOR) || region_contains(region, IR_LOOP) || region_contains(region, IR_PARALLEL);
+}
+
+const ir_region *common_region(const ir_region *x, const ir_region *y) {
+    while (!ir_encloses(x, y)) x = x->owner->region;
+    return x;
+}
+
+ir_node *loop_from(const ir_node *index) {
+    const ir_node *loop = index->region->owner;
+    if (loop->op == IR_FOR) return ir_arg(loop, 0);
+    return loop->imm ? ir_arg(loop, (uint32_t)(loop->imm + index->imm)) : NULL;
+}
+
+ir_node *loop_below(const ir_node *index) {
+    const ir_node *loop = index->op == IR_ARG ? index->region->owner : NULL;
+    if (loop && loop->op == IR_PARALLEL) return ir_arg(loop, (uint32_t)index->imm);
+    return loop && loop->op == IR_FOR && !index->imm ? ir_arg(loop, 1) : NULL;
+}
+
+uint32_t *count_uses(const ir_function *function) {
+    uint32_t *uses = arena_new(function->memory, uint32_t, function->node_count);
+    ir_nodes all = ir_all_nodes(function->memory, function->body);
+    ir_each_node (node, all)
+        ir_each_node (argument, node->args) uses[argument->id]++;
+    return uses;
+}
+
+const ir_node *kernel_around(const ir_node *node) {
+    const ir_node *found = NULL;
+    for (const ir_node *around = node->region->owner; around; around = around->region->owner)
+        if (is_kernel(around) || ir_has_trait(around, IR_OP_LAUNCHES)) found = around;
+    return found;
 }

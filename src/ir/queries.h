@@ -4,8 +4,10 @@
 #include "ir/ir.h"
 
 bool is_kernel(const ir_node *node);
+// The outermost kernel or launch around a node; NULL on the host.
+const ir_node *kernel_around(const ir_node *node);
 bool is_loop(const ir_node *node);
-// A load, store, atomic, compare_swap or reduce.
+// A load, store, atomic, compare_swap or accumulate.
 bool is_access(const ir_node *node);
 ir_type accessed_type(const ir_node *access);
 bool region_contains(const ir_region *region, ir_op op);
@@ -13,6 +15,13 @@ bool has_loop(const ir_region *region);
 unsigned region_traits(const ir_region *region);
 // How many loops lie between `node` and `region`.
 unsigned loop_depth(const ir_node *node, const ir_region *region);
+// The innermost region that holds both.
+const ir_region *common_region(const ir_region *x, const ir_region *y);
+// The bounds of a `for`'s or a `parallel`'s index. The first is NULL for 0, and the second for any other value.
+ir_node *loop_from(const ir_node *index);
+ir_node *loop_below(const ir_node *index);
+// How many arguments each value is, by id.
+uint32_t *count_uses(const ir_function *function);
 // Whether two values are the same node, or the same short arithmetic done in different places.
 bool is_same_value(const ir_node *x, const ir_node *y);
 // Whether `value` follows by pure operations alone from `inputs` and from values outside `region`.

@@ -21,6 +21,7 @@ void ir_map_list(ir_rewriter *r, ir_nodes values, ir_nodes copies) {
     for (uint32_t i = 0; i < values.count && i < copies.count; i++) {
         ir_node *copy = copies.at[i];
         if (copy->op == values.at[i]->op && !copy->text) copy->text = values.at[i]->text;
+        if (copy->op == IR_ARG && values.at[i]->op == IR_ARG) copy->flags |= values.at[i]->flags;
         ir_map(r, values.at[i], copy);
     }
 }

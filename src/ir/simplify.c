@@ -3,6 +3,8 @@
 // analyses know: constants on the right, no subtracted constant, no constant left shift.
 #include "ir/simplify.h"
 
+#include <math.h>
+
 #include "ir/fold.h"
 
 static bool is_constant(const ir_node *node) {
@@ -84,6 +86,18 @@ static ir_node *integer_pair(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
     if (op == IR_SUB && x->op == IR_ADD && ir_arg(x, 1) == y) return ir_arg(x, 0);
     if (op == IR_ADD && x->op == IR_SUB && ir_arg(x, 1) == y) return ir_arg(x, 0);
     return NULL;
+}
+
+static bool is_float(const ir_node *node, double value) {
+    return is_constant(node) && node->imm == ir_float_bits(node->type, value);
+}
+
+// Only the identities, which a reduction's terms start from.
+static ir_node *float_pair(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
+    if (op == IR_SUB && is_float(x, -0.0)) return ir_unary(b, IR_NEG, y);
+    bool is_identity = (op == IR_ADD && is_float(y, -0.0)) || (op == IR_MUL && is_float(y, 1)) ||
+                       (op == IR_MIN && is_float(y, INFINITY)) || (op == IR_MAX && is_float(y, -INFINITY));
+    return is_identity ? x : NULL;
 }
 
 // A tree of selects with constant leaves, such as a tag or the outcome of a three-way comparison.
@@ -191,7 +205,6 @@ ir_node *ir_simplify(ir_builder *b, const ir_node *model) {
     default: break;
     }
     if (ir_has_trait(model, IR_OP_COMPARES)) return comparison(b, model);
-    if (model->args.count == 2 && ir_has_trait(model, IR_OP_SAME) && !ir_is_float(model->type))
-        return integer_pair(b, model->op, x, ir_arg(model, 1));
-    return NULL;
+    if (model->args.count != 2 || !ir_has_trait(model, IR_OP_SAME)) return NULL;
+    return (ir_is_float(model->type) ? float_pair : integer_pair)(b, model->op, x, ir_arg(model, 1));
 }

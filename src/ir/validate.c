@@ -68,7 +68,7 @@ static bool has_sound_types(const ir_node *node) {
         return all_are(node->args, first) && type == ir_vector(IR_BOOL, ir_lanes(first));
     if (ir_has_trait(node, IR_OP_ALLOCATES)) return type == IR_PTR && all_are(node->args, IR_I64);
     if (node->op >= IR_CONVERT && node->op <= IR_TO_HALF) return is_sound_conversion(node);
-    if (node->op >= IR_LOAD && node->op <= IR_REDUCE) return is_sound_access(node);
+    if (node->op >= IR_LOAD && node->op <= IR_ACCUMULATE) return is_sound_access(node);
     switch (node->op) {
     case IR_SELECT:
         return (first == IR_BOOL || first == ir_vector(IR_BOOL, ir_lanes(type))) &&
@@ -82,12 +82,15 @@ static bool has_sound_types(const ir_node *node) {
     case IR_GUARD: return ir_scalar(first) == IR_BOOL && node->text && ir_scalar(arg_type(node, 1)) == IR_I32;
     case IR_SIMD_READ: return type == first && arg_type(node, 1) == IR_I32;
     case IR_MMA: return type == ir_vector(IR_I32, 4) && all_are(node->args, IR_I32) && node->imm < IR_MMA_TYPES;
+    case IR_UNSOLVABLE:
+        return type == IR_BOOL && all_are(node->args, IR_I64) &&
+               node->args.count == 3 + ((ir_arg(node, 0)->imm + 1) * ir_arg(node, 1)->imm);
     case IR_IF: return first == IR_BOOL;
     case IR_FOR:
         return (first == IR_I32 || first == IR_I64) && first == arg_type(node, 1) &&
                types_agree(ir_list_from(node->args, 2), node->results);
     case IR_LOOP: return types_agree(node->args, node->results);
-    case IR_PARALLEL:
+    case IR_PARALLEL: return all_are(node->args, IR_I32) && (!node->imm || 2 * node->imm == node->args.count);
     case IR_LANES:
     case IR_JAM:
     case IR_GROUPS:

@@ -28,14 +28,9 @@ static inline const compilation *pass_compilation(const ir_rewriter *r) {
     return ((const pass *)r)->c;
 }
 
-enum { ONE_AT_A_TIME = 1 };         // a parallel's imm: its iterations are not to be vectorised
-enum { AROUND_A_BAND = 2 };         // or: its body ends in an `if` that picks a band of them; see bands.c
-enum { JAM_AGREEING_BRANCHES = 1 }; // a jam's imm: copies that go the same way at run time stay interleaved
-
 void drop_guards(const compilation *c);
-void spell_extremes(const compilation *c);
-void find_reductions(const compilation *c);
-void warn_of_races(const compilation *c);
+void lower_reductions(const compilation *c);
+void lower_accumulations(const compilation *c);
 void protect_broadcasts(const compilation *c);
 void apply_math_mode(const compilation *c);
 void reuse_loads(const compilation *c);
@@ -48,13 +43,13 @@ void prove_guards(const compilation *c);
 void prove_on_entry(const compilation *c);
 void reorder_nests(const compilation *c);
 void bracket_fusable_loops(const compilation *c);
-void privatise_tallies(const compilation *c);
 void fuse_loops(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
 void distribute_kernels(const compilation *c);
-void flatten_deep_nests(const compilation *c);
+void rebase_kernels(const compilation *c);
+void rebase_all_loops(const compilation *c);
 void enclose_bands(const compilation *c);
 void overrun_bands(const compilation *c);
 void cut_loops_into_strips(const compilation *c);

@@ -6,6 +6,7 @@
 
 #include "base/stack.h"
 #include "ir/clone.h"
+#include "ir/phases.h"
 #include "ir/prune.h"
 #include "ir/text.h"
 #include "ir/validate.h"
@@ -18,62 +19,80 @@ static void prune(const compilation *c) {
     ir_prune(c->function);
 }
 
+// A row with no function ends a phase: see ir/phases.h for what then holds.
 static const struct {
     const char *name;
     void (*run)(const compilation *c);
+    ir_phase ends;
 } passes[] = {
-    {"unchecked", drop_guards},
-    {"prune", prune},
-    {"extremes", spell_extremes},
-    {"reductions", find_reductions}, // before forwarding and fusing hide the pattern
-    {"races", warn_of_races},
-    {"broadcasts", protect_broadcasts},
-    {"narrow", narrow_elementary}, // before the lane count is chosen
-    {"forward", forward_memory},
-    {"math", apply_math_mode},
-    {"prune", prune},
-    {"groups", simplify_groups},
-    {"hoist", hoist_from_kernels},
-    {"collapse", collapse_nests},
-    {"serial", outline_serial_code},
-    {"hoist", hoist_from_kernels},
-    {"tallies", privatise_tallies},
-    {"bracket", bracket_fusable_loops},
-    {"prove", prove_guards},
-    {"prune", prune},
-    {"reorder", reorder_nests},
-    {"fuse", fuse_loops},
-    {"promote", promote_elements},
-    {"forward", forward_memory},
-    {"distribute", distribute_kernels},
-    {"flatten", flatten_deep_nests},
-    {"transposes", block_transposes},
-    {"entries", prove_on_entry},
-    {"read-only", mark_read_only},
-    {"bands", enclose_bands},
-    {"overrun", overrun_bands},
-    {"strips", cut_loops_into_strips},
-    {"keep", keep_rows},
-    {"unroll", unroll_short_loops},
-    {"ranks", rank_guards}, // the last pass that knows Java's order
-    {"prune", prune},
-    {"barriers", split_at_barriers},
-    {"batches", batch_checks},
-    {"schedule", schedule_kernels},
-    {"jam", expand_jams},
-    {"lanes", expand_lanes},
-    {"arrivals", keep_arriving},
-    {"guards", lower_guards},
-    {"prune", prune},
-    {"spill", spill_shared},
-    {"merge", merge_accesses},
-    {"elementary", expand_elementary}, // late: no analysis need see the formulas
-    {"pauses", add_pauses},
-    {"limits", check_limits},
+    {"parallelise", .ends = IR_PARALLELISED}, // done with the launch's values: see parallelise.h
+
+    {"drop-guards", .run = drop_guards},
+    {"prune", .run = prune},
+    {"reductions", .run = lower_reductions},
+    {"insert-barriers", .run = protect_broadcasts},
+    {"groups", .run = simplify_groups},
+    {"accumulations", .run = lower_accumulations},
+    {"narrow", .run = narrow_elementary}, // before the lane count is chosen
+    {"forward", .run = forward_memory},
+    {"math-mode", .run = apply_math_mode},
+    {"prune", .run = prune},
+    {"hoist", .run = hoist_from_kernels},
+    {"collapse", .run = collapse_nests},
+    {"outline", .run = outline_serial_code},
+    {"hoist", .run = hoist_from_kernels},
+    {"outlining", .ends = IR_OUTLINED},
+
+    {"bracket", .run = bracket_fusable_loops},
+    {"prove-at-launch", .run = prove_guards},
+    {"prune", .run = prune},
+    {"interchange", .run = reorder_nests},
+    {"fuse", .run = fuse_loops},
+    {"scalar-replacement", .run = promote_elements},
+    {"forward", .run = forward_memory},
+    {"distribute", .run = distribute_kernels},
+    {"prove-on-entry", .run = prove_on_entry},
+    {"read-only", .run = mark_read_only},
+    {"bands", .run = enclose_bands}, // the last pass that needs inner loops' lower bounds
+    {"rebase", .run = rebase_all_loops},
+    {"normalising", .ends = IR_NORMALISED},
+
+    {"cpu-transposes", .run = block_transposes},
+    {"speculate", .run = overrun_bands},
+    {"strip-mine", .run = cut_loops_into_strips},
+    {"cache-rows", .run = keep_rows},
+    {"unroll", .run = unroll_short_loops},
+    {"ranks", .run = rank_guards}, // the last pass that knows Java's order
+    {"prune", .run = prune},
+    {"ranking", .ends = IR_RANKED},
+
+    {"split-barriers", .run = split_at_barriers},
+    {"predicate", .run = batch_checks},
+    {"schedule", .run = schedule_kernels},
+    {"scheduling", .ends = IR_SCHEDULED},
+
+    {"unroll-and-jam", .run = expand_jams},
+    {"lanes", .run = expand_lanes},
+    {"uniform-barriers", .run = keep_arriving},
+    {"lower-guards", .run = lower_guards},
+    {"prune", .run = prune},
+    {"lowering", .ends = IR_LOWERED},
+
+    {"spill", .run = spill_shared},
+    {"coalesce", .run = merge_accesses},
+    {"elementary", .run = expand_elementary}, // late: no analysis need see the formulas
+    {"safepoints", .run = add_pauses},
+    {"limits", .run = check_limits},
 };
+
+static ir_phase phase_after(size_t position) {
+    while (passes[position].run) position--;
+    return passes[position].ends;
+}
 
 static void run(size_t position, const compilation *c) {
     const char *name = passes[position].name;
+    if (!passes[position].run) return;
     passes[position].run(c);
     if (c->options->dumps)
         (void)fprintf(stderr, "// after %s\n%s", name, ir_print(c->function->memory, c->function, 0));
@@ -91,6 +110,7 @@ typedef struct {
 static void run_next(void *data) {
     const progress *p = data;
     run(p->position, &p->c);
+    if (p->c.options->validates) ir_validate_phase(p->c.function, phase_after(p->position), passes[p->position].name);
 }
 
 static void copy_function(void *data) {
@@ -131,7 +151,7 @@ void passes_run(ir_function *function, const ir_target *target, const ir_options
 
 bool passes_run_one(const char *name, ir_function *function, const ir_target *target, const ir_options *options) {
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        if (strcmp(passes[i].name, name) != 0) continue;
+        if (!passes[i].run || strcmp(passes[i].name, name) != 0) continue;
         run(i, &(compilation){function, target, options});
         return true;
     }

@@ -95,15 +95,44 @@ static LLVMValueRef compare_swap(emitter *e, const access *a, LLVMValueRef expec
 static LLVMValueRef combine_by_retrying(emitter *e, const access *a) {
     LLVMValueRef guess = plain_load(e, a), swapped = NULL;
     LLVMSetVolatile(guess, true); // others are writing it
-    join again = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(guess)}, 1), done = {.block = emit_block(e)};
+    join again = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(guess)}, 1);
+    join done = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(guess)}, 1);
     emit_jump(e, &again, &guess);
     emit_enter(e, &again);
     LLVMValueRef combined = emit_combine(e, (ir_op)a->node->imm, a->type, again.values[0], a->operands[0]);
+    // An update that changes nothing need not queue up with the others.
+    LLVMBasicBlockRef changes = emit_block(e);
+    LLVMValueRef is_idle =
+        LLVMBuildICmp(e->b, LLVMIntEQ, bits_of(e, a->type, combined), bits_of(e, a->type, again.values[0]), "");
+    emit_edge(e, &done, again.values);
+    LLVMBuildCondBr(e->b, is_idle, done.block, changes);
+    emit_enter(e, &(join){.block = changes});
     LLVMValueRef old = compare_swap(e, a, again.values[0], combined, &swapped);
     emit_edge(e, &again, &old);
+    emit_edge(e, &done, &old);
     LLVMBuildCondBr(e->b, swapped, done.block, again.block);
     emit_enter(e, &done);
-    return old;
+    return done.values[0];
+}
+
+// NVIDIA's float addition in global memory flushes subnormals, which makes no difference next to a term this large.
+static LLVMValueRef add_keeping_subnormals(emitter *e, const access *a) {
+    enum { MAGNITUDE_BITS = 0x7FFFFFFF, LEAST_SAFE_TERM = 27 << 23 }; // 2^-100
+    LLVMValueRef magnitude =
+        LLVMBuildAnd(e->b, bits_of(e, a->type, a->operands[0]), emit_bits(e, IR_I32, MAGNITUDE_BITS), "");
+    join large = {.block = emit_block(e)}, tiny = {.block = emit_block(e)};
+    join after = emit_join(e, (LLVMTypeRef[]){emit_type(e, a->type)}, 1);
+    LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntUGE, magnitude, emit_bits(e, IR_I32, LEAST_SAFE_TERM), ""),
+                    large.block, tiny.block);
+    emit_enter(e, &large);
+    LLVMValueRef old = LLVMBuildAtomicRMW(e->b, LLVMAtomicRMWBinOpFAdd, a->address, a->operands[0],
+                                          LLVMAtomicOrderingMonotonic, false);
+    emit_jump(e, &after, &old);
+    emit_enter(e, &tiny);
+    old = combine_by_retrying(e, a);
+    emit_jump(e, &after, &old);
+    emit_enter(e, &after);
+    return after.values[0];
 }
 
 static LLVMValueRef combine_atomically(emitter *e, const access *a) {
@@ -114,6 +143,8 @@ static LLVMValueRef combine_atomically(emitter *e, const access *a) {
     ir_op op = (ir_op)a->node->imm;
     bool is_float = ir_is_float(a->type);
     if (op == IR_MUL || (is_float && op != IR_ADD)) return combine_by_retrying(e, a);
+    if (a->type == IR_F32 && targets(e, LLVM_NVPTX) && ir_arg(a->node, 0)->op != IR_SHARED)
+        return add_keeping_subnormals(e, a);
     return LLVMBuildAtomicRMW(e->b, is_float ? LLVMAtomicRMWBinOpFAdd : operations[op], a->address, a->operands[0],
                               LLVMAtomicOrderingMonotonic, false);
 }

@@ -167,7 +167,7 @@ static void emit_node(emitter *e, const ir_node *node) {
     case IR_STORE:
     case IR_ATOMIC:
     case IR_COMPARE_SWAP:
-    case IR_REDUCE:
+    case IR_ACCUMULATE:
     case IR_PREFETCH: emit_define(e, node, emit_access(e, node)); break;
     default: emit_define(e, node, ir_has_trait(node, IR_OP_PURE) ? emit_pure(e, node) : emit_service(e, node));
     }

@@ -93,7 +93,9 @@ static bool is_root(const ir_node *node) {
     uint32_t kernels = 0;
     ir_each_node (inner, node->regions[0]->nodes) {
         if (inner->op != IR_PARALLEL && inner->op != IR_YIELD && !ir_has_trait(inner, IR_OP_PURE)) return false;
-        kernels += inner->op == IR_PARALLEL && !ir_is_inside(ir_arg(inner, 0), node->regions[0]);
+        bool has_fixed_bounds = inner->op == IR_PARALLEL;
+        ir_each_node (bound, inner->args) has_fixed_bounds &= is_computable(bound, node->regions[0], IR_NONE);
+        kernels += has_fixed_bounds;
     }
     return kernels == 1 && !node->results.count;
 }

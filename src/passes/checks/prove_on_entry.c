@@ -1,5 +1,8 @@
 // A loop whose bounds come from data, as a sparse row's do, cannot be proven at launch. But where an index is the
 // loop's own plus something fixed, testing its two ends on entry stands for the check on every trip.
+//
+//     for k in [p, q) { guard k < n; ... }    =>    if (0 <= p && q <= n) for k in [p, q) { ... } else as it was
+#include "analysis/variation.h"
 #include "passes/pass.h"
 
 enum { COSTLIEST_DUPLICATED = 100 };
@@ -9,30 +12,28 @@ typedef struct {
     ir_nodes dropped;
 } versioner;
 
-// What the guard's index adds to the loop's, or NULL if it is not of that form.
-static ir_node *fixed_offset(ir_builder *b, const ir_node *guard) {
+// Whether the guard's index is the loop's plus something fixed.
+static bool follows_trip(const variations *along, const ir_node *guard) {
     const ir_region *body = guard->region;
-    const ir_node *test = ir_arg(guard, 0), *trip = body->params.at[0];
-    if (test->op != IR_ULT || ir_is_inside(ir_arg(test, 1), body)) return NULL;
-    const ir_node *index = ir_arg(test, 0);
-    if (index == trip) return ir_i32(b, 0);
-    if (index->op != IR_ADD || !ir_list_has(index->args, trip)) return NULL;
-    ir_node *offset = ir_arg(index, ir_arg(index, 0) == trip);
-    return ir_is_inside(offset, body) ? NULL : offset;
+    const ir_node *test = ir_arg(guard, 0);
+    return test->op == IR_ULT && !ir_is_inside(ir_arg(test, 1), body) && has_unit_stride(along, ir_arg(test, 0)) &&
+           is_computable(ir_arg(test, 0), body, IR_LIST(body->params.at[0]));
 }
 
-static ir_node *holds_throughout(ir_rewriter *r, const ir_node *loop, const ir_node *guard, ir_node *offset) {
+static ir_node *holds_throughout(ir_rewriter *r, const ir_node *loop, const ir_node *guard) {
     ir_builder *b = r->b;
-    ir_node *shift = to_i64(b, ir_mapped(r, offset)), *length = to_i64(b, ir_mapped(r, ir_arg(ir_arg(guard, 0), 1)));
-    ir_node *first = ir_binary(b, IR_ADD, to_i64(b, ir_mapped(r, ir_arg(loop, 0))), shift);
-    ir_node *end = ir_binary(b, IR_ADD, to_i64(b, ir_mapped(r, ir_arg(loop, 1))), shift);
-    return both(b, ir_binary(b, IR_LE, ir_i64(b, 0), first), ir_binary(b, IR_LE, end, length));
+    const ir_node *test = ir_arg(guard, 0);
+    ir_node *from = ir_mapped(r, ir_arg(loop, 0)), *below = ir_mapped(r, ir_arg(loop, 1));
+    ir_node *first =
+        to_i64(b, recompute(r, ir_arg(test, 0), guard->region, IR_LIST(ir_region_param(loop, 0)), IR_LIST(from)));
+    ir_node *end = ir_binary(b, IR_ADD, ir_binary(b, IR_SUB, to_i64(b, below), to_i64(b, from)), first);
+    return both(b, ir_binary(b, IR_LE, ir_i64(b, 0), first),
+                ir_binary(b, IR_LE, end, to_i64(b, ir_mapped(r, ir_arg(test, 1)))));
 }
 
 static bool has_bound_from_data(const ir_node *loop) {
-    const ir_region *kernel = loop->region;
-    while (kernel->owner && !is_kernel(kernel->owner)) kernel = kernel->owner->region;
-    return kernel->owner && !is_computable(ir_arg(loop, 1), kernel, kernel->params);
+    const ir_node *kernel = kernel_around(loop);
+    return kernel && !is_computable(ir_arg(loop, 1), kernel->regions[0], kernel->regions[0]->params);
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
@@ -43,12 +44,12 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     if (has_loop(body) || region_cost(body) > COSTLIEST_DUPLICATED || (region_traits(body) & IR_OP_GROUPED) ||
         !has_bound_from_data(node))
         return false;
+    variations along = variations_along(b->memory, body, body->params.at[0]);
     ir_nodes proven = {0};
     ir_node *all_hold = NULL;
     ir_each_node (guard, body->nodes) {
-        ir_node *offset = guard->op == IR_GUARD ? fixed_offset(b, guard) : NULL;
-        if (!offset) continue;
-        all_hold = both(b, all_hold, holds_throughout(r, node, guard, offset));
+        if (guard->op != IR_GUARD || !follows_trip(&along, guard)) continue;
+        all_hold = both(b, all_hold, holds_throughout(r, node, guard));
         vec_push(b->memory, &proven, guard);
     }
     if (!all_hold) return false;

@@ -60,9 +60,11 @@ static ir_node *current_phase(const ranker *k) {
 
 static void copy_guard(ranker *k, const ir_node *guard) {
     ir_builder *b = k->base.r.b;
-    ir_node *rank = k->rank, model = *guard;
+    ir_nodes args = ir_mapped_list(&k->base.r, guard->args);
+    // A guard has a rank already where its kernel's iterations are not Java's.
+    ir_node *rank = args.count > GUARD_RANK ? args.at[--args.count] : k->rank, model = *guard;
     if (k->phase) rank = scaled_sum(b, to_i64(b, current_phase(k)), k->group_items, rank);
-    model.args = joined(b->memory, ir_mapped_list(&k->base.r, guard->args), IR_LIST(rank, k->status));
+    model.args = joined(b->memory, args, IR_LIST(rank, k->status));
     ir_emit(b, &model);
 }
 

@@ -1,5 +1,7 @@
-// Gives each parallel nest its simplest rectangular shape: nested loops become one node with several counts, and a body
-// that sits under `if (i < n)` gets the smaller count instead.
+// Gives each parallel nest its simplest rectangular shape: nested loops become one node with several indices, and a
+// body that sits under `if (i < n)` gets the smaller bound instead.
+//
+//     parallel (i < m) { parallel (j < w) { if (j < n) { ... } } }    =>    parallel (i < m, j < min(w, n)) { ... }
 #include "passes/pass.h"
 
 // The body's last node, if all before it could as well run inside it: no writes, and no loads of what it writes.
@@ -28,9 +30,11 @@ static bool prologue_has(const ir_region *body, const ir_node *worker, ir_op op)
     return false;
 }
 
-static ir_node *all_positive(ir_builder *b, ir_nodes counts) {
+static ir_node *has_iterations(ir_rewriter *r, const ir_node *parallel) {
+    ir_nodes froms = nest_froms(r->b, parallel);
     ir_node *all = NULL;
-    ir_each_node (count, counts) all = both(b, all, ir_binary(b, IR_LT, ir_i32(b, 0), count));
+    for (uint32_t d = 0; d < froms.count; d++)
+        all = both(r->b, all, ir_binary(r->b, IR_LT, ir_mapped(r, froms.at[d]), ir_mapped(r, ir_arg(parallel, d))));
     return all;
 }
 
@@ -43,10 +47,10 @@ static bool is_invariant(const ir_node *value, const ir_region *body, int depth)
     return true;
 }
 
-// Copies out the invariant start of the prologue, up to the last inner count. With no `r`, only says whether it can.
-static bool lift_counts(ir_rewriter *r, const ir_region *body, const ir_node *inner) {
+// Copies out the invariant start of the prologue, up to the last inner bound. With no `r`, only says whether it can.
+static bool lift_bounds(ir_rewriter *r, const ir_region *body, const ir_node *inner) {
     uint32_t missing = 0;
-    ir_each_node (count, inner->args) missing += ir_is_inside(count, body);
+    ir_each_node (bound, inner->args) missing += ir_is_inside(bound, body);
     ir_each_node (node, body->nodes) {
         if (!missing) return true;
         bool can_lift = is_invariant(node->op == IR_GUARD ? ir_arg(node, 0) : node, body, 6);
@@ -55,37 +59,38 @@ static bool lift_counts(ir_rewriter *r, const ir_region *body, const ir_node *in
             return false;
         if (!can_lift) continue;
         if (r) ir_copy_node(r, node);
-        ir_each_node (count, inner->args) missing -= count == node;
+        ir_each_node (bound, inner->args) missing -= bound == node;
     }
     return !missing;
 }
 
-static void copy_merged(ir_rewriter *r, const ir_node *outer, const ir_node *inner, ir_nodes counts) {
-    ir_node *merged = ir_open(r->b, IR_PARALLEL, counts);
+static void copy_merged(ir_rewriter *r, const ir_node *outer, const ir_node *inner) {
+    ir_builder *b = r->b;
+    ir_nodes froms = joined(b->memory, nest_froms(b, outer), nest_froms(b, inner));
+    ir_nodes belows = joined(b->memory, nest_belows(outer), nest_belows(inner));
+    ir_node *merged = open_nest(b, ir_mapped_list(r, froms), ir_mapped_list(r, belows), outer->flags | inner->flags);
     ir_nodes indices = merged->regions[0]->params;
     ir_map_list(r, outer->regions[0]->params, indices);
     copy_prologue(r, outer->regions[0], inner);
-    inline_with(r, inner->regions[0], ir_list_from(indices, outer->args.count));
-    ir_close(r->b, merged);
+    inline_with(r, inner->regions[0], ir_list_from(indices, outer->regions[0]->params.count));
+    ir_close(b, merged);
 }
 
 static void collapse(ir_rewriter *r, const ir_node *outer, const ir_node *inner) {
     ir_builder *b = r->b;
     const ir_region *body = outer->regions[0];
-    ir_nodes outer_counts = ir_mapped_list(r, outer->args);
     if (!prologue_has(body, inner, IR_GUARD) && !prologue_has(body, inner, IR_LOAD)) {
-        lift_counts(r, body, inner);
-        copy_merged(r, outer, inner, joined(b->memory, outer_counts, ir_mapped_list(r, inner->args)));
+        lift_bounds(r, body, inner);
+        copy_merged(r, outer, inner);
         return;
     }
-    ir_node *runs = ir_open(b, IR_IF, IR_LIST(all_positive(b, outer_counts)));
-    lift_counts(r, body, inner);
-    ir_nodes inner_counts = ir_mapped_list(r, inner->args);
-    ir_node *has_work = ir_open(b, IR_IF, IR_LIST(all_positive(b, inner_counts)));
-    copy_merged(r, outer, inner, joined(b->memory, outer_counts, inner_counts));
+    ir_node *runs = ir_open(b, IR_IF, IR_LIST(has_iterations(r, outer)));
+    lift_bounds(r, body, inner);
+    ir_node *has_work = ir_open(b, IR_IF, IR_LIST(has_iterations(r, inner)));
+    copy_merged(r, outer, inner);
     // With no inner iterations, the prologue may still throw.
     ir_else(b, has_work);
-    ir_node *alone = ir_open(b, IR_PARALLEL, outer_counts);
+    ir_node *alone = ir_open_like(b, outer, ir_mapped_list(r, outer->args));
     ir_map_list(r, body->params, alone->regions[0]->params);
     copy_prologue(r, body, inner);
     ir_close(b, alone);
@@ -93,24 +98,24 @@ static void collapse(ir_rewriter *r, const ir_node *outer, const ir_node *inner)
     ir_close(b, runs);
 }
 
-// Lowers `counts` by the parts of `condition` that read `index < limit`, and maps those parts to true.
-static void take_limits(ir_rewriter *r, const ir_region *body, ir_node *condition, ir_nodes counts, ir_nodes *taken) {
+// Lowers `bounds` by the parts of `condition` that read `index < limit`, and maps those parts to true.
+static void take_limits(ir_rewriter *r, const ir_region *body, ir_node *condition, ir_nodes bounds, ir_nodes *taken) {
     if (condition->op == IR_AND)
-        ir_each_node (part, condition->args) take_limits(r, body, part, counts, taken);
+        ir_each_node (part, condition->args) take_limits(r, body, part, bounds, taken);
     if (condition->op != IR_LT) return;
     const ir_node *index = ir_arg(condition, 0);
     if (!ir_list_has(body->params, index) || ir_is_inside(ir_arg(condition, 1), body)) return;
-    counts.at[index->imm] = ir_binary(r->b, IR_MIN, counts.at[index->imm], ir_mapped(r, ir_arg(condition, 1)));
+    bounds.at[index->imm] = ir_binary(r->b, IR_MIN, bounds.at[index->imm], ir_mapped(r, ir_arg(condition, 1)));
     vec_push(r->b->memory, taken, condition);
 }
 
 static bool clip(ir_rewriter *r, const ir_node *parallel, const ir_node *branch) {
     const ir_region *body = parallel->regions[0];
     if (branch->regions[1]->nodes.count > 1 || prologue_has(body, branch, IR_GUARD)) return false;
-    ir_nodes counts = ir_mapped_list(r, parallel->args), taken = {0};
-    take_limits(r, body, ir_arg(branch, 0), counts, &taken);
+    ir_nodes bounds = ir_mapped_list(r, parallel->args), taken = {0};
+    take_limits(r, body, ir_arg(branch, 0), bounds, &taken);
     if (!taken.count) return false;
-    ir_node *clipped = ir_open(r->b, IR_PARALLEL, counts);
+    ir_node *clipped = ir_open_like(r->b, parallel, bounds);
     ir_map_list(r, body->params, clipped->regions[0]->params);
     ir_each_node (node, body->nodes) {
         if (ir_list_has(taken, node))
@@ -130,8 +135,7 @@ typedef struct {
 static bool reshape(ir_rewriter *r, ir_node *node) {
     const ir_node *worker = node->op == IR_PARALLEL ? sole_worker(r->b->function, node->regions[0]) : NULL;
     if (!worker) return false;
-    if (worker->op == IR_PARALLEL && node->args.count + worker->args.count <= 3 &&
-        lift_counts(NULL, node->regions[0], worker))
+    if (worker->op == IR_PARALLEL && lift_bounds(NULL, node->regions[0], worker))
         collapse(r, node, worker);
     else if (worker->op != IR_IF || !clip(r, node, worker))
         return false;

@@ -29,11 +29,11 @@ static bool is_work(const ir_node *node) {
 // The last loop, if it walks rows and only the code after it reduces.
 static const ir_node *loop_before_reduction(const distributor *self) {
     const compilation *c = self->base.c;
-    if (!c->target->runs_grids || !region_contains(self->body, IR_REDUCE)) return NULL;
+    if (!c->target->runs_grids || !region_contains(self->body, IR_ACCUMULATE)) return NULL;
     const ir_node *last = NULL;
     bool has_reduced = false;
     ir_each_node (node, self->body->nodes) {
-        has_reduced |= ir_contains(node, IR_REDUCE);
+        has_reduced |= ir_contains(node, IR_ACCUMULATE);
         if (is_loop(node)) last = has_reduced ? NULL : node;
     }
     if (!last) return NULL;
@@ -140,7 +140,7 @@ static bool distribute(ir_rewriter *r, ir_node *node) {
     if (self->parallel || !is_kernel(node)) return false;
     self->parallel = node;
     self->body = node->regions[0];
-    if (node->op == IR_PARALLEL && !node->imm && node->args.count < 3 &&
+    if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) && node->args.count < 3 &&
         !(region_traits(self->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && find_parts(self))
         copy_parts(self, node);
     else
@@ -151,8 +151,10 @@ static bool distribute(ir_rewriter *r, ir_node *node) {
 
 void distribute_kernels(const compilation *c) {
     distributor state = {.base = {.r.hook = distribute, .c = c}};
+    rebase_kernels(c);
     if (c->options->optimises) ir_rewrite(c->function, &state.base.r);
     if (!state.has_changed) return;
     hoist_from_kernels(c);
     collapse_nests(c);
+    rebase_kernels(c);
 }

@@ -10,13 +10,6 @@ typedef struct {
     bool forwards_stores;
 } forwarder;
 
-static bool are_apart(const ir_node *access, const ir_node *other) {
-    int64_t offset, other_offset;
-    return ir_arg(access, 0) == ir_arg(other, 0) && accessed_type(access) == accessed_type(other) &&
-           without_offset(ir_arg(access, 1), &offset) == without_offset(ir_arg(other, 1), &other_offset) &&
-           offset != other_offset;
-}
-
 static bool overwrites(const forwarder *f, const ir_node *writer, const ir_node *access) {
     if (writer->op == IR_BARRIER || writer->op == IR_ATOMIC || writer->op == IR_COMPARE_SWAP) return true;
     return may_alias(f->base.c->function, ir_arg(writer, 0), ir_arg(access, 0)) && !are_apart(writer, access);

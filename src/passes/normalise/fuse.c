@@ -1,13 +1,17 @@
 // Fuses neighbouring parallel loops where no one can tell: each iteration of the second needs only the same iteration
 // of the first. Their data then passes through registers, and one launch does the work of two.
-#include "analysis/variation.h"
+//
+//     parallel (i) { b[i] = f(a[i]) }; parallel (i) { c[i] = g(b[i]) }    =>    parallel (i) { b[i] = ...; c[i] =
+//     g(b[i]) }
+#include "analysis/dependence.h"
 #include "passes/pass.h"
 
 enum { COSTLIEST_FUSED = 400 };
 
 typedef struct {
     pass base;
-    ir_table run_from; // a run's first loop -> ir_nodes *: all nodes up to its last
+    dependence_analysis *analysis; // NULL while loops are only bracketed
+    ir_table run_from;             // a run's first loop -> ir_nodes *: all nodes up to its last
     ir_table is_in_run;
 } fuser;
 
@@ -22,54 +26,55 @@ static bool corresponds(const ir_node *x, const ir_node *y, const ir_region *fir
     return true;
 }
 
-// No two iterations share the element: either the index says so, or they would race to store it.
-static bool has_one_owner(arena *memory, const ir_node *access, const ir_region *body) {
-    variations along = variations_along(memory, body, vec_last(&body->params));
-    if (variation_of(&along, ir_arg(access, 1)).kind != STRIDED) return false;
-    // Iterations that all store one value to one place do no harm, so programs do that.
-    ir_each_node (index, body->params) {
-        variations across = variations_along(memory, body, index);
-        if (is_uniform(&across, ir_arg(access, 1))) return false;
-    }
-    return body->params.count == 1 || (access->op == IR_STORE && access->region == body && !ir_mask(access));
-}
-
-static bool can_share_iterations(const ir_function *function, const ir_region *first, const ir_region *second) {
-    ir_nodes earlier = ir_all_nodes(function->memory, first), later = ir_all_nodes(function->memory, second);
+// The later loop must use each element that both touch at the earlier one's subscript, and that must differ from
+// iteration to iteration. `condition`, if given, takes in what the host must test for that.
+static bool can_share_iterations(fuser *f, const ir_node *first, const ir_node *second, ir_node **condition) {
+    const ir_function *function = f->base.c->function;
+    const ir_region *body = first->regions[0];
+    ir_nodes earlier = ir_all_nodes(function->memory, body), later = ir_all_nodes(function->memory, second->regions[0]);
     ir_each_node (x, earlier) {
+        bool is_shared = false;
         ir_each_node (y, later) {
             if (!is_access(x) || !is_access(y) || (x->op == IR_LOAD && y->op == IR_LOAD)) continue;
             if (!may_alias(function, ir_arg(x, 0), ir_arg(y, 0))) continue;
             if (ir_arg(x, 0) != ir_arg(y, 0) || x->op > IR_STORE || y->op > IR_STORE ||
-                accessed_type(x) != accessed_type(y))
+                accessed_type(x) != accessed_type(y) ||
+                !corresponds(ir_arg(x, 1), ir_arg(y, 1), body, second->regions[0], 8))
                 return false;
-            if (!corresponds(ir_arg(x, 1), ir_arg(y, 1), first, second, 8)) return false;
-            if (!has_one_owner(function->memory, x, first) && !has_one_owner(function->memory, y, second)) return false;
+            is_shared = true;
+        }
+        access anywhere = {x, .region = body, .is_several = true};
+        ir_each_node (index, is_shared && f->analysis ? body->params : IR_NONE) {
+            dependence_query query = carried_by(index, anywhere, anywhere);
+            dependence answer = depends(f->analysis, &query);
+            if (answer != INDEPENDENT && (answer != DEPENDENCE_UNKNOWN || kernel_around(first))) return false;
+            if (condition) *condition = and_independent(f->analysis, *condition, &query, &f->base.r, body);
         }
     }
     return true;
 }
 
-static bool can_fuse(const ir_function *function, const ir_node *first, const ir_node *second) {
-    const ir_region *x = first->regions[0], *y = second->regions[0];
-    if (first->args.count != second->args.count) return false;
-    if (has_loop(x) && has_loop(y)) return false;
-    for (uint32_t d = 0; d < first->args.count; d++) {
-        const ir_node *count = ir_arg(first, d), *other = ir_arg(second, d);
-        // Only the host can afford to compare counts; and serial code, with its count of 1, is not a loop.
-        if (!is_same_value(count, other) &&
-            (count->op == IR_CONST || other->op == IR_CONST || loop_depth(first, function->body)))
+static bool can_fuse(fuser *f, const ir_node *first, const ir_node *second) {
+    if (first->args.count != second->args.count || first->imm != second->imm) return false;
+    if (has_loop(first->regions[0]) && has_loop(second->regions[0])) return false;
+    for (uint32_t i = 0; i < first->args.count; i++) {
+        const ir_node *bound = ir_arg(first, i), *other = ir_arg(second, i);
+        // Only the host can afford to compare bounds; and serial code, with its one iteration, is not a loop.
+        if (!is_same_value(bound, other) &&
+            (bound->op == IR_CONST || other->op == IR_CONST || loop_depth(first, f->base.c->function->body)))
             return false;
     }
-    return !ir_contains(first, IR_PRINT) && !ir_contains(second, IR_PRINT) && can_share_iterations(function, x, y);
+    if (f->analysis) dependence_analysis_renew(f->analysis);
+    return !ir_contains(first, IR_PRINT) && !ir_contains(second, IR_PRINT) &&
+           can_share_iterations(f, first, second, NULL);
 }
 
-static bool can_join(const ir_function *function, ir_nodes run, const ir_node *next) {
+static bool can_join(fuser *f, ir_nodes run, const ir_node *next) {
     unsigned cost = region_cost(next->regions[0]);
     ir_each_node (member, run) {
         if (member->op != IR_PARALLEL) continue;
         cost += region_cost(member->regions[0]);
-        if (cost > COSTLIEST_FUSED || !can_fuse(function, member, next)) return false;
+        if (cost > COSTLIEST_FUSED || !can_fuse(f, member, next)) return false;
     }
     return true;
 }
@@ -83,7 +88,7 @@ static void find_runs(fuser *f, const ir_region *region, bool takes_guards) {
         ir_node *node = region->nodes.at[at];
         if (ir_has_trait(node, IR_OP_PURE)) continue;
         bool is_candidate = node->op == IR_PARALLEL && (takes_guards || !ir_contains(node, IR_GUARD));
-        if (is_candidate && run && can_join(f->base.c->function, *run, node)) {
+        if (is_candidate && run && can_join(f, *run, node)) {
             run->count += at - last_at;
             ir_table_set(memory, &f->run_from, run->at[0], run);
             ir_each_node (member, *run) ir_table_set(memory, &f->is_in_run, member, member);
@@ -122,17 +127,35 @@ void bracket_fusable_loops(const compilation *c) {
     if (f.run_from.capacity) ir_rewrite(c->function, &f.base.r);
 }
 
-static void copy_fused(ir_rewriter *r, ir_nodes run) {
+// NULL if there is no telling.
+static ir_node *fusion_condition(fuser *f, ir_nodes run) {
+    ir_rewriter *r = &f->base.r;
+    ir_node *holds = ir_bool(r->b, true);
+    ir_each_node (loop, run) {
+        if (loop->op != IR_PARALLEL) continue;
+        for (uint32_t i = 0; holds && i < loop->args.count; i++)
+            holds = both(r->b, holds,
+                         ir_binary(r->b, IR_EQ, ir_mapped(r, ir_arg(run.at[0], i)), ir_mapped(r, ir_arg(loop, i))));
+        dependence_analysis_renew(f->analysis);
+        ir_each_node (earlier, run) {
+            if (earlier == loop) break;
+            if (earlier->op == IR_PARALLEL && !can_share_iterations(f, earlier, loop, &holds)) return NULL;
+        }
+    }
+    return holds;
+}
+
+static void copy_fused(fuser *f, ir_nodes run) {
+    ir_rewriter *r = &f->base.r;
     ir_builder *b = r->b;
     copy_run(r, run, false);
-    ir_nodes counts = ir_mapped_list(r, run.at[0]->args);
-    ir_node *agree = ir_bool(b, true);
-    ir_each_node (loop, run) {
-        for (uint32_t d = 0; loop->op == IR_PARALLEL && d < counts.count; d++)
-            agree = both(b, agree, ir_binary(b, IR_EQ, counts.at[d], ir_mapped(r, ir_arg(loop, d))));
+    ir_node *holds = fusion_condition(f, run);
+    if (!holds) {
+        copy_run(r, run, true);
+        return;
     }
-    ir_node *branch = ir_is_int(agree, 1) ? NULL : ir_open(b, IR_IF, IR_LIST(agree));
-    ir_node *fused = ir_open(b, IR_PARALLEL, counts);
+    ir_node *branch = ir_is_int(holds, 1) ? NULL : ir_open(b, IR_IF, IR_LIST(holds));
+    ir_node *fused = ir_open_like(b, run.at[0], ir_mapped_list(r, run.at[0]->args));
     ir_each_node (loop, run) {
         if (loop->op != IR_PARALLEL) continue;
         inline_with(r, loop->regions[0], fused->regions[0]->params);
@@ -148,14 +171,14 @@ static void copy_fused(ir_rewriter *r, ir_nodes run) {
 }
 
 static bool fuse(ir_rewriter *r, ir_node *node) {
-    const fuser *f = (const fuser *)r;
+    fuser *f = (fuser *)r;
     const ir_nodes *run = ir_table_get(&f->run_from, node);
-    if (run) copy_fused(r, *run);
+    if (run) copy_fused(f, *run);
     return ir_table_get(&f->is_in_run, node) != NULL;
 }
 
 void fuse_loops(const compilation *c) {
-    fuser f = {.base = {.r.hook = fuse, .c = c}};
+    fuser f = {.base = {.r.hook = fuse, .c = c}, .analysis = dependence_analysis_create(c->function, NULL)};
     if (c->options->optimises) find_runs(&f, c->function->body, false);
     if (!f.run_from.capacity) return;
     ir_rewrite(c->function, &f.base.r);

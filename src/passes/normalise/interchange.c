@@ -1,5 +1,9 @@
 // Brings every spelling of a nest to one form, parallel loops outside and sequential ones inside, once its guards are
 // proven and the order of iterations can no longer be seen. Each step changes one level; collapsing runs in between.
+//
+//     parallel (i) { for k { for j { c[i][j] += ... } } }    =>    parallel (i, j) { for k { c[i][j] += ... } }
+//     parallel (x) { i = x / w; j = x % w; ... }             =>    parallel (i, j) { x = i * w + j; ... }
+#include "analysis/conflicts.h"
 #include "analysis/variation.h"
 #include "passes/pass.h"
 
@@ -7,6 +11,8 @@ enum { SHORTEST_USEFUL_COUNT = 16, MOST_ROUNDS = 6 };
 
 typedef struct {
     pass base;
+    dependence_analysis *analysis;
+    uint32_t *uses;
     uint32_t kernels_open;
     bool has_changed;
     bool is_moving_a_loop; // those inside it wait for the next round
@@ -14,69 +20,118 @@ typedef struct {
     const ir_node *flat, *width;
 } reorderer;
 
-// A `reduce` counts as one, since its terms may come in any order.
-static bool has_only_plain_accesses(const ir_region *region) {
-    return !region_contains(region, IR_ATOMIC) && !region_contains(region, IR_COMPARE_SWAP) &&
-           !(region_traits(region) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_ALLOCATES));
-}
-
-static bool has_independent_trips(const ir_function *function, const ir_node *loop) {
-    const ir_region *body = loop->regions[0];
-    const ir_node *below = ir_arg(loop, 1);
-    bool is_short = below->op == IR_CONST && (int64_t)below->imm < SHORTEST_USEFUL_COUNT;
-    if (loop->results.count || below->type != IR_I32 || is_short || !has_only_plain_accesses(body)) return false;
-    variations along = variations_along(function->memory, body, body->params.at[0]);
-    ir_nodes all = ir_all_nodes(function->memory, body);
-    ir_each_node (store, all) {
-        if (store->op != IR_STORE) continue;
-        if (ir_is_inside(ir_arg(store, 0), body) || ir_arg(store, 0)->op == IR_PRIVATE ||
-            !has_unit_stride(&along, ir_arg(store, 1)) || !is_computable(ir_arg(store, 1), body, body->params) ||
-            !keeps_to_its_element(function, all, store))
-            return false;
+// Accumulates count as such, since their terms may come in any order; so do atomics that nothing can watch.
+static bool has_only_plain_accesses(const reorderer *o, const ir_region *region) {
+    const ir_function *function = o->base.c->function;
+    if (region_traits(region) & (IR_OP_EFFECT | IR_OP_GROUPED | IR_OP_ALLOCATES)) return false;
+    ir_nodes all = ir_all_nodes(function->memory, region);
+    ir_each_node (node, all) {
+        if (node->op == IR_COMPARE_SWAP || (node->op == IR_ATOMIC && o->uses[node->id])) return false;
+        ir_each_node (other, node->op == IR_ATOMIC ? all : IR_NONE) {
+            if (is_access(other) && may_alias(function, ir_arg(other, 0), ir_arg(node, 0)) &&
+                (other->op != IR_ATOMIC || other->imm != node->imm || other->type != node->type))
+                return false;
+        }
     }
     return true;
 }
 
-static void copy_as_parallel(ir_rewriter *r, const ir_node *loop) {
-    ir_builder *b = r->b;
-    ir_node *from = ir_mapped(r, ir_arg(loop, 0)), *below = ir_mapped(r, ir_arg(loop, 1));
-    ir_node *parallel = ir_open(b, IR_PARALLEL, IR_LIST(trip_count(b, from, below)));
-    inline_with(r, loop->regions[0], IR_LIST(index_sum(b, ir_region_param(parallel, 0), from)));
-    ir_close(b, parallel);
+// It pays where the loop writes along a row.
+static bool can_be_parallel(reorderer *o, const ir_node *loop) {
+    const ir_region *body = loop->regions[0];
+    const ir_node *below = ir_arg(loop, 1);
+    arena *memory = o->base.r.b->memory;
+    bool is_short = below->op == IR_CONST && (int64_t)below->imm < SHORTEST_USEFUL_COUNT;
+    if (loop->results.count || below->type != IR_I32 || is_short || !has_only_plain_accesses(o, body)) return false;
+    variations along = variations_along(memory, body, body->params.at[0]);
+    ir_nodes all = ir_all_nodes(memory, body);
+    ir_each_node (store, all) {
+        if (store->op != IR_STORE && store->op != IR_ATOMIC) continue;
+        if (ir_is_inside(ir_arg(store, 0), body) || ir_arg(store, 0)->op == IR_PRIVATE ||
+            !has_unit_stride(&along, ir_arg(store, 1)) || !is_computable(ir_arg(store, 1), body, body->params))
+            return false;
+    }
+    return has_independent_trips(o->analysis, body->params.at[0]);
 }
 
-// The `parallel` that ends a `for`, if each of its iterations owns the same elements on every trip.
-static const ir_node *liftable_parallel(const ir_function *function, const ir_node *loop) {
+static void copy_as_parallel(ir_rewriter *r, const ir_node *loop) {
+    ir_node *parallel =
+        open_nest(r->b, IR_LIST(ir_mapped(r, ir_arg(loop, 0))), IR_LIST(ir_mapped(r, ir_arg(loop, 1))), 0);
+    inline_with(r, loop->regions[0], parallel->regions[0]->params);
+    ir_close(r->b, parallel);
+}
+
+// The `parallel` that ends a `for`, with the same bounds on every trip, if it pays to have it outside: its iterations
+// keep to their elements from trip to trip.
+static const ir_node *liftable_parallel(const reorderer *o, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
     const ir_node *inner = body->nodes.count >= 2 ? body->nodes.at[body->nodes.count - 2] : NULL;
-    if (loop->results.count || !inner || inner->op != IR_PARALLEL || !has_only_plain_accesses(body) ||
-        region_contains(body, IR_REDUCE))
+    if (loop->results.count || !inner || inner->op != IR_PARALLEL || !has_only_plain_accesses(o, body) ||
+        (region_traits(body) & IR_OP_COMBINES))
         return NULL;
-    ir_each_node (count, inner->args)
-        if (!is_computable(count, body, IR_NONE)) return NULL;
-    ir_nodes all = ir_all_nodes(function->memory, body);
+    ir_each_node (bound, inner->args)
+        if (!is_computable(bound, body, IR_NONE)) return NULL;
+    ir_nodes all = ir_all_nodes(o->base.r.b->memory, body);
     ir_each_node (store, all) {
-        if (store->op != IR_STORE) continue;
-        if (store->region != inner->regions[0] || ir_mask(store) || ir_is_inside(ir_arg(store, 0), body) ||
-            !is_computable(ir_arg(store, 1), body, inner->regions[0]->params) ||
-            !keeps_to_its_element(function, all, store))
+        if (store->op == IR_STORE && (!ir_is_inside(store, inner->regions[0]) ||
+                                      !is_computable(ir_arg(store, 1), body, inner->regions[0]->params)))
             return NULL;
     }
     return inner;
 }
 
+// No two iterations of `inner` may meet, on any trips; nor may one write what the code before it reads.
+static ir_node *interchange_condition(reorderer *o, const ir_node *loop, const ir_node *inner) {
+    ir_rewriter *r = &o->base.r;
+    const ir_region *body = inner->regions[0], *host = o->kernels_open ? NULL : loop->regions[0];
+    ir_nodes accesses = shared_accesses(r->b->memory, loop->regions[0]);
+    ir_node *holds = ir_bool(r->b, true);
+    dependence_analysis_renew(o->analysis);
+    ir_each_node (x, accesses) {
+        ir_each_node (y, accesses) {
+            if (!holds || (x->op == IR_LOAD && y->op == IR_LOAD)) continue;
+            dependence_query query = {access_of(x), access_of(y), .common = loop->region};
+            if (!ir_is_inside(x, body) || !ir_is_inside(y, body)) {
+                holds = and_independent(o->analysis, holds, &query, r, NULL);
+                continue;
+            }
+            ir_each_node (index, body->params) {
+                query.ascending = (index_pair){index, index};
+                query.equal_indices = (ir_nodes){.at = body->params.at, .count = (uint32_t)index->imm};
+                holds = and_independent(o->analysis, holds, &query, r, is_same_element(x, y) ? host : NULL);
+            }
+        }
+    }
+    return holds;
+}
+
 static void interchange(ir_rewriter *r, const ir_node *loop, const ir_node *inner) {
     ir_builder *b = r->b;
-    ir_nodes counts = {0};
-    ir_each_node (count, inner->args)
-        vec_push(b->memory, &counts, recompute(r, count, loop->regions[0], IR_NONE, IR_NONE));
-    ir_node *parallel = ir_open(b, IR_PARALLEL, counts), *trips = ir_open(b, IR_FOR, ir_mapped_list(r, loop->args));
+    ir_nodes bounds = {0};
+    ir_each_node (bound, inner->args)
+        vec_push(b->memory, &bounds, recompute(r, bound, loop->regions[0], IR_NONE, IR_NONE));
+    ir_node *parallel = ir_open_like(b, inner, bounds), *trips = ir_open(b, IR_FOR, ir_mapped_list(r, loop->args));
     ir_map_list(r, loop->regions[0]->params, trips->regions[0]->params);
     ir_each_node (node, loop->regions[0]->nodes)
         if (node != inner && node->op != IR_YIELD) ir_copy_node(r, node);
     inline_with(r, inner->regions[0], parallel->regions[0]->params);
     ir_close(b, trips);
     ir_close(b, parallel);
+}
+
+static bool lift_parallel(reorderer *o, ir_node *loop) {
+    ir_rewriter *r = &o->base.r;
+    const ir_node *inner = liftable_parallel(o, loop);
+    ir_node *holds = inner ? interchange_condition(o, loop, inner) : NULL;
+    if (!holds) return false;
+    ir_node *fails = ir_is_int(holds, 1) ? NULL : open_unlikely(r->b, ir_not(r->b, holds));
+    if (fails) {
+        ir_copy_verbatim(r, loop);
+        ir_else(r->b, fails);
+    }
+    interchange(r, loop, inner);
+    if (fails) ir_close(r->b, fails);
+    return true;
 }
 
 static bool divides_index(const ir_node *node, const ir_region *body) {
@@ -93,7 +148,7 @@ static bool split_flat_index(reorderer *o, ir_node *parallel) {
     o->width = NULL;
     ir_each_node (node, all)
         if (!o->width && divides_index(node, body)) o->width = ir_arg(node, 1);
-    if (!o->width || counts.count == 3) return false;
+    if (!o->width || parallel->imm || counts.count >= 3) return false;
     ir_node *width = ir_mapped(r, (ir_node *)o->width), *count = vec_last(&counts);
     ir_node *splits = both(b, ir_binary(b, IR_LE, ir_i32(b, SHORTEST_USEFUL_COUNT), width),
                            ir_with_int(b, IR_EQ, ir_binary(b, IR_REM, count, width), 0));
@@ -131,6 +186,12 @@ static bool split(ir_rewriter *r, ir_node *node) {
     return true;
 }
 
+// Whether the loop is what runs when an earlier round's condition fails.
+static bool was_turned_down(const ir_node *loop) {
+    const ir_node *branch = loop->region->owner;
+    return branch && (branch->flags & IR_UNLIKELY) && loop->region == branch->regions[0];
+}
+
 static bool reorder(ir_rewriter *r, ir_node *node) {
     reorderer *o = (reorderer *)r;
     if (node->op == IR_GROUPS || (node->op == IR_PARALLEL && ir_contains(node, IR_GUARD))) {
@@ -143,23 +204,21 @@ static bool reorder(ir_rewriter *r, ir_node *node) {
         o->kernels_open--;
         return true;
     }
-    if (node->op != IR_FOR || o->is_moving_a_loop) return false;
-    const ir_node *inner = liftable_parallel(r->b->function, node);
-    bool is_independent = o->kernels_open && has_independent_trips(r->b->function, node);
+    if (node->op != IR_FOR || o->is_moving_a_loop || was_turned_down(node)) return false;
     o->is_moving_a_loop = true;
-    if (is_independent)
-        copy_as_parallel(r, node);
-    else if (inner)
-        interchange(r, node, inner);
+    bool is_independent = o->kernels_open && can_be_parallel(o, node);
+    if (is_independent) copy_as_parallel(r, node);
+    bool has_moved = is_independent || lift_parallel(o, node);
     o->is_moving_a_loop = false;
-    o->has_changed |= inner || is_independent;
-    return inner || is_independent;
+    o->has_changed |= has_moved;
+    return has_moved;
 }
 
 void reorder_nests(const compilation *c) {
     if (!c->options->optimises) return;
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        reorderer o = {.base = {.r.hook = reorder, .c = c}};
+        reorderer o = {.base = {.r.hook = reorder, .c = c}, .uses = count_uses(c->function)};
+        o.analysis = dependence_analysis_create(c->function, NULL);
         ir_rewrite(c->function, &o.base.r);
         if (!o.has_changed) break;
         hoist_from_kernels(c);

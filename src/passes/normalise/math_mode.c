@@ -66,10 +66,7 @@ void apply_math_mode(const compilation *c) {
     relaxer x = {.base = {.r.hook = relax, .c = c}};
     if (c->options->math == IR_MATH_DEFAULT) {
         x.is_carried = find_carried_sums(c->function);
-        x.uses = arena_new(c->function->memory, uint32_t, c->function->node_count);
-        ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
-        ir_each_node (node, all)
-            ir_each_node (argument, node->args) x.uses[argument->id]++;
+        x.uses = count_uses(c->function);
     }
     ir_rewrite(c->function, &x.base.r);
 }

@@ -149,7 +149,19 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     return stretch != NULL;
 }
 
+// An iteration's own array must be in the device's memory once the iteration is host code that launches kernels.
+static bool move_array_to_scratch(ir_rewriter *r, ir_node *node) {
+    if (is_kernel(node))
+        ir_copy_verbatim(r, node);
+    else if (node->op == IR_PRIVATE && region_contains(node->region, IR_PARALLEL))
+        ir_map(r, node, ir_make(r->b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(r->b, (int64_t)node->imm))));
+    else
+        return false;
+    return true;
+}
+
 void outline_serial_code(const compilation *c) {
+    if (region_contains(c->function->body, IR_PRIVATE)) pass_rewrite(c, move_array_to_scratch);
     outliner o = {.base = {.r.hook = rewrite, .c = c}, .has_scratch = region_contains(c->function->body, IR_SCRATCH)};
     find_stretches(&o, c->function->body);
     find_outputs(&o, c->function->body, NULL);

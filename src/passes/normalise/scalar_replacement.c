@@ -1,4 +1,7 @@
 // `c[i] += ...` on every trip of a loop: the element is loaded once, carried, and stored once.
+//
+//     for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = c[i]) { s + a[k] }
+#include "analysis/dependence.h"
 #include "passes/pass.h"
 
 enum { MOST_PROMOTED = 8 };
@@ -15,6 +18,7 @@ typedef struct {
 
 typedef struct {
     pass base;
+    dependence_analysis *analysis;
     ir_table of_loop; // a `for` -> elements *
     ir_table is_dropped;
 } promoter;
@@ -23,10 +27,13 @@ static bool always_meet(const ir_node *access, const ir_node *other) {
     return is_same_element(access, other) && !ir_mask(access) && !ir_mask(other);
 }
 
-static const ir_node *only_other_access(const ir_function *function, ir_nodes all, const ir_node *store) {
+// The one other access of the loop that may touch the store's element.
+static const ir_node *only_other_access(const promoter *p, ir_nodes all, const ir_node *store) {
     const ir_node *found = NULL;
     ir_each_node (other, all) {
-        if (other == store || !is_access(other) || !may_alias(function, ir_arg(other, 0), ir_arg(store, 0))) continue;
+        if (other == store || !is_access(other)) continue;
+        dependence_query query = {access_of(store), access_of(other), .common = store->region->owner->region};
+        if (!is_same_element(other, store) && depends(p->analysis, &query) == INDEPENDENT) continue;
         if (found) return NULL;
         found = other;
     }
@@ -54,11 +61,12 @@ static void find_elements(promoter *p, const ir_node *loop) {
         return;
     ir_nodes all = ir_all_nodes(function->memory, body);
     elements found = {0};
+    dependence_analysis_renew(p->analysis);
     ir_each_node (store, body->nodes) {
         if (store->op != IR_STORE || ir_is_inside(ir_arg(store, 0), body) ||
             !is_computable(ir_arg(store, 1), body, IR_NONE))
             continue;
-        const ir_node *load = only_other_access(function, all, store);
+        const ir_node *load = only_other_access(p, all, store);
         if (!load || load->op != IR_LOAD || load->id > store->id || !always_meet(load, store) ||
             found.count == MOST_PROMOTED)
             continue;
@@ -106,7 +114,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
 }
 
 void promote_elements(const compilation *c) {
-    promoter p = {.base = {.r.hook = rewrite, .c = c}};
+    promoter p = {.base = {.r.hook = rewrite, .c = c}, .analysis = dependence_analysis_create(c->function, NULL)};
     ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
     ir_each_node (node, all)
         if (node->op == IR_FOR && c->options->optimises) find_elements(&p, node);

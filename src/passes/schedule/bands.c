@@ -6,6 +6,7 @@
 // every row and every column has an iteration of the band, which speculate.c relies on.
 #include <stdlib.h>
 
+#include "analysis/conflicts.h"
 #include "analysis/index_forms.h"
 #include "passes/pass.h"
 
@@ -19,9 +20,6 @@ typedef struct {
     ir_nodes counts;
     ir_node *first_column, *lowest, *beyond; // the last two may be NULL
     ir_node *holds;                          // on the host: nothing wraps
-    ir_node *stride;                         // of a mirrored pair of stores
-    bool is_shifted;                         // the inner index is column - row
-    ir_node *shifted_column;
 } band;
 
 // `slopes[d]` times each index, plus values from outside the kernel.
@@ -95,31 +93,6 @@ static bool add_condition(band *self, const ir_node *test, int depth) {
     return depth && add_condition(self, ir_arg(test, 0), depth - 1) && add_condition(self, ir_arg(test, 1), depth - 1);
 }
 
-// Whether the lines of `difference` and `below - from` are one. Only the host can compare their offsets.
-static bool is_difference(band *self, ir_node *difference, ir_node *below, ir_node *from) {
-    ir_builder *b = self->base.r.b;
-    line whole, x, y;
-    if (!as_line(self, difference, &whole) || !as_line(self, below, &x) || !as_line(self, from, &y)) return false;
-    for (int d = 0; d < 3; d++)
-        if (whole.slopes[d] != x.slopes[d] - y.slopes[d]) return false;
-    self->holds = both(b, self->holds, ir_binary(b, IR_EQ, whole.offset, ir_binary(b, IR_SUB, x.offset, y.offset)));
-    return true;
-}
-
-// The front end and `trip_count` each have a spelling for a count that is kept from being negative.
-static void split_count(band *self, ir_node *count, ir_node **from, ir_node **below) {
-    const ir_node *ends = count->args.count ? ir_arg(count, 0) : count;
-    bool is_split = false;
-    if (count->op == IR_SELECT && ends->op == IR_LE && ir_is_int(ir_arg(count, 1), 0))
-        is_split = is_difference(self, ir_arg(count, 2), ir_arg(ends, 0), ir_arg(ends, 1));
-    if (ends->op == IR_MAX && count->op == IR_SUB) is_split = ir_arg(ends, 1) == ir_arg(count, 1);
-    if (ends->op == IR_MAX && count->op == IR_ADD && ir_arg(ends, 1)->op == IR_CONST)
-        is_split = ir_is_int(ir_arg(count, 1), -(int64_t)ir_arg(ends, 1)->imm);
-    if (!is_split) return;
-    *below = ir_arg(ends, 0);
-    *from = ir_arg(ends, 1);
-}
-
 // 0 or 1 if the line rises so with the row and with nothing else; otherwise -1.
 static int slope_in_row(const band *self, const line *edge) {
     for (uint32_t d = 0; d < 3; d++)
@@ -129,17 +102,12 @@ static int slope_in_row(const band *self, const line *edge) {
 
 static bool add_loop_bounds(band *self) {
     ir_builder *b = self->base.r.b;
-    bool is_counted = self->worker->op == IR_FOR;
-    ir_node *from = is_counted ? ir_arg(self->worker, 0) : ir_i32(b, 0), *below = ir_arg(self->worker, is_counted);
-    if (!is_counted) split_count(self, below, &from, &below);
+    const ir_node *index = ir_region_param(self->worker, 0);
+    ir_node *from = loop_from(index) ? loop_from(index) : ir_i32(b, 0), *below = loop_below(index);
     line first, end;
     if (!as_gentle_line(self, from, &first) || !as_gentle_line(self, below, &end)) return false;
     int first_slope = slope_in_row(self, &first), end_slope = slope_in_row(self, &end);
     if (first_slope < 0 || end_slope < 0 || first_slope == end_slope) return false;
-    // A parallel's index starts at 0, wherever Java's does.
-    if (!is_counted) end.offset = ir_binary(b, IR_SUB, end.offset, first.offset);
-    if (!is_counted) first.offset = ir_i32(b, 0);
-    self->is_shifted = !is_counted && first_slope;
     self->lowest = first_slope ? first.offset : NULL;
     self->beyond = end_slope ? end.offset : NULL;
     self->first_column = first.offset;
@@ -148,27 +116,16 @@ static bool add_loop_bounds(band *self) {
     return true;
 }
 
-// If the index is x * stride + y, for a stride from outside the kernel, that stride.
-static ir_node *stride_of_cell(const band *self, const ir_node *index, const ir_node *x, const ir_node *y) {
-    if (index->op != IR_ADD || !ir_list_has(index->args, y)) return NULL;
-    const ir_node *product = ir_arg(index, ir_arg(index, 0) == y);
-    if (product->op != IR_MUL || !ir_list_has(product->args, x)) return NULL;
-    ir_node *stride = ir_arg(product, ir_arg(product, 0) == x);
-    return ir_is_inside(stride, self->parallel->regions[0]) ? NULL : stride;
-}
-
-// Trips that write only (row, column) and (column, row) of square arrays, and read nothing written, are independent.
-static bool fills_mirrored_cells(band *self) {
-    ir_nodes all = ir_all_nodes(self->base.r.b->memory, self->worker->regions[0]), indices = indices_of(self);
-    const ir_node *row = indices.at[self->row], *column = indices.at[self->column];
-    ir_each_node (node, all) {
-        if (!is_access(node) || (node->flags & IR_READ_ONLY)) continue;
-        ir_node *stride = stride_of_cell(self, ir_arg(node, 1), row, column);
-        if (!stride) stride = stride_of_cell(self, ir_arg(node, 1), column, row);
-        if (node->op != IR_STORE || !stride || (self->stride && !is_same_value(stride, self->stride))) return false;
-        self->stride = stride;
-    }
-    return self->stride && !self->base.c->function->buffers_overlap;
+// Trips that read nothing written are free if their stores keep apart, as those to (i, j) and (j, i) do.
+static bool has_free_trips(band *self) {
+    ir_rewriter *r = &self->base.r;
+    ir_nodes all = ir_all_nodes(r->b->memory, self->worker->regions[0]);
+    ir_each_node (node, all)
+        if (is_access(node) && node->op != IR_STORE && !(node->flags & IR_READ_ONLY)) return false;
+    ir_node *are_free = independence_of_trips(dependence_analysis_create(r->b->function, NULL),
+                                              ir_region_param(self->worker, 0), r, self->parallel->regions[0]);
+    self->holds = both(r->b, self->holds, are_free);
+    return are_free != NULL;
 }
 
 static bool try_indices(band *self, uint32_t row, uint32_t column) {
@@ -177,11 +134,10 @@ static bool try_indices(band *self, uint32_t row, uint32_t column) {
     self->column = column;
     self->counts = ir_mapped_list(&self->base.r, self->parallel->args);
     self->first_column = ir_i32(b, 0);
-    self->lowest = self->beyond = self->holds = self->stride = NULL;
-    self->is_shifted = false;
+    self->lowest = self->beyond = self->holds = NULL;
     ir_each_node (count, self->counts) require_small(self, count);
     if (self->worker->op == IR_IF) return add_condition(self, ir_arg(self->worker, 0), 2);
-    return add_loop_bounds(self) && (self->worker->op == IR_PARALLEL || fills_mirrored_cells(self));
+    return add_loop_bounds(self) && (self->worker->op == IR_PARALLEL || has_free_trips(self));
 }
 
 static bool is_harmless(const ir_node *node) {
@@ -193,12 +149,12 @@ static bool find_band(band *self, const ir_node *parallel) {
     uint32_t dimensions = parallel->args.count, position = 0;
     while (is_harmless(body->nodes.at[position])) position++;
     const ir_node *worker = body->nodes.at[position];
-    if (position + 2 != body->nodes.count || !worker->regions[0] || worker->results.count || parallel->imm ||
-        (region_traits(body) & (IR_OP_EFFECT | IR_OP_COMBINES | IR_OP_ALLOCATES)))
+    if (position + 2 != body->nodes.count || !worker->regions[0] || worker->results.count ||
+        (parallel->flags & IR_SCALAR_ONLY) || (region_traits(body) & (IR_OP_EFFECT | IR_OP_COMBINES | IR_OP_ALLOCATES)))
         return false;
     self->parallel = parallel;
     self->worker = worker;
-    bool is_nested = worker->op == IR_FOR || (worker->op == IR_PARALLEL && worker->args.count == 1);
+    bool is_nested = worker->op == IR_FOR || (worker->op == IR_PARALLEL && worker->regions[0]->params.count == 1);
     if (is_nested ? dimensions == 3 : worker->op != IR_IF) return false;
     // Light work gains only on a GPU, and only by having more threads.
     if (!has_loop(worker->regions[0]) && !(is_nested && self->base.c->target->runs_grids)) return false;
@@ -206,16 +162,6 @@ static bool find_band(band *self, const ir_node *parallel) {
         for (uint32_t column = is_nested ? dimensions : row + 1; column < dimensions + is_nested; column++)
             if (try_indices(self, row, column)) return true;
     return false;
-}
-
-// What the body makes by adding the row to a shifted index is the column again, which loads must be seen to follow.
-static bool restore_column(band *self, ir_node *node) {
-    line sum;
-    if (node->op != IR_ADD || !as_line(self, node, &sum)) return false;
-    for (uint32_t d = 0; d < 3; d++)
-        if (sum.slopes[d] != (d == self->row || d == self->column)) return false;
-    ir_map(&self->base.r, node, ir_binary(self->base.r.b, IR_ADD, self->shifted_column, sum.offset));
-    return true;
 }
 
 static void copy_prologue(band *self, ir_nodes indices) {
@@ -238,7 +184,7 @@ static void copy_outside_of_band(band *self) {
 static void copy_rectangle(band *self, ir_nodes firsts, ir_nodes counts) {
     ir_builder *b = self->base.r.b;
     ir_node *rectangle = ir_open(b, IR_PARALLEL, counts), *is_wanted = NULL;
-    rectangle->imm = AROUND_A_BAND;
+    rectangle->flags = IR_AROUND_BAND;
     ir_nodes indices = {0};
     for (uint32_t d = 0; d < counts.count; d++)
         vec_push(b->memory, &indices, index_sum(b, ir_region_param(rectangle, d), firsts.at[d]));
@@ -247,9 +193,7 @@ static void copy_rectangle(band *self, ir_nodes firsts, ir_nodes counts) {
     if (self->lowest) is_wanted = ir_binary(b, IR_LE, self->lowest, distance);
     if (self->beyond) is_wanted = both(b, is_wanted, ir_binary(b, IR_LT, distance, self->beyond));
     ir_node *wanted = ir_open(b, IR_IF, IR_LIST(is_wanted));
-    self->shifted_column = self->is_shifted ? column : NULL;
-    inline_with(&self->base.r, self->worker->regions[0], IR_LIST(self->is_shifted ? distance : column));
-    self->shifted_column = NULL;
+    inline_with(&self->base.r, self->worker->regions[0], IR_LIST(column));
     ir_close(b, wanted);
     ir_close(b, rectangle);
 }
@@ -271,13 +215,6 @@ static void copy_band(band *self, ir_node *parallel) {
     }
     if (self->lowest && self->beyond)
         self->holds = both(b, self->holds, ir_binary(b, IR_LT, self->lowest, self->beyond));
-    if (self->stride) {
-        ir_node *side = ir_binary(b, IR_MAX, *row_end, *column_end), *stride = ir_mapped(&self->base.r, self->stride);
-        ir_node *fits = ir_with_int(b, IR_LE, ir_binary(b, IR_MUL, to_i64(b, side), to_i64(b, stride)), INT32_MAX);
-        self->holds =
-            both(b, both(b, self->holds, fits),
-                 both(b, ir_binary(b, IR_LE, side, stride), ir_binary(b, IR_LE, ir_i32(b, 0), *first_column)));
-    }
     for (uint32_t d = 0; d < ends.count; d++) vec_push(b->memory, &counts, trip_count(b, firsts.at[d], ends.at[d]));
     ir_node *choice = ir_open(b, IR_IF, IR_LIST(self->holds));
     copy_outside_of_band(self);
@@ -289,8 +226,7 @@ static void copy_band(band *self, ir_node *parallel) {
 
 static bool enclose(ir_rewriter *r, ir_node *node) {
     band *self = (band *)r;
-    if (self->parallel) return self->shifted_column && restore_column(self, node);
-    if (!is_kernel(node)) return false;
+    if (self->parallel || !is_kernel(node)) return false;
     bool is_band = node->op == IR_PARALLEL && find_band(self, node);
     self->parallel = node;
     if (is_band)

@@ -72,8 +72,8 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     }
     if (!is_kernel(node)) return false;
     self->kernel = node->regions[0];
-    bool suits =
-        node->op == IR_PARALLEL && node->imm != ONE_AT_A_TIME && !ir_contains(node, IR_GUARD) && has_loop(self->kernel);
+    bool suits = node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) && !ir_contains(node, IR_GUARD) &&
+                 has_loop(self->kernel);
     self->room = suits ? MOST_KEPT_BYTES : 0;
     if (suits)
         self->along = variations_along(r->b->memory, self->kernel,

@@ -39,7 +39,7 @@ static layout lay_out(scheduler *s, const ir_node *parallel) {
     const compilation *c = s->base.c;
     layout l = {.parallel = parallel, .dimension = parallel->args.count - 1, .lanes = 1, .copies = 1};
     l.counts = ir_mapped_list(&s->base.r, parallel->args);
-    if (parallel->imm == ONE_AT_A_TIME) return l;
+    if ((parallel->flags & IR_SCALAR_ONLY)) return l;
     if (has_useful_inner_parallel(c, parallel->regions[0]) && !has_serial_loop(parallel->regions[0])) return l;
     l.dimension = contiguous_dimension(c, parallel);
     l.lanes = profitable_lanes(c, parallel, l.dimension);
@@ -257,7 +257,7 @@ void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
             "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");
     ir_nodes stores = streamable_stores(s->base.c, &l);
     uint32_t shared_along = 0;
-    if (ir_contains(parallel, IR_REDUCE))
+    if (ir_contains(parallel, IR_ACCUMULATE))
         launch_reduction(s, &l);
     else if (stores.count)
         launch_streaming_if_large(s, &l, stores);

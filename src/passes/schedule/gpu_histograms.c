@@ -1,102 +1,196 @@
-// Counting with atomics, as a histogram does. Additions to one address queue up in the device's memory, so each group
-// counts the array's first elements in shared memory, and adds what it found there once, at its end.
+// Atomics whose old values go unused, as a histogram's or column sums'. Updates of one address queue up in the device's
+// memory. So each group gathers those of an array's first elements in shared memory, and passes them on at its end.
+// Where the element follows from the column alone, a thread keeps to one column, and gathers in a register first.
+//
+//     parallel i, j { atomic[add] sums, j, x }   =>   own = 0; for some i { own += x }; atomic[add] near, j, own
+//                                                     barrier; atomic[add] sums, thread, near[thread]
 #include "passes/schedule/gpu.h"
 
-enum { GROUP_SIZE = 256, GROUPS_ON_A_UNIT = 8, NEAR_COUNTERS = 2048, FEWEST_ITERATIONS = 1 << 16 };
+enum {
+    GROUP_SIZE = 256,
+    GROUPS_ON_A_UNIT = 8,
+    NEAR_BYTES = 8 << 10,
+    MOST_ARRAYS = 3,
+    FEWEST_ITERATIONS = 1 << 16,
+    ITERATIONS_FOR_A_THREAD = 8,
+    LOADS_IN_FLIGHT = 4,
+};
+
+typedef struct {
+    const ir_node *model; // one of the array's atomics
+    ir_node *near;
+} gathered_array;
 
 typedef struct {
     ir_rewriter r;
-    const ir_node *counters; // in the device's memory
-    ir_node *near;
-} redirector;
+    gathered_array arrays[MOST_ARRAYS];
+    uint32_t array_count;
+    ir_nodes atomics;
+    ir_table own; // an atomic -> the thread's running result, if it keeps to one column
+} gatherer;
 
-static bool is_count(const ir_node *node) {
-    return node->op == IR_ATOMIC && node->imm == IR_ADD && node->type == IR_I32 && !ir_mask(node);
+static bool are_alike(const ir_node *x, const ir_node *y) {
+    return x->op == IR_ATOMIC && ir_arg(x, 0) == ir_arg(y, 0) && x->imm == y->imm && x->type == y->type;
 }
 
-// Nothing in the kernel may see a count before it is complete.
-static bool is_only_counted(const ir_function *function, ir_nodes all, const ir_node *pointer) {
+// Nothing in the kernel may see an element before it is complete.
+static bool is_only_updated(const ir_function *function, ir_nodes all, const ir_node *atomic) {
     ir_each_node (node, all) {
-        if (is_access(node) && may_alias(function, ir_arg(node, 0), pointer) && !is_count(node)) return false;
+        if (is_access(node) && may_alias(function, ir_arg(node, 0), ir_arg(atomic, 0)) &&
+            (!are_alike(node, atomic) || ir_mask(node) || ir_arg(node, 1)->type != IR_I32))
+            return false;
         ir_each_node (value, node->args)
-            if (is_count(value) && may_alias(function, ir_arg(value, 0), pointer)) return false;
+            if (are_alike(value, atomic)) return false;
     }
     return true;
 }
 
-static ir_node *find_counters(const ir_function *function, const ir_region *body) {
-    ir_nodes all = ir_all_nodes(function->memory, body);
-    ir_each_node (node, all) {
-        if (!is_count(node) || ir_is_inside(ir_arg(node, 0), body) || ir_arg(node, 1)->type != IR_I32) continue;
-        if (is_only_counted(function, all, ir_arg(node, 0))) return ir_arg(node, 0);
-    }
+static const gathered_array *array_of(const gatherer *g, const ir_node *node) {
+    for (uint32_t i = 0; i < g->array_count; i++)
+        if (are_alike(node, g->arrays[i].model)) return &g->arrays[i];
     return NULL;
 }
 
-static void add_atomically(ir_builder *b, ir_node *pointer, ir_node *index, ir_node *amount) {
-    ir_emit(b, &(ir_node){.op = IR_ATOMIC, .type = IR_I32, .imm = IR_ADD, .args = IR_LIST(pointer, index, amount)});
+static void find_arrays(gatherer *g, const ir_function *function, const ir_region *body, uint32_t most) {
+    ir_nodes all = ir_all_nodes(function->memory, body);
+    ir_each_node (node, all) {
+        if (node->op != IR_ATOMIC || ir_is_inside(ir_arg(node, 0), body) || ir_scalar_bytes(node->type) < 4) continue;
+        if (!array_of(g, node) && g->array_count < most && is_only_updated(function, all, node))
+            g->arrays[g->array_count++].model = node;
+        if (array_of(g, node)) vec_push(function->memory, &g->atomics, node);
+    }
+}
+
+static int64_t near_count(const gathered_array *array) {
+    return NEAR_BYTES / ir_scalar_bytes(array->model->type);
+}
+
+static void update(ir_builder *b, const ir_node *model, ir_node *pointer, ir_node *index, ir_node *value) {
+    ir_emit(
+        b, &(ir_node){.op = IR_ATOMIC, .type = model->type, .imm = model->imm, .args = IR_LIST(pointer, index, value)});
+}
+
+static void update_near_or_far(gatherer *g, const ir_node *atomic, ir_node *index, ir_node *value) {
+    ir_builder *b = g->r.b;
+    const gathered_array *array = array_of(g, atomic);
+    ir_node *is_near = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_ULT, index, near_count(array))));
+    update(b, atomic, array->near, index, value);
+    ir_else(b, is_near);
+    update(b, atomic, ir_mapped(&g->r, ir_arg(atomic, 0)), index, value);
+    ir_close(b, is_near);
 }
 
 static bool redirect(ir_rewriter *r, ir_node *node) {
-    const redirector *d = (const redirector *)r;
-    if (!is_count(node) || ir_arg(node, 0) != d->counters) return false;
-    ir_nodes args = ir_mapped_list(r, node->args);
-    ir_node *is_near = ir_open(r->b, IR_IF, IR_LIST(ir_with_int(r->b, IR_ULT, args.at[1], NEAR_COUNTERS)));
-    add_atomically(r->b, d->near, args.at[1], args.at[2]);
-    ir_else(r->b, is_near);
-    add_atomically(r->b, args.at[0], args.at[1], args.at[2]);
-    ir_close(r->b, is_near);
+    gatherer *g = (gatherer *)r;
+    if (!array_of(g, node)) return false;
+    ir_node *own = ir_table_get(&g->own, node), *value = ir_mapped(r, ir_arg(node, 2)), *zero = ir_i32(r->b, 0);
+    if (own)
+        ir_store(r->b, own, zero, accumulated(r->b, node, ir_load(r->b, node->type, own, zero, NULL, 0), value), NULL,
+                 0);
+    else
+        update_near_or_far(g, node, ir_mapped(r, ir_arg(node, 1)), value);
     return true;
 }
 
-static ir_node *open_counter_loop(ir_builder *b, ir_node *thread) {
-    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, NEAR_COUNTERS / GROUP_SIZE)));
+static ir_node *identity_for(ir_builder *b, const ir_node *atomic) {
+    return identity_of(b, (ir_op)atomic->imm, atomic->type);
+}
+
+// An element that nothing went into may not exist.
+static void open_if_updated(ir_builder *b, const ir_node *atomic, ir_node *total) {
+    ir_open(b, IR_IF, IR_LIST(bits_differ(b, total, identity_for(b, atomic))));
+}
+
+static bool follows_column(const nest_axes *axes, const ir_node *atomic) {
+    return is_computable(ir_arg(atomic, 1), axes->body, IR_LIST(vec_last(&axes->body->params)));
+}
+
+// The threads cover whole rows, as many as they can, and then step down by so many.
+static void run_columns(gatherer *g, const nest_axes *axes, ir_node *thread, ir_node *threads) {
+    ir_builder *b = g->r.b;
+    const ir_region *kernel = b->region;
+    ir_node *width = axes->counts.at[0], *zero = ir_i32(b, 0), *rows = quotient(b, threads, width);
+    ir_node *column = modulo(b, thread, width), *first = quotient(b, thread, width);
+    ir_each_node (atomic, g->atomics) {
+        if (!follows_column(axes, atomic)) continue;
+        ir_table_set(b->memory, &g->own, atomic, ir_allocate(b, IR_PRIVATE, ir_scalar_bytes(atomic->type)));
+        ir_store(b, ir_table_get(&g->own, atomic), zero, identity_for(b, atomic), NULL, 0);
+    }
+    ir_node *height = ir_select(b, ir_binary(b, IR_LT, first, rows), axes->counts.at[1], zero);
+    ir_node *row = open_strided_loop(b, first, rows, height, has_loop(axes->body) ? 1 : LOADS_IN_FLIGHT);
+    inline_with(&g->r, axes->body, IR_LIST(row, column));
+    close_back_to(b, kernel);
+    ir_each_node (atomic, g->atomics) {
+        if (!follows_column(axes, atomic)) continue;
+        ir_node *total = ir_load(b, atomic->type, ir_table_get(&g->own, atomic), zero, NULL, 0);
+        open_if_updated(b, atomic, total);
+        ir_nodes inputs = IR_LIST(vec_last(&axes->body->params));
+        update_near_or_far(g, atomic, recompute(&g->r, ir_arg(atomic, 1), axes->body, inputs, IR_LIST(column)), total);
+        close_back_to(b, kernel);
+    }
+}
+
+static ir_node *open_near_loop(ir_builder *b, const gathered_array *array, ir_node *thread) {
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, near_count(array) / GROUP_SIZE)));
     return scaled_sum(b, ir_region_param(loop, 0), GROUP_SIZE, thread);
 }
 
-static void launch_counting(scheduler *s, const nest_axes *axes, ir_node *counters) {
-    ir_rewriter *r = &s->base.r;
-    ir_builder *b = r->b;
-    ir_node *total = to_i32(b, axes->total), *one = ir_i32(b, 1);
-    ir_node *groups = ir_with_int(b, IR_MIN, high_part(b, total, NEAR_COUNTERS),
-                                  (int64_t)s->base.c->target->compute_units * GROUPS_ON_A_UNIT);
-    ir_node *stride = ir_with_int(b, IR_MUL, groups, GROUP_SIZE);
-    grid g = open_grid(s, IR_LIST(groups, one, one), (uint32_t[]){GROUP_SIZE, 1, 1});
+static void launch_gathering(scheduler *s, const nest_axes *axes, gatherer g, ir_node *groups, bool keeps_columns) {
+    ir_builder *b = s->base.r.b;
+    ir_node *total = to_i32(b, axes->total), *one = ir_i32(b, 1), *threads = ir_with_int(b, IR_MUL, groups, GROUP_SIZE);
+    grid launch = open_grid(s, IR_LIST(groups, one, one), (uint32_t[]){GROUP_SIZE, 1, 1});
     const ir_region *kernel = b->region;
-    ir_node *thread = g.local_ids.at[0];
-    redirector d = {{.b = b, .hook = redirect}, counters, ir_allocate(b, IR_SHARED, sizeof(int32_t) * NEAR_COUNTERS)};
-    ir_store(b, d.near, open_counter_loop(b, thread), ir_i32(b, 0), NULL, 0);
-    close_back_to(b, kernel);
-    add_barrier(b);
-
+    ir_node *thread = launch.local_ids.at[0], *first = scaled_sum(b, launch.group_ids.at[0], GROUP_SIZE, thread);
     ir_nodes captures = ir_captures(b->memory, axes->body);
-    ir_map_list(&d.r, captures, ir_mapped_list(r, captures));
-    ir_node *number = open_strided_loop(b, scaled_sum(b, g.group_ids.at[0], GROUP_SIZE, thread), stride, total, 1);
-    inline_with(&d.r, axes->body, indices_from_number(b, axes, number));
+    ir_map_list(&g.r, captures, ir_mapped_list(&s->base.r, captures));
+    for (gathered_array *array = g.arrays; array < g.arrays + g.array_count; array++) {
+        array->near = ir_allocate(b, IR_SHARED, NEAR_BYTES);
+        ir_store(b, array->near, open_near_loop(b, array, thread), identity_for(b, array->model), NULL, 0);
+        close_back_to(b, kernel);
+    }
+    add_barrier(b);
+    if (keeps_columns)
+        run_columns(&g, axes, first, threads);
+    else
+        inline_with(&g.r, axes->body, indices_from_number(b, axes, open_strided_loop(b, first, threads, total, 1)));
     close_back_to(b, kernel);
     add_barrier(b);
-
-    // An element that was not counted may not exist.
-    ir_node *index = open_counter_loop(b, thread), *count = ir_load(b, IR_I32, d.near, index, NULL, 0);
-    ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_NE, count, 0)));
-    add_atomically(b, ir_mapped(r, counters), index, count);
-    close_grid(s, &g);
+    for (const gathered_array *array = g.arrays; array < g.arrays + g.array_count; array++) {
+        ir_node *index = open_near_loop(b, array, thread),
+                *value = ir_load(b, array->model->type, array->near, index, NULL, 0);
+        open_if_updated(b, array->model, value);
+        update(b, array->model, ir_mapped(&g.r, ir_arg(array->model, 0)), index, value);
+        close_back_to(b, kernel);
+    }
+    close_grid(s, &launch);
 }
 
 void offer_counts(scheduler *s, const nest_axes *axes) {
     ir_builder *b = s->base.r.b;
     const ir_target *target = s->base.c->target;
-    ir_node *counters = find_counters(s->base.c->function, axes->body);
+    gatherer g = {.r = {.b = b, .hook = redirect}};
+    uint32_t room = target->shared_bytes / NEAR_BYTES / 2;
+    find_arrays(&g, s->base.c->function, axes->body, room < MOST_ARRAYS ? room : MOST_ARRAYS);
     // A thread stops at its first failure, so it must take its iterations in Java's order.
-    bool keeps_order = axes->dimension_of[0] + 1 == axes->body->params.count;
-    if (!counters || !keeps_order || has_loop(axes->body) || region_contains(axes->body, IR_PARALLEL) ||
-        !allows_group(target, GROUP_SIZE) || target->shared_bytes < 2 * sizeof(int32_t) * NEAR_COUNTERS)
+    bool keeps_order = axes->dimension_of[0] + 1 == axes->body->params.count, has_column = false;
+    if (!g.array_count || !keeps_order || region_contains(axes->body, IR_PARALLEL) || !allows_group(target, GROUP_SIZE))
         return;
     ir_add_remark(
         s->base.c->function, axes->parallel->site, false,
         "when the loop is long, each group of threads adds up its own counts before adding them to the array");
     ir_node *suits = both(b, reaches(b, axes->total, FEWEST_ITERATIONS), ir_with_int(b, IR_LE, axes->total, INT32_MAX));
     ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits));
-    launch_counting(s, axes, counters);
+    ir_node *groups =
+        high_part(b, to_i32(b, axes->total), GROUP_SIZE * (has_loop(axes->body) ? 1 : ITERATIONS_FOR_A_THREAD));
+    groups = ir_with_int(b, IR_MIN, groups, (int64_t)target->compute_units * GROUPS_ON_A_UNIT);
+    ir_each_node (atomic, g.atomics) has_column |= axes->body->params.count == 2 && follows_column(axes, atomic);
+    if (has_column) {
+        ir_node *fits = ir_open(
+            b, IR_IF, IR_LIST(ir_binary(b, IR_LE, axes->counts.at[0], ir_with_int(b, IR_MUL, groups, GROUP_SIZE))));
+        launch_gathering(s, axes, g, groups, true);
+        ir_else(b, fits);
+    }
+    launch_gathering(s, axes, g, groups, false);
+    close_back_to(b, choice->regions[0]);
     ir_else(b, choice);
 }

@@ -69,8 +69,8 @@ static void copy_strided_runs(scheduler *s, const ir_node *parallel, ir_node *fi
 
 static bool takes_runs(const compilation *c, const ir_node *parallel) {
     const ir_region *body = parallel->regions[0];
-    return c->options->optimises && parallel->args.count == 1 && parallel->imm != ONE_AT_A_TIME && is_light(body) &&
-           !(region_traits(body) & (IR_OP_EFFECT | IR_OP_ALLOCATES));
+    return c->options->optimises && parallel->args.count == 1 && !(parallel->flags & IR_SCALAR_ONLY) &&
+           is_light(body) && !(region_traits(body) & (IR_OP_EFFECT | IR_OP_ALLOCATES));
 }
 
 void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel) {

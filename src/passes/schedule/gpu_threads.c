@@ -40,7 +40,7 @@ static void copy_several(scheduler *s, const nest_axes *axes, const thread_layou
     ir_node *last = ir_with_int(b, IR_ADD, first, (int64_t)(layout->copies - 1) * distance);
     ir_node *is_whole = both(b, ir_binary(b, IR_ULT, last, count), layout->phase ? reaches(b, first, 0) : NULL);
     ir_node *whole = ir_open(b, IR_IF, IR_LIST(is_whole)), *jam = open_jam(b, layout->copies);
-    jam->imm = JAM_AGREEING_BRANCHES;
+    jam->flags = IR_AGREEING;
     *place = scaled_sum(b, ir_region_param(jam, 0), distance, first);
     inline_with(r, axes->body, indices_from_axes(b, axes, places));
     ir_close(b, jam);
@@ -147,13 +147,13 @@ static nest_axes axes_of(scheduler *s, const ir_node *parallel) {
 
 void schedule_on_grid(scheduler *s, const ir_node *parallel) {
     ir_builder *b = s->base.r.b;
-    if (ir_contains(parallel, IR_REDUCE)) {
+    if (ir_contains(parallel, IR_ACCUMULATE)) {
         schedule_reduction_on_grid(s, parallel);
         return;
     }
     const ir_region *host = b->region;
     nest_axes axes = axes_of(s, parallel);
-    if (s->base.c->options->optimises && parallel->imm != ONE_AT_A_TIME) {
+    if (s->base.c->options->optimises && !(parallel->flags & IR_SCALAR_ONLY)) {
         if (!(region_traits(axes.body) & (IR_OP_EFFECT | IR_OP_ALLOCATES))) {
             offer_tiles(s, &axes);
             offer_rows(s, &axes);

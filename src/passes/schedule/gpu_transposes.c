@@ -78,7 +78,7 @@ static void launch_blocks(scheduler *s, const transposition *t) {
     ir_close(b, jam);
     add_barrier(b);
 
-    open_sweep(b, t, g.local_ids.at[0], &x, &y)->imm = JAM_AGREEING_BRANCHES;
+    open_sweep(b, t, g.local_ids.at[0], &x, &y)->flags = IR_AGREEING;
     ir_node *column = index_sum(b, left, x), *row = index_sum(b, top, y);
     ir_open(b, IR_IF, IR_LIST(both(b, ir_binary(b, IR_LT, column, width), ir_binary(b, IR_LT, row, height))));
     ir_map_list(r, body->params, indices_from_axes(b, &t->axes, IR_LIST(column, row, g.group_ids.at[2])));

@@ -1,15 +1,16 @@
 #include "passes/schedule/row_loops.h"
 
+#include "analysis/conflicts.h"
+
 enum { COSTLIEST_CHAIN = 24, COSTLIEST_TRIP = 300, SHORTEST_CONSTANT_LOOP = 32 };
 
-static bool has_independent_stores(const ir_function *function, const variations *by_trip, ir_nodes all) {
+static bool has_independent_stores(const ir_function *function, const ir_region *body, const variations *by_trip,
+                                   ir_nodes all) {
     ir_each_node (store, all) {
         if (store->op != IR_STORE) continue;
-        variation place = variation_of(by_trip, ir_arg(store, 1));
-        if (place.kind != STRIDED || !keeps_to_its_element(function, all, store)) return false;
-        if (loop_depth(store, all.at[0]->region)) return false;
+        if (variation_of(by_trip, ir_arg(store, 1)).kind != STRIDED || loop_depth(store, body)) return false;
     }
-    return true;
+    return has_independent_trips(dependence_analysis_create(function, NULL), body->params.at[0]);
 }
 
 static bool is_in_chain(const row_loop *split, const ir_node *value) {
@@ -71,7 +72,7 @@ bool split_row_loop(const compilation *c, const nest_axes *axes, const ir_node *
     if (!has_shareable_trips(axes, split)) return false;
     variations by_trip = variations_along(memory, body, body->params.at[0]);
     ir_nodes all = ir_all_nodes(memory, body);
-    if (is_counted && !has_independent_stores(c->function, &by_trip, all)) return false;
+    if (is_counted && !has_independent_stores(c->function, body, &by_trip, all)) return false;
     ir_each_node (node, all)
         split->walks_rows |=
             is_access(node) && is_scattered(axes, node) && is_nearly_unit(variation_of(&by_trip, ir_arg(node, 1)));

@@ -24,7 +24,7 @@ void find_accumulators(scheduler *s, const ir_node *parallel, ir_node *parts) {
     ir_nodes all = ir_all_nodes(b->memory, parallel->regions[0]);
     s->accumulators.count = 0;
     ir_each_node (node, all) {
-        if (node->op != IR_REDUCE || accumulator_of(s, node)) continue;
+        if (node->op != IR_ACCUMULATE || accumulator_of(s, node)) continue;
         ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, parts), ir_scalar_bytes(accessed_type(node)));
         vec_push(b->memory, &s->accumulators,
                  (accumulator){node, NULL, ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes))});
@@ -57,11 +57,8 @@ ir_node *fold_partials(ir_builder *b, const accumulator *a, ir_node *first, int6
 void add_to_result(scheduler *s, const accumulator *a, ir_node *total) {
     ir_rewriter *r = &s->base.r;
     ir_builder *b = r->b;
-    ir_type bits = total->type == IR_F32 ? IR_I32 : total->type == IR_F64 ? IR_I64 : total->type;
     ir_node *identity = identity_of(b, (ir_op)a->reduce->imm, total->type);
-    ir_node *matters = ir_open(
-        b, IR_IF,
-        IR_LIST(ir_binary(b, IR_NE, ir_cast(b, IR_BITCAST, bits, total), ir_cast(b, IR_BITCAST, bits, identity))));
+    ir_node *matters = ir_open(b, IR_IF, IR_LIST(bits_differ(b, total, identity)));
     ir_node *pointer = ir_mapped(r, ir_arg(a->reduce, 0)), *index = ir_mapped(r, ir_arg(a->reduce, 1));
     ir_store(b, pointer, index, combined(b, a, ir_load(b, total->type, pointer, index, NULL, 0), total), NULL, 0);
     ir_close(b, matters);
@@ -77,11 +74,11 @@ static bool schedule_inside(scheduler *s, ir_node *node) {
             copy_as_sequential(r, node);
         return true;
     }
-    if (node->op != IR_REDUCE && !ir_list_has(s->streamed, node)) return false;
+    if (node->op != IR_ACCUMULATE && !ir_list_has(s->streamed, node)) return false;
     model.args = ir_mapped_list(r, node->args);
-    if (node->op == IR_REDUCE) {
+    if (node->op == IR_ACCUMULATE) {
         model.args.at[0] = accumulator_of(s, node)->own;
-        model.args.at[1] = ir_i32(r->b, 0);
+        model.args.at[1] = model.args.at[3] = ir_i32(r->b, 0);
     } else {
         model.flags |= IR_STREAMING;
     }
@@ -103,7 +100,7 @@ static bool schedule(ir_rewriter *r, ir_node *node) {
     if (s->is_in_kernel) return schedule_inside(s, node);
     if (!is_kernel(node)) return false;
     ir_function *function = r->b->function;
-    if (node->op == IR_PARALLEL && node->imm != ONE_AT_A_TIME && !ir_is_int(ir_arg(node, 0), 1))
+    if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) && !ir_is_int(ir_arg(node, 0), 1))
         remark_on_accesses(s->base.c, node, contiguous_dimension(s->base.c, node));
     uint32_t first_remark = function->remarks.count;
     schedule_kernel(s, node);

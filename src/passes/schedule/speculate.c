@@ -38,7 +38,7 @@ static ir_node *copy_overrunning(ir_rewriter *r, const overrun *self) {
     ir_builder *b = r->b;
     const ir_region *body = self->parallel->regions[0];
     ir_node *copy = ir_open(b, IR_PARALLEL, ir_mapped_list(r, self->parallel->args)), *wanted = NULL;
-    copy->imm = AROUND_A_BAND;
+    copy->flags = IR_AROUND_BAND;
     ir_map_list(r, body->params, copy->regions[0]->params);
     for (uint32_t i = 0; body->nodes.at[i] != self->branch; i++) ir_copy_node(r, body->nodes.at[i]);
     ir_node *is_wanted = ir_mapped(r, ir_arg(self->branch, 0));
@@ -60,7 +60,7 @@ static ir_node *copy_overrunning(ir_rewriter *r, const overrun *self) {
 static bool rewrite(ir_rewriter *r, ir_node *node) {
     overrun state = {.parallel = node};
     const compilation *c = pass_compilation(r);
-    if (node->op != IR_PARALLEL || node->imm != AROUND_A_BAND || !find_loop(c, &state)) return false;
+    if (node->op != IR_PARALLEL || !(node->flags & IR_AROUND_BAND) || !find_loop(c, &state)) return false;
     tile_nest unused;
     if (find_tile_nest(c, copy_overrunning(r, &state), &unused)) return true;
     r->b->region->nodes.count--; // untiled, it would only do more work

@@ -3,6 +3,7 @@
 //     for j { scales[j / 32] * values[j] }      for strip { scale = scales[strip]; for k < 32 { scale * values[...] } }
 //
 // What a strip's trips share is then done once, and the rest walks along a row.
+#include "analysis/index_forms.h"
 #include "passes/schedule/scheduler.h"
 #include "passes/schedule/tiles.h"
 
@@ -38,14 +39,16 @@ static strips find_strips(arena *memory, const ir_node *loop) {
 }
 
 // A condition, the same in all iterations, under which `value` is a multiple of the strips' length on the first trip.
-static ir_node *starts_a_strip(stripper *self, const strips *s, ir_node *value, int depth) {
-    ir_builder *b = self->base.r.b;
-    if (value == ir_region_param(s->loop, 0)) value = ir_arg(s->loop, 0);
-    if (!ir_is_inside(value, self->kernel))
-        return ir_with_int(b, IR_EQ, ir_with_int(b, IR_AND, ir_mapped(&self->base.r, value), s->length - 1), 0);
-    if (!depth || (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_MUL)) return ir_bool(b, false);
-    return ir_binary(b, value->op == IR_MUL ? IR_OR : IR_AND, starts_a_strip(self, s, ir_arg(value, 0), depth - 1),
-                     starts_a_strip(self, s, ir_arg(value, 1), depth - 1));
+static ir_node *starts_a_strip(stripper *self, const strips *s, ir_node *value) {
+    ir_rewriter *r = &self->base.r;
+    ir_node *holds = ir_bool(r->b, true);
+    ir_nodes parts = IR_LIST(value, ir_arg(s->loop, 0));
+    ir_each_node (part, parts) {
+        index_form form = form_of(r->b->memory, part);
+        if (form.offset & (s->length - 1)) return ir_bool(r->b, false);
+        holds = both(r->b, holds, terms_are_multiples(r, self->kernel, &form, ir_region_param(s->loop, 0), s->length));
+    }
+    return holds;
 }
 
 static bool is_shared_by_trips(const ir_node *node, ir_nodes shared) {
@@ -90,7 +93,7 @@ static bool cut_into_strips(stripper *self, const ir_node *loop) {
     strips s = find_strips(b->memory, loop);
     if (!s.divisions.count) return false;
     ir_node *fits = NULL;
-    ir_each_node (division, s.divisions) fits = both(b, fits, starts_a_strip(self, &s, ir_arg(division, 0), 4));
+    ir_each_node (division, s.divisions) fits = both(b, fits, starts_a_strip(self, &s, ir_arg(division, 0)));
     if (ir_is_int(fits, 0)) return false;
     ir_nodes args = ir_mapped_list(r, loop->args), carried = ir_list_from(args, 2);
     ir_node *from = args.at[0], *below = args.at[1], *zero = ir_i32(b, 0);

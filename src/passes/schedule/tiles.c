@@ -109,7 +109,7 @@ static ir_node *touches_band(ir_rewriter *r, const tile_nest *nest, ir_node *tes
 }
 
 ir_node *steps_for_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes first, ir_nodes last, ir_node *steps) {
-    if (nest->parallel->imm != AROUND_A_BAND) return steps;
+    if (!(nest->parallel->flags & IR_AROUND_BAND)) return steps;
     const ir_region *body = nest->parallel->regions[0];
     const ir_node *branch = body->nodes.at[body->nodes.count - 2];
     if (branch->op != IR_IF) return steps;

@@ -78,7 +78,7 @@ uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel) {
 
 unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension) {
     const ir_region *body = parallel->regions[0];
-    if (!c->options->optimises || parallel->imm == ONE_AT_A_TIME || has_count_below(parallel, dimension, 2) ||
+    if (!c->options->optimises || (parallel->flags & IR_SCALAR_ONLY) || has_count_below(parallel, dimension, 2) ||
         region_contains(body, IR_PRINT))
         return 1;
     estimate total = estimate_along(c, parallel, dimension);
@@ -88,7 +88,7 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     bool has_rows = total.heaviest_with_rows == total.heaviest;
     if (!has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
     if (!has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
-        (has_loop(body) || region_contains(body, IR_REDUCE)))
+        (has_loop(body) || region_contains(body, IR_ACCUMULATE)))
         lanes *= 2;
     while (total.period && lanes > total.period) lanes /= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;

@@ -150,7 +150,7 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
 
 static bool widen(ir_rewriter *r, ir_node *node) {
     widener *w = (widener *)r;
-    if (node->op == IR_REDUCE) {
+    if (node->op == IR_ACCUMULATE) {
         accumulate(w, node);
     } else if (!w->lanes) {
         if (node->op != IR_LANES || node->imm == 1) return false;

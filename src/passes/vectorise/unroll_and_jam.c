@@ -105,7 +105,7 @@ static bool expand_innermost(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_JAM || region_contains(node->regions[0], IR_JAM)) return false;
     arena *memory = r->b->memory;
     jammer j = {r->b, variations_along(memory, node->regions[0], ir_region_param(node, 0)),
-                (uint32_t)ir_arg(node, 0)->imm, NULL, node->imm == JAM_AGREEING_BRANCHES};
+                (uint32_t)ir_arg(node, 0)->imm, NULL, (node->flags & IR_AGREEING)};
     j.copies = vec_reserve(memory, &((expander *)r)->copies, j.count);
     ir_nodes captures = ir_captures(memory, node->regions[0]);
     for (uint32_t copy = 0; copy < j.count; copy++) {

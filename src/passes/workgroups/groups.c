@@ -35,7 +35,7 @@ ir_nodes work_item_ids(ir_builder *b, const ir_node *groups, ir_nodes group_ids,
     return ids;
 }
 
-static bool uses_only_global_ids(arena *memory, const ir_region *body) {
+bool uses_only_global_ids(arena *memory, const ir_region *body) {
     ir_nodes all = ir_all_nodes(memory, body);
     ir_each_node (node, all) {
         if (node->op == IR_SHARED || ir_has_trait(node, IR_OP_GROUPED)) return false;
@@ -52,12 +52,17 @@ static bool is_used(arena *memory, const ir_node *value) {
     return false;
 }
 
+uint32_t dimensions_in_use(arena *memory, const ir_node *groups) {
+    uint32_t used = 3;
+    while (used > 1 && !is_used(memory, ir_region_param(groups, 5 + used))) used--;
+    return used;
+}
+
 static void copy_as_parallel(ir_rewriter *r, const ir_node *groups) {
     ir_builder *b = r->b;
     const ir_region *body = groups->regions[0];
     // Dimensions past the last one used only repeat the work.
-    uint32_t used = 3;
-    while (used > 1 && !is_used(b->memory, ir_region_param(groups, 5 + used))) used--;
+    uint32_t used = dimensions_in_use(b->memory, groups);
     ir_nodes counts = {0};
     ir_node *repeats = ir_i32(b, 1);
     for (uint32_t d = 3; d-- > 0;) {

@@ -338,7 +338,7 @@ static void split_groups(splitter *s, const ir_node *groups) {
     s->across = variations_between_barriers(b->memory, body_of(s), ir_list_from(body_of(s)->params, 3));
     ir_nodes counts = ir_mapped_list(r, IR_LIST(ir_arg(groups, 2), ir_arg(groups, 1), ir_arg(groups, 0)));
     ir_node *each_group = ir_open(b, IR_PARALLEL, counts), *position = ir_i64(b, 0);
-    each_group->imm = ONE_AT_A_TIME;
+    each_group->flags = IR_SCALAR_ONLY;
     for (uint32_t d = 0; d < 3; d++) {
         vec_push(b->memory, &s->group_ids, ir_region_param(each_group, 2 - d));
         position = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, position, to_i64(b, counts.at[d])),

@@ -7,6 +7,7 @@
 #include "devices/simulator/simulator.h"
 #include "ir/clone.h"
 #include "ir/text.h"
+#include "passes/parallelise/parallelise.h"
 #include "passes/pipeline.h"
 #include "runtime/settings.h"
 
@@ -46,10 +47,11 @@ static void copy_function(void *data) {
     job->function = ir_clone(job->memory, job->function);
 }
 
-static ir_function *translate(const runtime *owner, arena *memory, const task_request *task) {
+static ir_function *translate(const runtime *owner, arena *memory, const task_request *task,
+                              const ir_options *options) {
     error failure;
     bool takes_context = false;
-    translation *translated = frontend_translate(owner->frontend, task, &takes_context, &failure);
+    translation *translated = translate_task(owner->frontend, task, options, &takes_context, &failure);
     if (!translated) pass_on(memory, &failure);
     copying job = {memory, translated->function};
     bool is_copied = arena_try(memory, copy_function, &job, &failure);
@@ -62,7 +64,7 @@ offline_outputs offline_compile(runtime *owner, arena *memory, const offline_req
     device *model = model_of(owner, memory, request->target);
     ir_options options = read_options(owner, memory);
     task_request task = request->task;
-    ir_function *function = translate(owner, memory, &task);
+    ir_function *function = translate(owner, memory, &task, &options);
     passes_run(function, &model->target, &options);
     offline_outputs outputs = {0};
     if (request->wants_ir) {

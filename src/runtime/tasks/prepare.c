@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "devices/platform.h"
+#include "passes/parallelise/parallelise.h"
 #include "runtime/observe/inspect.h"
 #include "runtime/tasks/slice.h"
 
@@ -112,7 +113,8 @@ bool task_find_program(task *self, error *failure) {
 static bool compile(task *self, bool *takes_context, error *failure) {
     frontend *translator = self->graph->plan->runtime->frontend;
     translation *code = self->prebuilt ? prebuilt_translation(self->prebuilt)
-                                       : frontend_translate(translator, &self->request, takes_context, failure);
+                                       : translate_task(translator, &self->request,
+                                                        &self->graph->plan->settings.compiler, takes_context, failure);
     if (!code) return false;
     self->compiled.translation = code;
     self->is_grid_checked = false;

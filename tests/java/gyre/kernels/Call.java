@@ -90,6 +90,11 @@ public final class Call {
         return this;
     }
 
+    /** Compiles with `gyre.math` left unset. */
+    public Call inDefaultMath() {
+        return math(null);
+    }
+
     /** Executes the one plan several times, since later executions may run other variants of a kernel. */
     public Call times(int count) {
         executions = count;

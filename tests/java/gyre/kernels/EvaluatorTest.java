@@ -4,8 +4,6 @@ import static gyre.kernels.Call.call;
 import static gyre.kernels.Elementwise.onSmallInts;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameException;
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.Objects;
@@ -185,11 +183,10 @@ class EvaluatorTest {
                     throw new IllegalStateException("missing");
                 }
                 total += a[i];
-                a[i] = total;
             }
+            a[0] = total;
         }, new int[9], new int[9]);
-        String message = assertThrows(RuntimeException.class, call::runOnDevice).getMessage();
-        assertTrue(message.contains("carries"), message);
+        Warnings.none(call::runOnDevice);
     }
 
     @Test

@@ -21,7 +21,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 import gyre.kernels.Things.Pair;
 import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.WorkerGrid1D;
-import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
 
 /** Java that no device runs is refused before anything runs, by a message that says where, what, and what to do. */
@@ -178,17 +177,6 @@ class RefusalsTest {
     @Test
     void aNativeMethod() {
         assertRefused(line(), "nanoTime", "before", (x, y) -> (int) System.nanoTime());
-    }
-
-    @Test
-    void aValueCarriedBetweenIterations() {
-        assertRefused(line() + 2, "total", "@Reduce", call((int[] values) -> {
-            int total = 0;
-            for (@Parallel int i = 0; i < values.length; i++) {
-                total += values[i];
-                values[i] = total;
-            }
-        }, new int[9]));
     }
 
     private static IntUnaryOperator nested(int depth, int callsEach) {

@@ -30,15 +30,15 @@ class InspectionTest {
     private final IntArray b = filled(2);
     private final IntArray c = filled(3);
 
-    static void mirror(IntArray data) {
-        for (@Parallel int i = 0; i < data.getSize(); i++) {
-            data.set(i, data.get(data.getSize() - 1 - i) + i + 1);
+    static void scatter(IntArray places, IntArray data) {
+        for (@Parallel int i = 0; i < places.getSize(); i++) {
+            data.set(places.get(i), i + 7);
         }
     }
 
-    static void runningSum(IntArray data) {
-        for (@Parallel int i = 1; i < data.getSize(); i++) {
-            data.set(i, data.get(i) + data.get(i - 1));
+    static void smooth(IntArray data) {
+        for (@Parallel int i = 1; i < data.getSize() - 1; i++) {
+            data.set(i, data.get(i - 1) + data.get(i + 1));
         }
     }
 
@@ -153,15 +153,18 @@ class InspectionTest {
 
     @Test
     void namesBothIterationsOfARace() {
-        String text = output(inPlace(InspectionTest::mirror), "gyre.verify");
+        for (int i = 0; i < b.getSize(); i++) {
+            b.set(i, i == 500 ? 499 : i);
+        }
+        String text = output(new TaskGraph("g").task("t", InspectionTest::scatter, b, a), "gyre.verify");
         assertTrue(Pattern.compile("element 499 of \\S+: iteration 499 writes it at InspectionTest.java:\\d+, "
-                + "and iteration 500 reads it at InspectionTest.java:\\d+").matcher(text).find(), text);
+                + "and iteration 500 writes it at InspectionTest.java:\\d+").matcher(text).find(), text);
     }
 
     @Test
-    void aProvenRaceWarnsUnaskedAndVerifyingShowsItsEffect() {
-        String text = output(inPlace(InspectionTest::runningSum), "gyre.verify");
-        assertTrue(text.contains("the iteration 1 away reads"), text);
+    void readingOldValuesWarnsUnaskedAndVerifyingShowsItsEffect() {
+        String text = output(inPlace(InspectionTest::smooth), "gyre.verify");
+        assertTrue(text.contains("from before the loop"), text);
         assertTrue(hasOwnMemory() || text.contains("element 2 of") && text.contains("but 3 on the JVM"), text);
     }
 }

@@ -1,0 +1,12 @@
+// Which elements of an array are sure to be written before they are read.
+#pragma once
+
+#include "analysis/dependence.h"
+
+// Whether every iteration of the `for` writes the same elements of the array, at most `most` from first to last, and
+// reads only what it has itself written. `accesses` are all of the loop's to that array.
+bool is_scratch_of(dependence_analysis *analysis, const ir_node *loop, ir_nodes accesses, int64_t most, range *elements,
+                   bool *has_gaps);
+
+// Whether the task, with the scalars that it has now, stores to every byte of this parameter's buffer.
+bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param);

@@ -1,0 +1,256 @@
+#include "analysis/dependence.h"
+
+#include "analysis/aliases.h"
+#include "ir/queries.h"
+
+enum { MOST_SOLVES = 6000 };
+
+void dependence_analysis_renew(dependence_analysis *analysis) {
+    analysis->system.solves_left = MOST_SOLVES;
+}
+
+dependence_analysis *dependence_analysis_create(const ir_function *function, binding *bindings) {
+    dependence_analysis *analysis = arena_new(function->memory, dependence_analysis, 1);
+    analysis->system.memory = function->memory;
+    dependence_analysis_renew(analysis);
+    analysis->launch = (launch_values){.function = function, .bindings = bindings};
+    return analysis;
+}
+
+dependence_query carried_by(const ir_node *index, access first, access second) {
+    const ir_region *body = index->region;
+    return (dependence_query){
+        first, second, body->owner->region, {.at = body->params.at, .count = (uint32_t)index->imm}, {index, index}};
+}
+
+dependence_query within_iteration(access first, access second) {
+    return (dependence_query){first, second, .common = common_region(first.region, second.region)};
+}
+
+static const variable *variable_of(const dependence_analysis *analysis, const polynomial_term *term) {
+    return term->product && monomial_is_linear(term->product) ? &analysis->system.variables[term->product] : NULL;
+}
+
+static const ir_node *row_start_of(const dependence_analysis *analysis, const polynomial_term *term) {
+    const variable *start = variable_of(analysis, term);
+    return start && start->value && start->value->op == IR_LOAD && (start->value->flags & IR_ROW_START) ? start->value
+                                                                                                        : NULL;
+}
+
+// Two places in a jagged array are one only if they are in one row. Its start then drops out of the difference.
+static void require_same_row(dependence_analysis *analysis, polynomial *difference) {
+    const polynomial_term *ends[2] = {0};
+    for (const polynomial_term *term = difference->terms; term < difference->terms + difference->count; term++) {
+        if (!row_start_of(analysis, term)) continue;
+        if (ends[term->factor < 0]) return;
+        ends[term->factor < 0] = term;
+    }
+    if (!ends[0] || !ends[1] || ends[0]->factor != -ends[1]->factor) return;
+    polynomial_term first = *ends[0], second = *ends[1];
+    const ir_node *x = row_start_of(analysis, &first), *y = row_start_of(analysis, &second);
+    if (ir_arg(x, 0) != ir_arg(y, 0)) return;
+    polynomial rows = affine_difference(analysis, ir_arg(x, 1), ir_arg(y, 1));
+    require_same_row(analysis, &rows);
+    if (constraints_origin(&analysis->system, &rows) != ORIGIN_EXACT) return;
+    constraints_add(&analysis->system, 0, true, &rows);
+    polynomial_add(difference, first.product, -first.factor);
+    polynomial_add(difference, second.product, -second.factor);
+}
+
+static polynomial offset_of(dependence_analysis *analysis, const access *group) {
+    if (group->offsets.low == group->offsets.high) return polynomial_of(0, group->offsets.low);
+    return constraints_add_variable(&analysis->system, (variable){.bounds = group->offsets});
+}
+
+static polynomial byte_of(dependence_analysis *analysis, const access *group, dependence_end end, int64_t start) {
+    int64_t size = ir_scalar_bytes(accessed_type(group->node));
+    polynomial index = affine_value(analysis, ir_arg(group->node, 1), end), offset = offset_of(analysis, group);
+    polynomial byte = constraints_add_variable(&analysis->system, (variable){.bounds = {start, start + size - 1}});
+    index = polynomial_sum(&index, 1, &offset);
+    return polynomial_sum(&byte, size, &index);
+}
+
+// Requires that the accesses meet, and returns how well that could be said. `shift` bytes lie between their buffers.
+static origin require_overlap(dependence_analysis *analysis, const dependence_query *query, int64_t shift) {
+    const ir_node *x = query->first.node, *y = query->second.node;
+    polynomial difference;
+    if (!shift && ir_scalar_bytes(accessed_type(x)) == ir_scalar_bytes(accessed_type(y))) {
+        polynomial first = offset_of(analysis, &query->first), second = offset_of(analysis, &query->second);
+        difference = affine_difference(analysis, ir_arg(x, 1), ir_arg(y, 1));
+        require_same_row(analysis, &difference);
+        first = polynomial_sum(&first, -1, &second);
+        difference = polynomial_sum(&difference, 1, &first);
+    } else {
+        polynomial first = byte_of(analysis, &query->first, END_FIRST, 0);
+        polynomial second = byte_of(analysis, &query->second, END_SECOND, shift);
+        difference = polynomial_sum(&first, -1, &second);
+    }
+    constraints_add(&analysis->system, 0, true, &difference);
+    return constraints_origin(&analysis->system, &difference);
+}
+
+static origin require_one_buffer(dependence_analysis *analysis, const ir_node *x, const ir_node *y) {
+    if (ir_is_whole_buffer(x) && ir_is_whole_buffer(y)) return ORIGIN_EXACT;
+    polynomial difference = affine_difference(analysis, x, y);
+    constraints_add(&analysis->system, 0, true, &difference);
+    return constraints_origin(&analysis->system, &difference);
+}
+
+static bool is_in_system(const dependence_analysis *analysis, const ir_node *value) {
+    for (uint32_t number = 1; number <= analysis->system.variable_count; number++)
+        if (analysis->system.variables[number].value == value) return true;
+    return false;
+}
+
+// The checks that came before tell the range of a subscript that nothing else does.
+static void require_checks(dependence_analysis *analysis, const access *group, dependence_end end) {
+    for (const ir_node *place = group->node; place; place = place->region->owner) {
+        ir_each_node (guard, place->region->nodes) {
+            if (guard == place) break;
+            const ir_node *test = guard->op == IR_GUARD ? ir_arg(guard, 0) : NULL;
+            if (test && test->op == IR_ULT && ir_arg(test, 0)->op != IR_ARG && is_in_system(analysis, ir_arg(test, 0)))
+                affine_require(analysis, test, true, end);
+        }
+    }
+}
+
+static void require_end(dependence_analysis *analysis, const access *group, dependence_end end, origin subscripts) {
+    if (!group->is_several && ir_mask(group->node)) affine_require(analysis, ir_mask(group->node), true, end);
+    if (subscripts != ORIGIN_EXACT && !group->is_several) require_checks(analysis, group, end);
+    affine_require_context(analysis, group->region, end);
+}
+
+// The region just inside the common one that holds both accesses, if there is one.
+static const ir_region *region_around(const dependence_query *query) {
+    const ir_region *around = common_region(query->first.region, query->second.region);
+    if (around == query->common) return NULL;
+    while (around->owner->region != query->common) around = around->owner->region;
+    return around;
+}
+
+// False if the buffers may overlap in a way that is not known.
+static bool find_shift(const dependence_analysis *analysis, const ir_node *x, const ir_node *y, int64_t *shift) {
+    const binding *bindings = analysis->launch.bindings;
+    *shift = 0;
+    if (x == y ? ir_is_whole_buffer(x) || !analysis->launch.function->buffers_overlap
+               : !analysis->launch.function->buffers_overlap)
+        return true;
+    if (!bindings || x->op != IR_PARAM || y->op != IR_PARAM) return false;
+    *shift = (int64_t)((uintptr_t)bindings[y->imm].address - (uintptr_t)bindings[x->imm].address);
+    return true;
+}
+
+static bool may_meet(const dependence_analysis *analysis, const ir_node *x, const ir_node *y) {
+    const binding *bindings = analysis->launch.bindings;
+    if (x != y && bindings && x->op == IR_PARAM && y->op == IR_PARAM)
+        return bindings_overlap(&bindings[x->imm], &bindings[y->imm]);
+    return may_alias(analysis->launch.function, x, y);
+}
+
+static origin build_system(dependence_analysis *analysis, const dependence_query *query, bool takes_first_trips) {
+    const ir_node *x = ir_arg(query->first.node, 0), *y = ir_arg(query->second.node, 0);
+    int64_t shift = 0;
+    affine_clear(analysis);
+    analysis->common = query->common;
+    analysis->common_indices = query->equal_indices;
+    analysis->around = region_around(query);
+    analysis->takes_first_trips = takes_first_trips;
+    if (query->ascending.first) {
+        polynomial first = affine_value(analysis, query->ascending.first, END_FIRST);
+        polynomial second = affine_value(analysis, query->ascending.second, END_SECOND);
+        constraints_order(&analysis->system, 0, &first, 1, &second);
+    }
+    origin subscripts = ORIGIN_OPAQUE;
+    if (find_shift(analysis, x, y, &shift)) {
+        origin buffers = require_one_buffer(analysis, x, y);
+        subscripts = require_overlap(analysis, query, shift);
+        if (buffers > subscripts) subscripts = buffers;
+    }
+    require_end(analysis, &query->first, END_FIRST, subscripts);
+    require_end(analysis, &query->second, END_SECOND, subscripts);
+    return subscripts;
+}
+
+static bool has_affine_equalities(const dependence_analysis *analysis) {
+    vec_each (row, &analysis->system.constraints)
+        if (row->is_equality && !polynomial_is_linear(&row->sum)) return false;
+    return true;
+}
+
+static dependence answer_once(dependence_analysis *analysis, const dependence_query *query) {
+    origin subscripts = build_system(analysis, query, false);
+    omega_answer answer = constraints_solve(&analysis->system);
+    if (answer == OMEGA_NO) return INDEPENDENT;
+    if (subscripts == ORIGIN_DATA) return DEPENDENCE_ON_DATA;
+    if (analysis->has_ends_from_data) {
+        build_system(analysis, query, true);
+        answer = constraints_solve(&analysis->system);
+        if (answer == OMEGA_NO) return DEPENDENCE_ON_DATA;
+    }
+    if (subscripts == ORIGIN_OPAQUE || !has_affine_equalities(analysis) || analysis->system.solves_left <= 0)
+        return DEPENDENCE_UNKNOWN;
+    return answer == OMEGA_YES && !analysis->system.is_loose ? DEPENDENT : DEPENDENCE_POSSIBLE;
+}
+
+// The quick test for the fields of a record, of which a loop may have many.
+static bool are_fixed_and_apart(const dependence_query *query) {
+    const ir_node *x = query->first.node, *y = query->second.node;
+    int64_t offset = 0;
+    const ir_node *base = without_offset(ir_arg(x, 1), &offset);
+    return !query->first.is_several && !query->second.is_several && are_apart(x, y) &&
+           ir_is_whole_buffer(ir_arg(x, 0)) && (!base || !base->region || ir_encloses(base->region, query->common));
+}
+
+// Whether to try again with more assumed. An answer that is good enough is relied on.
+static bool assumes_more(launch_values *launch, bool is_good) {
+    if (is_good) launch_rely(launch);
+    if (is_good || !launch->consulted.count || launch->assumes == ASSUME_VALUES) return false;
+    launch_assume(launch, launch->assumes + 1);
+    return true;
+}
+
+dependence depends(dependence_analysis *analysis, const dependence_query *query) {
+    launch_assume(&analysis->launch, ASSUME_NOTHING);
+    if (!may_meet(analysis, ir_arg(query->first.node, 0), ir_arg(query->second.node, 0))) return INDEPENDENT;
+    if (are_fixed_and_apart(query)) return INDEPENDENT;
+    if (analysis->system.solves_left <= 0) return DEPENDENCE_UNKNOWN;
+    dependence answer = INDEPENDENT;
+    do answer = answer_once(analysis, query);
+    while (assumes_more(&analysis->launch, answer == INDEPENDENT));
+    return answer;
+}
+
+void rely_on_answer(dependence_analysis *analysis) {
+    launch_rely(&analysis->launch);
+}
+
+// Only a subscript with a launch value for a stride is worth a test: others meet at nearly every launch, or at none.
+ir_node *and_independent(dependence_analysis *analysis, ir_node *condition, const dependence_query *query,
+                         ir_rewriter *r, const ir_region *kernel) {
+    dependence answer = condition ? depends(analysis, query) : DEPENDENT;
+    if (answer == INDEPENDENT) return condition;
+    if (answer != DEPENDENCE_UNKNOWN || !kernel || build_system(analysis, query, false) != ORIGIN_EXACT) return NULL;
+    return ir_binary(r->b, IR_AND, condition, constraints_launch_condition(&analysis->system, r, kernel));
+}
+
+bool can_fail(dependence_analysis *analysis, const ir_node *guard) {
+    bool may_fail = true;
+    launch_assume(&analysis->launch, ASSUME_NOTHING);
+    do {
+        affine_clear(analysis);
+        analysis->common = guard->region;
+        affine_require(analysis, ir_arg(guard, 0), false, END_FIRST);
+        affine_require_context(analysis, guard->region, END_FIRST);
+        may_fail = constraints_solve(&analysis->system) != OMEGA_NO;
+    } while (assumes_more(&analysis->launch, !may_fail));
+    return may_fail;
+}
+
+range range_of_value(dependence_analysis *analysis, const ir_node *value) {
+    launch_assume(&analysis->launch, ASSUME_VALUES);
+    affine_clear(analysis);
+    analysis->common = value->region ? value->region : analysis->launch.function->body;
+    polynomial form = affine_value(analysis, value, END_FIRST);
+    launch_rely(&analysis->launch);
+    return constraints_range(&analysis->system, &form);
+}

@@ -1,0 +1,33 @@
+// What the analyses know of a launch's values, and what their answers assume of those that may change.
+//
+// An assumption is a range in the scalar's binding. The task is translated again when the scalar leaves it, so an
+// answer is sought first with no assumption, then for all values of about the present size, and last for the present
+// values alone.
+#pragma once
+
+#include "frontend/frontend.h"
+
+typedef struct {
+    int64_t low, high; // the least and the greatest int64 stand for no bound
+} range;
+
+typedef enum { ASSUME_NOTHING, ASSUME_MAGNITUDES, ASSUME_VALUES } assumption;
+
+typedef struct {
+    const ir_function *function;
+    binding *bindings; // NULL in the passes, whose programs serve every launch
+    assumption assumes;
+    ir_nodes consulted; // the changing parameters that were looked at since the last `launch_assume`
+} launch_values;
+
+range range_of_type(ir_type type);
+
+void launch_assume(launch_values *launch, assumption assumes);
+// Writes the present assumption into the bindings of the consulted parameters.
+void launch_rely(launch_values *launch);
+
+// Works out a value that follows from constants and known parameters alone. `bits` are as in a constant's imm.
+bool launch_constant(launch_values *launch, const ir_node *value, uint64_t *bits);
+range launch_range(launch_values *launch, const ir_node *param);
+// The size of a parameter's buffer or of an allocation; 0 if that is not known.
+uint64_t launch_bytes(launch_values *launch, const ir_node *pointer);

@@ -1,0 +1,48 @@
+// Recognises reductions: values whose only part in a loop is to be combined with each iteration's terms.
+//
+//     s = s + x;  if (c) s = s - y;         combined by `add`
+//     if (x > m) { m = x; at = i; }         the best by `max`; `at` goes with it
+//     if (c) found = i;                     the last
+//
+// Running the loop's own code from the identity gives the terms of any part of its iterations, in any spelling.
+#pragma once
+
+#include "analysis/dependence.h"
+
+typedef enum { REDUCTION_COMBINED, REDUCTION_BEST, REDUCTION_LAST } reduction_kind;
+
+typedef struct {
+    reduction_kind kind;
+    ir_op op;        // what combines; for the best, IR_MIN or IR_MAX
+    bool takes_ties; // a later value replaces an equal one
+    // Combined: it widens the result again after each step, as for a `short`. The best: it comes before the comparison.
+    const ir_node *widening;
+    VEC(uint32_t) slots; // among the loop's carried values; after the first, those that go with the best
+    ir_table web;        // the values that the first slot passes through in an iteration
+} reduction;
+
+typedef struct {
+    VEC(reduction) all;
+    ir_nodes guards; // those that run only when a value is the best so far, which a part of the loop sees more often
+} loop_reductions;
+
+// An element that is loaded, combined and stored again. With the identity for the load, the store has the term.
+typedef struct {
+    const ir_node *load, *store;
+    ir_op op;
+    uint16_t ties; // for floats that are compared: IR_KEEPS_FIRST or IR_KEEPS_LAST
+} accumulation;
+
+// `uses` are those of count_uses. Fails with the first carried value that is no reduction.
+bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *loop, loop_reductions *found,
+                          const ir_node **obstacle);
+bool find_accumulation(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store, accumulation *found);
+// A load of the store's element from which `value` is computed, or NULL.
+const ir_node *load_behind(const ir_node *store, const ir_node *value);
+// Whether the store's value is its element's old one combined with another, whatever else uses the two.
+bool updates_itself(const ir_node *store);
+
+// Whether the order of the terms can change the result.
+static inline bool order_matters(ir_op op, ir_type type) {
+    return ir_is_float(type) && (op == IR_ADD || op == IR_MUL);
+}

@@ -1,0 +1,92 @@
+// What one round decides about the marked loops, and the rewriting that carries it out.
+#pragma once
+
+#include "analysis/conflicts.h"
+#include "analysis/reductions.h"
+#include "ir/idioms.h"
+#include "ir/queries.h"
+#include "ir/target.h"
+
+typedef enum {
+    STAYS_MARKED, // it is rewritten, and examined again in the next round
+    RUNS_FREELY,
+    RUNS_REDUCING,
+    RUNS_IN_ORDER,
+} verdict;
+
+// Accesses to one array that go to a copy instead.
+typedef struct {
+    ir_nodes accesses;
+    range elements; // of a private copy
+    bool has_gaps;  // some of those are never written
+} array_copy;
+typedef VEC(array_copy) array_copies;
+
+typedef struct {
+    verdict verdict;
+    ir_nodes promoted;           // an access to each element that becomes a carried value
+    array_copies private_copies; // one for each iteration
+    array_copies snapshots;      // taken before the loop
+} loop_plan;
+
+typedef struct {
+    ir_node *pointer, *origin; // the copy, and the index in the array of its first element
+} redirection;
+
+typedef struct {
+    ir_rewriter r;
+    ir_function *function;
+    binding *bindings;
+    const ir_options *options;
+    ir_node **sizes; // by parameter: the one that has its buffer's size in bytes, once that is needed
+    bool is_tidy;    // repeated loads and checks have been removed, as recognising a reduction needs
+
+    // The rest begins anew with each round.
+    dependence_analysis *analysis;
+    uint32_t *uses;
+    ir_table plans;         // a loop -> loop_plan *
+    ir_table accumulations; // a store or its load -> accumulation *, if that is to become an `accumulate`
+    ir_table redirections;  // an access -> redirection *
+    ir_table is_dropped;    // a guard that cannot fail
+    bool is_last_round, needs_round, needs_tidying;
+} parallel_plan;
+
+loop_plan *plan_of(parallel_plan *p, const ir_node *loop);
+const char *name_of(const ir_node *value);
+// The i32 number of elements of the access's type in its buffer; 0 if it is not one whole buffer.
+ir_node *length_of(parallel_plan *p, const ir_node *access);
+
+// survey.c
+void survey_loops(parallel_plan *p);
+
+// One marked loop under examination.
+typedef struct {
+    parallel_plan *p;
+    const ir_node *loop;
+    const ir_node *root; // the outermost loop around it that is not in order; or the loop itself
+    loop_conflicts conflicts;
+} loop_case;
+
+// accumulate.c
+// The accumulation that a store or a load is part of; an `accumulate` stands for itself. NULL for any other access.
+const accumulation *accumulation_of(loop_case *c, ir_table *known, const ir_node *access);
+bool combine_alike(const accumulation *x, const accumulation *y);
+// Adds to `members` all that must become accumulates with them. False if another access of the root is in the way.
+bool close_accumulations(loop_case *c, ir_table *known, ir_nodes *members, bool *rests_on_data);
+void build_accumulate(parallel_plan *p, const accumulation *a);
+
+// snapshot.c
+// Whether the load gets the same from a copy made before the root, but for what `c->loop` carries to it.
+bool can_read_snapshot(const loop_case *c, const ir_node *load, bool ignores_marked_loops);
+void take_snapshot(parallel_plan *p, const ir_node *root, const array_copy *copy);
+
+// privatise.c
+void begin_private_copy(parallel_plan *p, const array_copy *copy, ir_node *is_last);
+void end_private_copy(parallel_plan *p, const array_copy *copy, ir_node *is_last);
+
+// promote.c
+bool can_promote(const loop_case *c, const ir_node *access);
+void copy_with_elements_promoted(parallel_plan *p, const ir_node *loop, ir_nodes elements);
+
+// contexts.c
+void prepare_context_task(parallel_plan *p);
