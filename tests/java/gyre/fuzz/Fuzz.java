@@ -152,7 +152,7 @@ public final class Fuzz {
                     compile(javac, seeds, jar);
                 }
                 for (long seed : options.containsKey("--write") ? List.<Long>of() : seeds) {
-                    Verdict verdict = worker.run(jar, "K" + seed);
+                    Verdict verdict = judge(worker, jar, seed);
                     if (note(seed, verdict) && javac != null) {
                         shrink(javac, worker, seed, verdict);
                     }
@@ -164,7 +164,17 @@ public final class Fuzz {
 
     private boolean isWanted(long seed) {
         String rule = options.get("--only");
-        return rule == null || Generator.program(seed).all().anyMatch(piece -> piece.rule.equals(rule));
+        return rule == null || uses(seed, rule);
+    }
+
+    private static boolean uses(long seed, String rule) {
+        return Generator.program(seed).all().anyMatch(piece -> piece.rule.equals(rule));
+    }
+
+    private static Verdict judge(Worker worker, Path jar, long seed) throws IOException, InterruptedException {
+        Verdict verdict = worker.run(jar, "K" + seed);
+        boolean isExpected = verdict.kind() == Verdict.Kind.SEQUENTIAL && uses(seed, "meeting");
+        return isExpected ? new Verdict(Verdict.Kind.IN_ORDER, verdict.detail()) : verdict;
     }
 
     private static void compile(Batch javac, List<Long> seeds, Path jar) throws IOException {
@@ -215,7 +225,7 @@ public final class Fuzz {
                 if (!javac.write(Map.of(name, smaller.source(name)), jar).isEmpty()) {
                     return false;
                 }
-                Verdict again = worker.run(jar, name);
+                Verdict again = judge(worker, jar, seed);
                 boolean isAlike = again.symptom().equals(verdict.symptom());
                 last[0] = isAlike ? again : last[0];
                 return isAlike;

@@ -21,7 +21,8 @@ final class Generator {
     private static final Pattern RANGE = Pattern.compile("(-?\\d+)\\.\\.(-?\\d+)");
     /** What these rules declare stays in scope after them. */
     private static final Set<String> DECLARING = Set.of("statement", "block", "phase", "phases", "maybe-risk",
-            "maybe-return", "apply", "reduction", "nest-kernel", "arithmetic", "sequential");
+            "maybe-return", "apply", "reduction", "nest-kernel", "arithmetic", "sequential", "two-types", "accuracy",
+            "extent");
     /** How much of a production's budget a part gets. Any other rule gets one share. */
     private static final Map<String, Integer> SHARES = Map.of("statement", 4, "block", 6, "phase", 8, "phases", 12);
 

@@ -33,7 +33,9 @@ final class Grammar {
     private static final Pattern WEIGHT = Pattern.compile("(\\d+)x (.*)");
     private static final Map<String, List<Production>> RULES = parse(
             Expressions.NUMBERS + Expressions.OBJECTS + Statements.RULES + Programs.LOOPS + Programs.GROUPS
-                    + Nests.TILED + Nests.SWEEPS + Nests.STREAMS + Nests.BLOCKS + Nests.GRAPHS + Nests.RANGES);
+                    + Nests.TILED + Nests.SWEEPS + Nests.STREAMS + Nests.BLOCKS + Nests.GRAPHS + Nests.RANGES
+                    + Meetings.NESTS + Meetings.TOTALS + Meetings.SCRATCH + Meetings.UPDATES + Meetings.IDIOMS
+                    + Roundings.RULES);
 
     /** Text and directives alternate in `parts`, beginning with text. */
     record Production(int weight, List<String> parts) {
@@ -59,7 +61,10 @@ final class Grammar {
         List<Production> current = null;
         for (String line : text.replaceAll("\n {3,}", " ").split("\n+")) {
             if (!line.startsWith(" ")) {
-                current = rules.computeIfAbsent(line.replace(":", ""), name -> new ArrayList<>());
+                current = new ArrayList<>();
+                if (rules.put(line.replace(":", ""), current) != null) {
+                    throw new IllegalStateException("The grammar has two rules " + line);
+                }
                 continue;
             }
             Matcher weighted = WEIGHT.matcher(line.strip());

@@ -34,6 +34,8 @@ final class Programs {
               4x `blocks`
               5x `graph`
               10x `ranges`
+              19x `meeting`
+              6x `defaults`
             apply:
               public Call apply(Data d) {Host h = new Host(d, `one 0, 1, 7, 16, 37, 37, 64, 67, 67, 131, 259, 1031`);
                   int[] from = d.edgyInts(h.n + 64); int[] to = d.ints(h.n + 64); return

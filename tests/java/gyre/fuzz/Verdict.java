@@ -11,6 +11,8 @@ record Verdict(Kind kind, String detail) {
         UNCOMPILABLE,
         /** The outcomes agree, but the compiler warned that it ran a @Parallel loop sequentially. */
         SEQUENTIAL,
+        /** The same, in a program whose iterations meet, where that may be the only way to Java's answer. */
+        IN_ORDER,
         /** The compiler said, before running anything, that it does not take this Java. */
         REFUSED,
         DIFFERED,

@@ -17,6 +17,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -30,6 +31,7 @@ import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
 final class Worker implements AutoCloseable {
     /** Marks a verdict among whatever else the process prints. */
     private static final String MARK = "verdict\t";
+    private static final Pattern SEQUENTIAL = Pattern.compile("sequentially|in order");
     private static final int PATIENCE_SECONDS = 180;
     private static final int OUTPUT_KEPT = 1500;
 
@@ -82,7 +84,7 @@ final class Worker implements AutoCloseable {
                     if (line.startsWith(MARK)) {
                         String[] fields = line.split("\t", 3);
                         Verdict verdict = new Verdict(Verdict.Kind.valueOf(fields[1]), fields[2]);
-                        boolean wasWarned = verdict.detail().isEmpty() && other.indexOf("sequentially") >= 0;
+                        boolean wasWarned = verdict.detail().isEmpty() && SEQUENTIAL.matcher(other).find();
                         verdicts.add(wasWarned ? new Verdict(Verdict.Kind.SEQUENTIAL, other.toString()) : verdict);
                         other.setLength(0);
                     } else if (other.length() < OUTPUT_KEPT && !line.matches("#\\s*|# (JRE|Java VM|A fatal).*")) {
