@@ -71,8 +71,8 @@ final class KernelRuns {
             case PLAIN -> plain;
             case VENDOR -> vendor;
             case COPY -> new Verdict(rate / natives.copyRate(), "x copy", true, entry.target());
-            case FLAT_TWIN -> new Verdict(timeAlone(device, Suite.entry(device.isGpu(), "nbody").workload().get(),
-                    seconds).median() / gyre.median(), "x flat twin", true, entry.target());
+            case FLAT_TWIN -> againstTwin("x flat twin", gyre, entry);
+            case ATOMIC_TWIN -> againstTwin("x atomics", gyre, entry);
         };
         List<String> cells = new ArrayList<>(List.of(entry.name(), workload.shape().toString(),
                 Table.figure(gyre.median() * 1e3), Long.toString(Math.round(gyre.spread() * 100)),
@@ -83,6 +83,11 @@ final class KernelRuns {
         if (entry.countsInMean()) {
             ratiosForMean.add(plain.ratio());
         }
+    }
+
+    private Verdict againstTwin(String title, Timing gyre, Entry entry) throws TornadoExecutionPlanException {
+        return new Verdict(timeAlone(device, entry.twin().get(), seconds).median() / gyre.median(), title, true,
+                entry.target());
     }
 
     private static Verdict againstBest(Map<Peer, Double> times, boolean vendor, Timing gyre, Entry entry) {

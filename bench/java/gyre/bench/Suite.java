@@ -1,5 +1,6 @@
 package gyre.bench;
 
+import gyre.bench.kernels.Accumulations;
 import gyre.bench.kernels.AllPairs;
 import gyre.bench.kernels.Learning;
 import gyre.bench.kernels.Pointwise;
@@ -8,15 +9,17 @@ import gyre.bench.kernels.Products.Spelling;
 import gyre.bench.kernels.Streaming;
 import gyre.bench.kernels.Workload;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Every kernel of the benchmark, with its size and its target. */
 final class Suite {
     /** What a kernel's speed is judged against. */
-    enum Rival { VENDOR, PLAIN, COPY, FLAT_TWIN }
+    enum Rival { VENDOR, PLAIN, COPY, FLAT_TWIN, ATOMIC_TWIN }
 
-    /** A kernel should run at least {@code target} times as fast as its rival. */
-    record Entry(String name, Rival rival, double target, boolean countsInMean, Supplier<Workload> workload) { }
+    /** A kernel should run at least {@code target} times as fast as its rival. Only some have a twin. */
+    record Entry(String name, Rival rival, double target, boolean countsInMean, Supplier<Workload> workload,
+            Supplier<Workload> twin) { }
 
     private Suite() { }
 
@@ -48,7 +51,14 @@ final class Suite {
                 judged("sum", Rival.COPY, 0.85, () -> Streaming.sumOf(2 * length)),
                 judged("matvec", Rival.COPY, 0.85, () -> Streaming.matrixVectorOf(gpu ? 12288 : 8000)),
                 judged("stencil", Rival.COPY, 0.85, () -> Streaming.stencilOf(side)),
-                judged("records", Rival.FLAT_TWIN, 0.95, () -> AllPairs.nbodyOf(bodies, true)),
+                new Entry("records", Rival.FLAT_TWIN, 0.95, false, () -> AllPairs.nbodyOf(bodies, true),
+                        () -> AllPairs.nbodyOf(bodies, false)),
+                besideAtomics("fewbins", atomic -> Accumulations.histogramOf(length / 2, 256, atomic)),
+                besideAtomics("manybins", atomic -> Accumulations.histogramOf(length / 2, 1 << 20, atomic)),
+                besideAtomics("narrowint", atomic -> Accumulations.intColumnsOf(length / 16, 8, atomic)),
+                besideAtomics("narrowfloat", atomic -> Accumulations.floatColumnsOf(length / 16, 8, atomic)),
+                besideAtomics("wideint", atomic -> Accumulations.intColumnsOf(length / 8192, 4096, atomic)),
+                besideAtomics("widefloat", atomic -> Accumulations.floatColumnsOf(length / 8192, 4096, atomic)),
                 other("nbody", () -> AllPairs.nbodyOf(bodies, false)),
                 other("mandelbrot", () -> Pointwise.mandelbrotOf(gpu ? 4096 : 1024)),
                 other("blackscholes", () -> Pointwise.blackScholesOf(gpu ? 1 << 24 : 1 << 22)),
@@ -57,7 +67,7 @@ final class Suite {
                 other("transpose", () -> Streaming.transposeOf(side)),
                 other("softmax", () -> Pointwise.softmaxOf(gpu ? 32768 : 8192, 1024)),
                 other("sparse", () -> Streaming.sparseOf(gpu ? 1 << 21 : 1 << 19)),
-                other("histogram", () -> Streaming.histogramOf(length / 2)));
+                other("histogram", () -> Accumulations.histogramOf(length / 2, 256, true)));
     }
 
     static Entry entry(boolean gpu, String name) {
@@ -65,11 +75,16 @@ final class Suite {
     }
 
     private static Entry judged(String name, Rival rival, double target, Supplier<Workload> workload) {
-        return new Entry(name, rival, target, false, workload);
+        return new Entry(name, rival, target, false, workload, null);
+    }
+
+    /** Plain addition may take 1.2 times as long as the same loop with atomics. */
+    private static Entry besideAtomics(String name, Function<Boolean, Workload> workload) {
+        return new Entry(name, Rival.ATOMIC_TWIN, 0.84, false, () -> workload.apply(false), () -> workload.apply(true));
     }
 
     /** The products stay out of the geometric mean, which they would flatter. */
     private static Entry other(String name, Supplier<Workload> workload) {
-        return new Entry(name, Rival.PLAIN, 0.95, true, workload);
+        return new Entry(name, Rival.PLAIN, 0.95, true, workload, null);
     }
 }

@@ -8,7 +8,6 @@ import gyre.bench.kernels.Workload.Unit;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
-import uk.ac.manchester.tornado.api.KernelContext;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.annotations.Reduce;
@@ -18,8 +17,6 @@ import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** Kernels that memory limits. Their work is the bytes that must be read and written. */
 public final class Streaming {
-    private static final int BINS = 256;
-
     private Streaming() { }
 
     static void saxpy(float a, FloatArray x, FloatArray y) {
@@ -158,31 +155,6 @@ public final class Streaming {
         return of("sparse", new Shape(1, n, 0, 0),
                 graph -> graph.task("kernel", Streaming::sparse, starts, columns, values, x, y), rows,
                 Check.EVERY_ELEMENT, starts, columns, values, x, y);
-    }
-
-    static void histogram(KernelContext context, IntArray values, IntArray bins) {
-        for (@Parallel int i = 0; i < values.getSize(); i++) {
-            context.atomicAdd(bins, values.get(i), 1);
-        }
-    }
-
-    public static Workload histogramOf(int n) {
-        IntArray values = RandomData.ints(n, 0, BINS);
-        IntArray bins = new IntArray(BINS);
-        Rows rows = (from, to) -> {
-            int[] part = new int[BINS];
-            for (int i = from; i < to; i++) {
-                part[values.get(i)]++;
-            }
-            synchronized (bins) {
-                for (int bin = 0; bin < BINS; bin++) {
-                    bins.set(bin, bins.get(bin) + part[bin]);
-                }
-            }
-        };
-        return of("histogram", new Shape(1, n, 0, 0),
-                graph -> graph.task("kernel", Streaming::histogram, new KernelContext(), values, bins), rows,
-                Check.FIRST_RUN, values, bins);
     }
 
     /** For a kernel that passes once over each of its arrays. */
