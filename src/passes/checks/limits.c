@@ -1,5 +1,11 @@
-// Refuses, before anything runs, a task that has a kernel whose every variant is past the limits. If only some are, the
-// task stays: the one with all its checks is by far the largest, and is hardly ever reached.
+// Refuses a task, before anything runs, if one of its kernels is too large for the device in every variant (see
+// ir/limits.h). The IR does not change.
+//
+//     if (proven) launch { fits } else launch { too large }          =>    accepted
+//     if (proven) launch { too large } else launch { too large }     =>    refused
+//
+// One variant that fits is enough, because the one with all its checks is by far the largest, and is hardly ever
+// reached.
 #include "ir/limits.h"
 #include "passes/pass.h"
 

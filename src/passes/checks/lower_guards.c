@@ -1,5 +1,14 @@
-// Lowers the guards of scalar code: leave the iteration, and report at its end. Each costs the hot path a compare and a
-// branch.
+// Turns the guards of scalar kernel code into branches. An iteration that fails jumps to its end and reports there, so
+// a guard costs the hot path only a compare and a branch. lanes_control.c does the same for vector code.
+//
+//     guard i < n                  done: { failed: { if (!(i < n)) break failed(i, n, rank)
+//     a[i] = x              =>                       a[i] = x; break done }
+//                                          report the failure }
+//
+// On some devices every work-item must reach every barrier. There a failed one reports at once, clears its `alive` flag
+// and goes on, with that flag as the mask of its accesses.
+//
+// With checks turned off, `drop_guards` deletes all guards at the start of the pipeline instead.
 #include "passes/checks/ranks.h"
 #include "passes/pass.h"
 

@@ -1,6 +1,12 @@
-// A check that may leave a loop keeps a GPU from loading for the next trip before this one is done. So a short loop
-// that only reads runs several trips at a time with masks for checks. If one failed, those trips run again as they were
-// written, to report it: nothing has been stored meanwhile.
+// On a GPU, turns the checks of a small loop that only reads into masks, and runs eight trips at a time. A check that
+// may leave the loop would keep the GPU from loading for the next trip before this one is done.
+//
+//     for k {                        for each batch of 8 trips {
+//         guard p[k] < n      =>         8 times: ok = p[k] < n; t += ok ? x[p[k]] : any
+//         s += x[p[k]]                   if (all were ok) s = t; else run these trips as they were written
+//     }                              }
+//
+// The second run reports the failure. Repeating the trips is safe because they store nothing.
 #include "passes/pass.h"
 
 enum { BATCH = 8, COSTLIEST_TRIP = 30 };

@@ -1,11 +1,13 @@
-// Proves guards once for each launch instead of once for each iteration. A kernel becomes
+// Tests a kernel's guards once on the host, from the ranges of its indices, instead of once in each iteration.
 //
-//     if (all that might be proven holds)   the kernel without those guards
-//     else if (the likelier part holds)     the kernel without those
-//     else                                  the kernel as it was
+//     parallel (i < n) { guard i < length; a[i] = 0 }    =>    if (n <= length) parallel (i < n) { a[i] = 0 }
+//                                                              else the kernel as it was
 //
-// A failed proof never throws; it only picks the variant that checks. The proofs also show which index arithmetic
-// cannot wrap and which divisions are of small positive numbers.
+// A failed proof never throws; it only picks the variant that checks. Some proofs fail more often, such as those that
+// rest on what a loaded value could be. A third variant, between these two, does without them.
+//
+// The proofs also show which index arithmetic cannot wrap (`no_wrap`), and which divisions are of numbers that are not
+// negative by positive ones (`udiv.safe`, `urem.safe`).
 #include <string.h>
 
 #include "analysis/intervals.h"

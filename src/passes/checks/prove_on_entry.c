@@ -1,7 +1,10 @@
-// A loop whose bounds come from data, as a sparse row's do, cannot be proven at launch. But where an index is the
-// loop's own plus something fixed, testing its two ends on entry stands for the check on every trip.
+// On a CPU, tests an innermost loop's bounds checks once, before the loop. This is for loops whose bounds come from
+// data, as a sparse row's do, so that nothing can be proven at the launch.
 //
-//     for k in [p, q) { guard k < n; ... }    =>    if (0 <= p && q <= n) for k in [p, q) { ... } else as it was
+//     for k in [p, q) { guard k < n; ... }    =>    if (0 <= p && q <= n) for k in [p, q) { ... }
+//                                                   else the loop as it was
+//
+// The checked index must be the loop's own plus something fixed, so that its two ends stand for all the trips.
 #include "analysis/variation.h"
 #include "passes/pass.h"
 

@@ -1,5 +1,12 @@
-// Tells each guard that is left in a kernel its iteration's place in Java's order, and where to report. After this,
-// iterations may be scheduled in any order and the first failure is still the one that is thrown.
+// Gives each guard that is left in a kernel its rank, which is its iteration's place in Java's order, and the record to
+// report to. The lowest rank wins there (see ir/failure.h). So later passes may run the iterations in any order, and
+// the exception that is thrown is still Java's first.
+//
+//     parallel (i < m, j < n) { guard c }    =>    record = status
+//                                                  parallel (i < m, j < n) { guard c, rank i * n + j, record }
+//
+// An inner parallel loop that has guards becomes sequential, since a failure must stop the rest of the outer iteration.
+// The code that writes and reads the record is here too.
 #include "passes/checks/ranks.h"
 
 #include "ir/failure.h"

@@ -1,6 +1,12 @@
-// Lets a processor's long kernels be stopped, and the host's arrays be moved under them, by a `pause` in each loop.
-// Where the loops' counts follow from the launch's arguments, the host weighs the longest unit. If that is short, it
-// launches the kernel as it was, with a limit on the units in a range.
+// Puts a `pause` in the loops of a CPU's long kernels. There the kernel can be stopped, or the host can move its
+// arrays.
+//
+//     launch_range { for i < n { ... } }   =>   if (a unit is short) launch_range, of limited length { as it was }
+//                                               else launch_range { for each strip { pause; for i in strip { ... } } }
+//
+// The host can work out the longest unit's cost only where the loops' counts follow from the launch's arguments; other
+// kernels always pause. A cheap innermost loop pauses once for a strip of trips, and other loops on each trip. A short
+// constant loop needs no pause.
 #include "analysis/unit_work.h"
 #include "passes/pass.h"
 

@@ -1,5 +1,13 @@
-// The elementary functions are written once, in the IR. So they vectorise on every CPU, give the same bits on every
-// device, and need no library.
+// Replaces the elementary functions and float remainders in kernels with arithmetic, from the formulas in this folder.
+// As these are written once, in the IR, they vectorise on every CPU, give the same bits on every device, and need no
+// library. A float function that may be estimated is left to a GPU's instruction, where there is one.
+//
+//     y = exp(x)    =>    n = round(x / ln 2); r = x - n * ln 2; y = polynomial(r) * 2^n
+//
+// An earlier pass, `narrow`, picks the cheaper float function where Java widens floats only to call Math. It does not
+// run under gyre.math=exact.
+//
+//     (float) exp((double) f)    =>    exp(f)
 #include "passes/elementary/elementary.h"
 
 #include "ir/fold.h"

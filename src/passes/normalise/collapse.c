@@ -1,7 +1,10 @@
-// Gives each parallel nest its simplest rectangular shape: nested loops become one node with several indices, and a
-// body that sits under `if (i < n)` gets the smaller bound instead.
+// Makes each parallel nest one rectangle, so that the schedules see all of its iterations at once. Nested loops become
+// one node with several indices, and a body that sits under `if (j < n)` gets the smaller bound instead.
 //
 //     parallel (i < m) { parallel (j < w) { if (j < n) { ... } } }    =>    parallel (i < m, j < min(w, n)) { ... }
+//
+// The inner bounds must be the same in all outer iterations. Code before the inner loop moves into it, so it may only
+// compute, check, and load what the nest does not write.
 #include "passes/pass.h"
 
 // The body's last node, if all before it could as well run inside it: no writes, and no loads of what it writes.

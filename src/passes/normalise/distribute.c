@@ -1,10 +1,14 @@
-// Cuts a kernel into several where its parts want different schedules:
+// Cuts a kernel into several where its parts want different schedules. Its iterations are independent, so each part may
+// run for them all before the next begins.
 //
-//     parallel (i) { norm = ...; parallel (j) { for k { ... } } }     an inner nest that could be tiled
-//     parallel (i) { for j { ... row i ... }; reduce }                on a GPU, rows to walk and then a reduction
+//     parallel (i) {                                   parallel (i) { saved[i] = norm of row i }
+//         s = norm of row i                      =>    parallel (i, j) { s = saved[i]; for k { ... } }
+//         parallel (j) { for k { ... s ... } }
+//     }
 //
-// Iterations are independent, so each part may run for them all before the next begins. What a later part needs of an
-// earlier one is computed again, or waits in scratch memory.
+// The cuts are around an inner parallel loop that has loops, since that could be tiled; and, on a GPU, between a loop
+// that walks along rows and a reduction after it. What a later part needs of an earlier one is computed again, or waits
+// in scratch memory. A kernel with guards stays whole, and so does a launch with too many iterations for that memory.
 #include "passes/schedule/scheduler.h"
 
 enum { MOST_ITERATIONS = 1 << 26, MOST_PARTS = 8 };

@@ -1,4 +1,11 @@
-// Reuses a value that was just loaded or stored instead of loading it again, and drops a guard that repeats one before.
+// Reuses a value that was just loaded or stored instead of loading it again, and drops a guard that repeats an earlier
+// one. Java source names an element again and again, and later passes match values, not elements.
+//
+//     guard i < n; x = a[i]; b[i] = x + 1              guard i < n; x = a[i]; b[i] = x + 1
+//     guard i < n; y = a[i] * b[i]              =>     y = x * (x + 1)
+//
+// A value is forgotten at a write that may reach its element, at an atomic or a barrier, and on entering a kernel or a
+// loop that writes. `reuse_loads` does the same, but takes no value from a store.
 #include "passes/pass.h"
 
 enum { MOST_REMEMBERED = 64 };

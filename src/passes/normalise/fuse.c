@@ -1,8 +1,12 @@
-// Fuses neighbouring parallel loops where no one can tell: each iteration of the second needs only the same iteration
-// of the first. Their data then passes through registers, and one launch does the work of two.
+// Fuses neighbouring parallel loops where each iteration of the second needs only the same iteration of the first.
+// Their data then passes through registers, and one launch does the work of two.
 //
-//     parallel (i) { b[i] = f(a[i]) }; parallel (i) { c[i] = g(b[i]) }    =>    parallel (i) { b[i] = ...; c[i] =
-//     g(b[i]) }
+//     parallel (i < m) { b[i] = f(a[i]) }          if (m == n) parallel (i < m) { b[i] = f(a[i]); c[i] = g(b[i]) }
+//     parallel (i < n) { c[i] = g(b[i]) }    =>    else the loops as they were
+//
+// Loops with guards are not fused, since another exception might then come first. So an earlier pass, `bracket`, puts
+// the candidates in one `block`. Their guards are then proven together, and the variants without guards stay
+// neighbours.
 #include "analysis/dependence.h"
 #include "passes/pass.h"
 

@@ -1,5 +1,9 @@
-// Moves the arithmetic that no iteration affects out of each kernel, to the host. "The same for the whole launch" then
-// simply means "defined outside", and bounds can be worked out before launching.
+// Moves the arithmetic that no iteration affects out of each kernel, to the host. For later passes, "the same for the
+// whole launch" then simply means "defined outside the kernel", and bounds can be worked out before launching.
+//
+//     parallel (i) { a[i + w * h] = 0 }    =>    size = w * h; parallel (i) { a[i + size] = 0 }
+//
+// Floats stay, and so do divisions that are safe only where they stand.
 #include "passes/pass.h"
 
 typedef struct {

@@ -1,8 +1,13 @@
-// Brings every spelling of a nest to one form, parallel loops outside and sequential ones inside, once its guards are
-// proven and the order of iterations can no longer be seen. Each step changes one level; collapsing runs in between.
+// Brings the ways of writing a nest to one form, with parallel loops outside and sequential ones inside, so that the
+// schedules need know only that. An inner `for` that writes along a row, in independent trips, becomes parallel, and
+// then changes places with the `for` around it. A flat index that the body splits by / and % becomes two indices.
 //
 //     parallel (i) { for k { for j { c[i][j] += ... } } }    =>    parallel (i, j) { for k { c[i][j] += ... } }
 //     parallel (x) { i = x / w; j = x % w; ... }             =>    parallel (i, j) { x = i * w + j; ... }
+//
+// Loops move only once their guards are proven, since until then an exception could show the order of the iterations.
+// Where a step depends on the launch's values, the host tests them, and keeps the old form for when the test fails.
+// Each round moves one level, and nests are collapsed between the rounds.
 #include "analysis/conflicts.h"
 #include "analysis/variation.h"
 #include "passes/pass.h"

@@ -1,10 +1,11 @@
-// Spells out what gyre.math allows. It is done once, before any variant is made, so that every variant and every
-// device rounds alike. By default only a sum that is carried round a loop is fused:
+// Rewrites float arithmetic as far as gyre.math allows. This is done once, before any variant is made, so that every
+// variant and every device rounds alike. By default only a sum that is carried round a loop is fused:
 //
 //     for k: s = s + a[k] * b[k]            for k: s = fma(a[k], b[k], s)
 //     r = s * s - t * t              =>     r = s * s - t * t
 //
-// `fused` also makes the last line an fma, and `fast` marks the operations that may be estimated.
+// `fused` also makes the last line an fma, and `fast` also marks the operations that may be estimated. `exact` changes
+// nothing, and no mode changes the code of StrictMath.
 #include "analysis/carried_sums.h"
 #include "ir/queries.h"
 #include "passes/pass.h"

@@ -1,5 +1,13 @@
-// Code outside the parallel loops runs once, in Java's order. The host interprets what is cheap; each stretch that
-// writes memory or loops becomes a kernel of one iteration, and hands its values back through a scratch buffer.
+// Moves the code outside the parallel loops to the device, where it writes memory, loops or prints. Each such stretch
+// becomes a kernel of one iteration, so it still runs once, in Java's order. The host interprets the rest, which is
+// cheap.
+//
+//     s = for i { s + a[i] }                parallel (1) { cell[0] = for i { s + a[i] } }
+//     parallel (i) { a[i] /= s }      =>    s = cell[0]
+//                                           parallel (i) { a[i] /= s }
+//
+// Values that later code needs come back through a scratch buffer, as `s` does here. An array that the task makes for
+// its parallel loops to use moves to scratch memory too.
 #include "passes/pass.h"
 
 enum { HANDED_BACK_BYTES = 8 };

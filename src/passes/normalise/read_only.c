@@ -1,4 +1,7 @@
-// Marks the loads of memory that their kernel never writes: they may be cached, reordered and hoisted freely.
+// Marks the loads of memory that their kernel never writes. Later passes and the back ends may cache, reorder and hoist
+// those freely; tiling, for one, stages no other loads.
+//
+//     parallel (i) { b[i] = load a[i] + load b[i] }    =>    parallel (i) { b[i] = load.read_only a[i] + load b[i] }
 #include "passes/pass.h"
 
 typedef struct {

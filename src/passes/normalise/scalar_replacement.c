@@ -1,6 +1,10 @@
-// `c[i] += ...` on every trip of a loop: the element is loaded once, carried, and stored once.
+// Keeps an element that every trip of a loop updates in a register: it is loaded once, carried, and stored once. That
+// saves the accesses, and leaves a loop that writes nothing, which can be tiled.
 //
-//     for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = c[i]) { s + a[k] }
+//     for k { c[i] = c[i] + a[k] }              =>    c[i] = for k (s = c[i]) { s + a[k] }
+//     c[i] = 0; for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = 0) { s + a[k] }
+//
+// No other access in the loop may touch the element, and the loop must have no guards.
 #include "analysis/dependence.h"
 #include "passes/pass.h"
 

@@ -1,9 +1,12 @@
-// Triangular and banded nests, whose inner index keeps within some distance of an outer one:
+// Turns a triangular or banded nest, whose inner index keeps within some distance of an outer one, into the smallest
+// rectangle around the band. All its iterations can then run side by side.
 //
-//     parallel (i) { for j < i { ... } }         parallel (i, j) { if (j <= i) { ... } else { ... } }
+//     parallel (i < n) { for j < i { ... } }   =>   parallel.around_band (1 <= i < n, j < n - 1) { if (j < i) { ... } }
 //
-// Each becomes the smallest rectangle around the band, so that all its iterations run side by side. In that rectangle
-// every row and every column has an iteration of the band, which speculate.c relies on.
+// The band may also be written as `parallel (i, j) { if (j <= i) { ... } else { ... } }`; the `else` then gets a kernel
+// of its own. The nest as it was remains for launches whose bounds might wrap, or whose inner trips might meet.
+//
+// Every row and every column of the rectangle has an iteration of the band, which speculate.c relies on.
 #include <stdlib.h>
 
 #include "analysis/conflicts.h"

@@ -1,5 +1,13 @@
-// An iteration that reads its own short row again on every trip of a loop, as a point is compared with each centre or a
-// query with each key, copies the row to private memory first. Neighbouring iterations then find theirs side by side.
+// Copies an iteration's own short row to private memory, if it reads that row again on every trip of a loop, as when a
+// point is compared with each centre or a query with each key. In the array, neighbouring iterations' rows lie far
+// apart. Their private copies lie side by side, or in registers.
+//
+//     parallel (i) {                                       parallel (i) {
+//         for c { for x < 4 { ... p[i * 4 + x] } }   =>        for x < 4 { row[x] = p[i * 4 + x] }
+//     }                                                        for c { for x < 4 { ... row[x] } }
+//                                                          }
+//
+// The row's length must be a constant, its array read-only, and the kernel free of guards.
 #include "passes/schedule/scheduler.h"
 
 enum { MOST_KEPT_BYTES = 1024 };

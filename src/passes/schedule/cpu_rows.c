@@ -1,5 +1,13 @@
-// The general schedule on a CPU. A unit of work is one vector's worth of iterations; a range of units is walked row by
-// row, so the runtime may cut the work as finely or as coarsely as it likes.
+// The general schedule on a CPU. A unit of work is one vector's worth of iterations along the most contiguous index.
+// The kernel walks any range of units row by row, so the runtime may cut the work as finely or as coarsely as it likes.
+//
+//     parallel (i < m, j < n) { ... }    =>    launch_range m * ceil(n / 8) (first, below) {
+//                                                  for i in the rows of that range { lanes[8] j in its part { ... } }
+//                                              }
+//
+// There are three special forms. A reduction keeps a result for each part of the launch, and a second launch combines
+// those. Output too large for the cache gets streaming stores. Rows that read the same elements run together in a
+// `jam`.
 #include "passes/schedule/cpu.h"
 #include "passes/schedule/reuse.h"
 #include "passes/vectorise/widener.h"

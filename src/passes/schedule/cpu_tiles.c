@@ -1,6 +1,15 @@
-// Tiling on a CPU. A tile of rows by columns lives in registers while k runs. What the rows share is first packed into
-// a panel that stays in the second-level cache, and serves every tile of that strip of columns. If k is too long for
-// the panel, it is taken in blocks, and the carried values wait in memory between them.
+// Tiles the nests of tiles.h on a CPU, so that each loaded value serves many results. A tile of rows by columns lives
+// in registers while k runs. What the rows share is first packed into a panel, which stays in the second-level cache
+// and serves every tile of that strip of columns.
+//
+//     parallel (i, j) {                      for each strip of columns {
+//         for k { s += a[i][k] * b[k][j] }       panel[k][j] = b[k][j], for all k and the strip's j
+//         c[i][j] = s                    =>      for each tile of rows { lanes j { jam i {
+//     }                                              for k { s += a[i][k] * panel[k][j] }; c[i][j] = s
+//                                            } } } }
+//
+// If k is too long for the panel, it is taken in blocks, and the carried values wait in memory between them. Small
+// launches get the general schedule.
 #include "passes/schedule/cpu.h"
 #include "passes/schedule/tiles.h"
 

@@ -1,5 +1,9 @@
-// A nest that reads along one index and writes along another is contiguous in neither. On a CPU, one of the two is cut
-// into blocks and moved inside as a short sequential loop, which the lanes then transpose in registers.
+// On a CPU, blocks a nest that reads along one index and writes along another, and so is contiguous in neither. One of
+// the two indices is cut into blocks, and moves inside as a short sequential loop.
+//
+//     parallel (i, j) { b[i][j] = a[j][i] }    =>    parallel (block, j) { for i in block { b[i][j] = a[j][i] } }
+//
+// Each lane then walks along a row of its own, which lanes_rows.c does by transposing in registers.
 #include "passes/schedule/scheduler.h"
 
 enum { BLOCK_LENGTH = 32 };

@@ -1,5 +1,12 @@
-// Light kernels on a GPU wait for memory, and one small load for each thread is too few to keep it busy. So a thread
-// takes several iterations: adjacent ones where their accesses will merge into wide ones, spread ones otherwise.
+// Gives each thread of a light GPU kernel several iterations. Such a kernel waits for memory, and one small load for
+// each thread is too few to keep the memory busy.
+//
+//     parallel (i < n) { b[i] = a[i] }    =>    launch_grid, a thread t for every 4 iterations {
+//                                                   jam c < 4 { i = 4 * t + c; b[i] = a[i] }
+//                                               }
+//
+// The iterations are adjacent, as here, where coalesce.c will merge their accesses into wide ones. Otherwise they lie a
+// group's side apart, so that neighbouring threads still touch neighbouring elements.
 #include "analysis/index_forms.h"
 #include "passes/schedule/gpu.h"
 

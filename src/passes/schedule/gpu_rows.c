@@ -1,7 +1,14 @@
-// Iterations that each loop along a row, as in a matrix-vector product or a softmax, and long loops in too few
-// iterations to fill a GPU. A group takes a few rows. Its first warp holds their owners, which run each row's own code
-// and its loops' chains, in order. The other threads, a team for each row, do the rest of the loops a block of trips at
-// a time, with contiguous accesses, and hand the owners what they need through shared memory. The teams work on the
+// Shares each iteration's loops among several GPU threads. This suits iterations that each loop along a row, as in a
+// matrix-vector product or a softmax, and long loops in too few iterations to fill the device.
+//
+//     parallel (i) {                         for each block of trips {
+//         for j { s += f(a[i][j]) }    =>        the team of row i:   near[i][j] = f(a[i][j]), side by side; barrier
+//         r[i] = s                               the owner of row i:  for j in the block { s += near[i][j] }
+//     }                                      }; the owner: r[i] = s
+//
+// A group takes a few rows. Its first warp holds their owners, which run each row's own code, and the part of each loop
+// that depends on earlier trips (the chain: see row_loops.h), in Java's order. The other threads, a team for each row,
+// do the rest with contiguous accesses, and hand the owners what they need through shared memory. The teams work on the
 // next block while the owners use this one.
 #include "analysis/index_forms.h"
 #include "passes/schedule/row_loops.h"

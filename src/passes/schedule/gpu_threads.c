@@ -1,5 +1,13 @@
-// The choice of schedule on a GPU, and the general one: a thread for each iteration, or for a few, with neighbouring
-// threads along the index that makes their accesses contiguous.
+// Chooses among the schedules on a GPU, and holds the general one: a thread for each iteration, or for a few, with
+// neighbouring threads along the index that makes their accesses contiguous.
+//
+//     parallel (i < n) { ... }    =>    if (the sizes suit a special schedule) that schedule's launch
+//                                       else launch_grid ceil(n / 256) groups of 256 {
+//                                           i = group * 256 + thread; if (i < n) { ... }
+//                                       }
+//
+// Three of the special schedules are here too: for iterations that share loads, for thin nests, and for a few long
+// iterations. The groups of a KernelContext task are launched as they are.
 #include "passes/schedule/gpu.h"
 #include "passes/schedule/reuse.h"
 #include "passes/workgroups/groups.h"

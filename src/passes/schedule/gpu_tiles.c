@@ -1,7 +1,16 @@
-// Tiles on a GPU, for the nests of tiles.h. A group takes a tile of iterations, and each thread keeps a block of them,
-// its cells, in registers. The loop is cut into slices: while one is read from shared memory, the next is on its way
-// from the device's memory to a second buffer, so a slice costs one barrier. The values of each step are likewise read
-// a step ahead. The code is built for one cell, inside jams that multiply it.
+// Tiles the nests of tiles.h on a GPU, so that each loaded value serves many results. A group takes a tile of
+// iterations, and each thread keeps a block of them, its cells, in registers. The loop is cut into slices of a few
+// steps.
+//
+//     parallel (i, j) {                         for each slice {
+//         for k { s += a[i][k] * b[k][j] }          the group copies the next slice of a and b to a' and b' (shared)
+//         c[i][j] = s                     =>        jam cells { for k in the slice { s += a'[k][i] * b'[k][j] } }
+//     }                                             barrier
+//                                               }; jam cells { c[i][j] = s }
+//
+// There are two buffers: while one slice is read, the next is on its way from the device's memory, so a slice costs one
+// barrier. The values of each step are likewise read a step ahead. The code is built for one cell, inside jams that
+// multiply it. A model on the host picks the tile's shape, and the tuner tries the others.
 #include "analysis/index_forms.h"
 #include "passes/schedule/gpu.h"
 #include "passes/schedule/tiles.h"

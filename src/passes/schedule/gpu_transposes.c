@@ -1,5 +1,10 @@
-// A nest that reads along one index and writes along another. A group loads a square block along the first into shared
-// memory, and its threads then run along the second, so both sides are contiguous.
+// On a GPU, stages a nest that reads along one index and writes along another. A group loads a square block into shared
+// memory with its threads along the first index, and then runs the body with them along the second. So both the reads
+// and the writes are contiguous.
+//
+//     parallel (i, j) { b[i][j] = a[j][i] }    =>    threads along i: near[j][i] = a[j][i]
+//                                                    barrier
+//                                                    threads along j: b[i][j] = near[j][i]
 #include "passes/schedule/gpu.h"
 
 enum { GROUP_SIZE = 256, LONGEST_SIDE = 64, MOST_STAGED = 4, COSTLIEST_BODY = 100, MOST_SHARED_BYTES = 34 << 10 };

@@ -1,3 +1,8 @@
+// Splits a loop for gpu_rows.c, and copies each of the two parts. The chain depends on earlier trips, so it must run in
+// order; any thread may do the free part of any trip.
+//
+//     for j { s += exp(x[i * n + j]) }    =>    free part: t = exp(x[i * n + j])
+//                                               chain:     s += t
 #include "passes/schedule/row_loops.h"
 
 #include "analysis/conflicts.h"

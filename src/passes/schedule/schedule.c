@@ -1,4 +1,10 @@
-// Walks the host program and hands each kernel to the schedules of its kind of device.
+// Turns each kernel into launches, by handing it to the schedules of its kind of device (cpu_*.c or gpu_*.c).
+//
+//     parallel (i < n) { ... }    =>    launch_range units (first, below) { lanes i { ... } }       on a CPU
+//                                       launch_grid groups (group, thread) { i = ...; ... }         on a GPU
+//
+// What all schedules do inside a kernel is here too. An inner parallel loop gets the lanes if the kernel is scalar CPU
+// code, and otherwise becomes sequential. An `accumulate` goes to the thread's own running result.
 #include "passes/schedule/scheduler.h"
 
 ir_node *open_launch(scheduler *s, ir_op op, ir_nodes args) {

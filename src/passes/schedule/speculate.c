@@ -1,6 +1,16 @@
-// Lets the loop of a band (see bands.c) run outside the band too, so that it can be tiled. Only the code after the loop
-// stays under the condition. A load that is the same for a whole row or column is safe there, since some iteration of
-// the band makes it; others are masked.
+// Lets the loop of a band (see bands.c) run outside the band too, since a tile's iterations must all take the same
+// steps. Only the code after the loop stays under the condition. A nest that still could not be tiled is left as it
+// was.
+//
+//     parallel.around_band (i, j) {                        parallel.around_band (i, j) {
+//         if (j < i) {                                         s = j < i ? c[i][j] : any
+//             s = c[i][j]                            =>        for k { s += a[i][k] * a[j][k] }
+//             for k { s += a[i][k] * a[j][k] }                 if (j < i) c[i][j] = s
+//             c[i][j] = s                                  }
+//     }   }
+//
+// A load that is the same for a whole row or column is safe outside the band, since some iteration of the band makes it
+// too. The loop may have only such loads; other loads before it are masked.
 #include "analysis/variation.h"
 #include "ir/idioms.h"
 #include "passes/schedule/tiles.h"

@@ -1,8 +1,13 @@
-// On a CPU, a loop that splits its index by a power of two, as one over blocks of quantised weights does, becomes two:
+// On a CPU, cuts a loop that splits its index by a power of two, as one over blocks of quantised weights does, into
+// strips of that length. What a strip's trips share is then done once, and the rest walks along a row.
 //
-//     for j { scales[j / 32] * values[j] }      for strip { scale = scales[strip]; for k < 32 { scale * values[...] } }
+//     for j { s += scales[j / 32] * values[j] }    =>    for strip {
+//                                                            scale = scales[strip]
+//                                                            for k < 32 { s += scale * values[strip * 32 + k] }
+//                                                        }
+//                                                        the loop as it was, for the trips left over
 //
-// What a strip's trips share is then done once, and the rest walks along a row.
+// A nest that will be tiled is left alone.
 #include "analysis/index_forms.h"
 #include "passes/schedule/scheduler.h"
 #include "passes/schedule/tiles.h"

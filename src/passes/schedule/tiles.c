@@ -1,3 +1,4 @@
+// Finds the nests that can be tiled (see tiles.h), and copies their parts for cpu_tiles.c and gpu_tiles.c.
 #include "passes/schedule/tiles.h"
 
 #include "analysis/cost.h"

@@ -1,6 +1,13 @@
-// On a GPU, spells out the trips of short constant loops where that does more than save a branch: neighbouring loads
-// can then merge, and a private array can live in registers. A kernel's outermost loops are left for the schedules.
-// A work-item's long loop that only reads goes several trips at a time, so that their loads wait for memory together.
+// On a GPU, unrolls loops where that does more than save a branch. A short constant loop is unrolled whole:
+// neighbouring loads can then merge, and a private array can live in registers. A kernel's outermost loops are left for
+// the schedules, unless they use such an array.
+//
+//     for x < 3 { s += a[p + x] }    =>    s += a[p]; s += a[p + 1]; s += a[p + 2]
+//
+// In a KernelContext task, a long loop that only reads goes up to 32 trips at a time, so that their loads wait for
+// memory together. Kernels with guards are not unrolled.
+//
+//     for k < n { s += a[k] }        =>    for r < n / 32 { s += a[32 * r]; ...; s += a[32 * r + 31] }; the trips left
 #include "passes/pass.h"
 
 enum { COSTLIEST_LOOP = 1024, MOST_ADDED_TO_KERNEL = 4096, LOADS_IN_FLIGHT = 32 };

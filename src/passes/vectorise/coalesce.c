@@ -1,5 +1,11 @@
-// Neighbouring loads or stores of one work-item become one access of up to 16 bytes. That must be aligned, so where
-// only the host can tell, it chooses between the kernel with such accesses and the kernel without.
+// On a GPU, merges one work-item's loads or stores of neighbouring elements into one access of up to 16 bytes, so that
+// fewer instructions move the same data.
+//
+//     x = a[p]; y = a[p + 1]; z = a[p + 2]; w = a[p + 3]    =>    (x, y, z, w) = load.aligned a[p]
+//
+// Loads move up to the first and stores down to the last, but not past an access that may conflict with them. A wide
+// access must be aligned. Where only the host can tell, it chooses between the kernel with such accesses and the kernel
+// without.
 #include "analysis/index_forms.h"
 #include "passes/pass.h"
 

@@ -1,4 +1,11 @@
-// Vectorises across iterations: spells each `lanes` region as steps of vector code.
+// Vectorises across iterations: each `lanes` region becomes steps of vector code, with one iteration in each lane.
+// Values that are the same in all lanes stay scalars (see widener.h).
+//
+//     lanes[4] i < n { b[i] = a[i] * s }    =>    for (i = 0; i + 4 <= n; i += 4) b[i..i+3] = a[i..i+3] * splat(s)
+//                                                 if (i < n) the same step, masked to the lanes below n
+//
+// A large body gets only the masked step, to save compile time. An `accumulate` becomes an update of a private vector.
+// The lanes_*.c files deal with control flow, memory, rows and division.
 #include "passes/vectorise/widener.h"
 
 enum { LARGEST_DUPLICATED_COST = 600 };

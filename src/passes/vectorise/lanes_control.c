@@ -1,4 +1,8 @@
-// Control flow under lanes. Uniform branches and loops stay as they are; divergent ones run under masks.
+// Vectorises control flow. Branches and loops that all lanes take alike stay as they are; the others run under masks.
+//
+//     if (x < 0) a[i] = y        =>    m = x < 0; if (any(m)) store a[i..], y, under m
+//     while (x > 1) x /= 2       =>    m = x > 1; while (any(m)) { x = m ? x / 2 : x; m &= x > 1 }
+//     guard p < n                =>    if (any(p >= n)) { report the first such lane; mask &= p < n }
 //
 // A lane whose guard fails leaves the mask for good. It never rejoins the others, so it makes nothing less uniform;
 // regions with guards merely hand their final mask on as one more result.

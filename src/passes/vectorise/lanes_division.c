@@ -1,4 +1,10 @@
-// Processors have no vector integer division. A constant divisor is left to the back end, which multiplies.
+// Vectorises the division of ints, for which processors have no vector instruction.
+//
+//     x[i] / y[i]    =>    (int) ((double) x[i..] / (double) y[i..]), put right where y is 0 or -1
+//     i / w          =>    q = first / w, as scalars; each lane has q, or q + 1 if it is past the next multiple of w
+//
+// The second form needs a divisor no smaller than the number of lanes, and falls back on the first. A constant divisor
+// is left to the back end, which multiplies.
 #include "passes/vectorise/widener.h"
 
 // A double holds the quotient of two ints exactly enough.

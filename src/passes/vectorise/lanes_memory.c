@@ -1,4 +1,12 @@
-// Memory under lanes: each access takes the cheapest form that its index's stride allows.
+// Vectorises loads, stores and atomics. Each takes the cheapest form that its index allows, since gathers are slow:
+//
+//     a[k]                   =>    one scalar access
+//     a[i]                   =>    one contiguous access, with a prefetch if it is a load in a streaming loop
+//     a[2 * i], a[n - i]     =>    one contiguous access, masked to the elements meant, and a shuffle
+//     a[min(i, n)]           =>    a contiguous access if no lane is clamped, and otherwise a gather
+//     a[i / 32]              =>    one scalar load if all lanes agree, and otherwise a gather
+//     a[p[i]]                =>    a gather or a scatter
+//     own[k], if private     =>    own[k * lanes + lane], which is contiguous
 #include "passes/vectorise/widener.h"
 
 enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, MOST_PREFETCHED = 64 };

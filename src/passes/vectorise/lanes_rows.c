@@ -1,6 +1,11 @@
-// When each lane walks along a row of its own, as in a matrix-vector product, a gather for each step is slow. Instead a
-// square block is read row by row and transposed in registers, which keeps the order of every sum. Stores go the other
-// way.
+// Vectorises a loop in which each lane walks along a row of its own, as in a matrix-vector product. A gather for each
+// step would be slow. Instead a square block is read row by row and transposed in registers, which keeps the order of
+// every sum. Stores go the other way.
+//
+//     lanes[4] i {                          for each 4 steps, from k on {
+//         for k { s += a[i][k] }     =>         c0, c1, c2, c3 = transpose(a[i][k..k+3], ..., a[i + 3][k..k+3])
+//     }                                         s += c0; s += c1; s += c2; s += c3
+//                                           }; the steps left over, with gathers
 #include "passes/vectorise/widener.h"
 
 enum { MOST_STAGED = 6, LARGEST_SIDE = 16, CHEAP_ENOUGH_TO_UNROLL = 14 };

@@ -1,5 +1,10 @@
-// Unroll-and-jam: spells each `jam` region as interleaved copies of its body. What the copies have in common, loops
-// included, is done once; control flow in which they may differ is repeated whole.
+// Unroll-and-jam: each `jam` region becomes interleaved copies of its body. What the copies have in common, loops
+// included, is done once, so one load serves them all.
+//
+//     jam r < 2 { for k { s += a[r][k] * x[k] } }    =>    for k { t = x[k]; s0 += a[0][k] * t; s1 += a[1][k] * t }
+//
+// Control flow in which the copies may differ is repeated whole. In a `jam.agreeing`, a branch that touches memory also
+// gets an interleaved form, for when all copies go the same way at run time.
 #include "analysis/variation.h"
 #include "passes/pass.h"
 

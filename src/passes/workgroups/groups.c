@@ -1,5 +1,12 @@
-// Prepares KernelContext tasks. One that only uses its global ids is a plain parallel nest, and gets all that those
-// get. In the others, simd_read goes through shared memory on devices that have no such instruction.
+// Prepares KernelContext tasks. One that uses only its global ids becomes a plain parallel nest, and so gets all the
+// optimisations that those get.
+//
+//     groups (g groups of 64) { a[globalIdx] = 0 }    =>    parallel (i < g * 64) { a[i] = 0 }
+//
+// The others are refused if they need more local memory than the device has, or tensor cores that it lacks. On a device
+// with no instruction for simd_read, that goes through shared memory:
+//
+//     y = simd_read x, lane    =>    exchange[item] = x; barrier; y = exchange[(item & -32) + lane]; barrier
 #include "passes/workgroups/groups.h"
 
 #include "passes/pass.h"

@@ -1,6 +1,10 @@
-// After a reduction, every work-item reads the total from a local array, and many kernels then fill that array again
-// with no barrier in between. A GPU's lockstep hides this race within a warp, and nothing hides it elsewhere. So such a
-// read gets the barrier that it lacks.
+// Adds a barrier that many KernelContext kernels lack. After a reduction, every work-item reads the total from a local
+// array, and the kernel then fills that array again. A GPU's lockstep hides this race within a warp, and nothing hides
+// it elsewhere.
+//
+//     barrier; total = local[0]; local[item] = x    =>    barrier; total = local[0]; barrier; local[item] = x
+//
+// This is done only for an element that all work-items read, and only where all of them are sure to reach the barrier.
 #include "analysis/variation.h"
 #include "passes/pass.h"
 

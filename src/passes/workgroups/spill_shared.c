@@ -1,8 +1,9 @@
-// A kernel's own local arrays may fill all the local memory that the device reports. What the passes have added to
-// them, such as a flag that the group has failed, then moves to global memory, with a part for each group:
+// Moves local arrays to global memory, with a part for each group, when a kernel has more than the device's local
+// memory holds. That happens where the kernel's own arrays fill it, and the passes have added to them, such as a flag
+// that the group has failed.
 //
-//     %flag = shared[4]              %flags = scratch(groups * 64)      before the launch
-//     store %flag, 0, %x       ->    store %flags, group * 16 + 0, %x
+//     launch_grid { flag = shared[4]            flags = scratch(groups * 64)
+//                   flag[0] = x }         =>    launch_grid { flags[group * 16 + 0] = x }
 //
 // The smallest go first. A barrier orders both kinds of memory, so nothing else changes.
 #include "ir/limits.h"

@@ -1,9 +1,15 @@
-// Runs KernelContext work-groups on a device that has none. One thread takes a whole group. The code between barriers
-// becomes parallel loops over the work-items ("stretches"); the control flow around barriers is done once for the
-// group; and values that outlive a stretch wait in arrays, unless they can be recomputed from the ids.
+// Runs KernelContext work-groups on a device that has none, such as a CPU. One thread takes a whole group. The code
+// between two barriers, a "stretch", becomes a parallel loop over the work-items.
 //
-// Work-items may disagree about reaching a barrier (some returned early, say). Each then has a flag that says whether
-// it takes part, and the group goes on for as long as any does.
+//     groups {                               parallel (group) {
+//         x = a[id]; local[item] = x             parallel (item) { x = a[id]; local[item] = x; xs[item] = x }
+//         barrier                      =>        parallel (item) { a[id] = xs[item] + local[7 - item] }
+//         a[id] = x + local[7 - item]        }
+//     }
+//
+// Control flow around barriers is done once for the group. Values that outlive a stretch wait in arrays, unless they
+// can be recomputed from the ids. Work-items may disagree about reaching a barrier (some returned early, say). Each
+// then has a flag that says whether it takes part, and the group goes on for as long as any does.
 #include "analysis/variation.h"
 #include "passes/checks/ranks.h"
 #include "passes/pass.h"

@@ -1,7 +1,11 @@
-// Keeps every work-item arriving at every barrier, on devices where one that has returned would break the others.
+// Makes every work-item of a group reach every barrier, on devices where one that has returned would break the others.
+// Control flow around a barrier becomes the same for the whole group. A work-item that would not have come this way
+// follows it all the same, but skips the code between the barriers.
 //
-// Control flow around a barrier is made the same for the whole group. A work-item that would not have come this way
-// comes along inactive, and skips the stretches of code between the barriers.
+//     if (c) { A; barrier; B }          =>    if (c) A; barrier; if (c) B
+//     do { A; barrier } while (c)       =>    do { if (running) A; barrier; running &= c } while (any is running)
+//
+// The work-items find out whether any is still running by a vote in shared memory, the ballot.
 #include "analysis/variation.h"
 #include "passes/pass.h"
 
