@@ -149,6 +149,11 @@ void passes_run(ir_function *function, const ir_target *target, const ir_options
     stack_call(p.home, STACK_LARGE_BYTES, run_all, &p);
 }
 
+const char *passes_name(size_t position) {
+    if (position >= COUNT_OF(passes)) return NULL;
+    return passes[position].run ? passes[position].name : "";
+}
+
 bool passes_run_one(const char *name, ir_function *function, const ir_target *target, const ir_options *options) {
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
         if (!passes[i].run || strcmp(passes[i].name, name) != 0) continue;
