@@ -45,7 +45,7 @@ static void copy_kernel(ranker *k, const ir_node *kernel) {
     ir_rewriter *r = &k->base.r;
     ir_builder *b = r->b;
     k->status = ir_allocate(b, IR_STATUS, 0);
-    ir_node *copy = ir_open(b, kernel->op, ir_mapped_list(r, kernel->args));
+    ir_node *copy = ir_open_like(b, kernel, ir_mapped_list(r, kernel->args));
     k->rank = ir_i64(b, 0);
     if (kernel->op == IR_GROUPS) begin_groups(k, copy);
     for (uint32_t d = 0; kernel->op == IR_PARALLEL && d < copy->args.count; d++)

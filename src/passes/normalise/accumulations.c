@@ -309,8 +309,7 @@ static void copy_kernel(lowerer *l) {
             offer_copies(l, &counts, has_atomics ? (target->compute_units + 3) / 4 : 2);
         ir_add_remark(b->function, l->updates.at[0]->site, false, "accumulates into %s, %s",
                       ir_arg(l->updates.at[0], 0)->text ? ir_arg(l->updates.at[0], 0)->text : "an array",
-                      target->runs_grids && has_atomics ? "by atomics"
-                                                        : "with a copy for each part of the loop when that is long");
+                      "in order, in copies or by atomics, as the sizes suggest");
     }
     copy_kernel_by(l, has_atomics ? BY_ATOMICS : IN_ORDER);
     while (b->region != host) ir_close(b, b->region->owner);

@@ -108,7 +108,7 @@ static void pass_on(distributor *self, ir_nodes values, ir_node *place) {
 static void copy_part(distributor *self, ir_nodes part, ir_nodes counts) {
     ir_rewriter *r = &self->base.r;
     ir_builder *b = r->b;
-    ir_node *kernel = ir_open(b, IR_PARALLEL, counts), *place = ir_region_param(kernel, 0);
+    ir_node *kernel = ir_open_like(b, self->parallel, counts), *place = ir_region_param(kernel, 0);
     ir_nodes indices = kernel->regions[0]->params, inherited = inherited_by(self, part);
     if (indices.count == 2) place = index_sum(b, ir_binary(b, IR_MUL, place, counts.at[1]), indices.at[1]);
     ir_map_list(r, self->body->params, indices);

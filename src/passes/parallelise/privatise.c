@@ -1,8 +1,10 @@
 // Gives each iteration its own copy of an array that all use as scratch. The last one's copy is what Java leaves there.
 //
-//     for.marked i { t[0] = ...; ... = t[0] }   =>   for.marked i { own = private; if (last) own[..] = t[..]
-//                                                                   own[0] = ...; ... = own[0]; if (last) t[..] =
-//                                                                   own[..] }
+//     for.marked i {              for.marked i {
+//         t[0] = ...                  own = private; if (last, and t has gaps) own[..] = t[..]
+//         ... = t[0]        =>        own[0] = ...; ... = own[0]
+//     }                               if (last) t[..] = own[..]
+//                                 }
 #include "passes/parallelise/plan.h"
 
 static void move_elements(parallel_plan *p, const array_copy *copy, ir_node *is_last, bool is_outwards) {

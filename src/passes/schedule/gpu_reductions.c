@@ -1,5 +1,10 @@
 // Reductions on a GPU. A grid that just fills the device strides over the iterations; each group folds its threads'
 // results into one, and a second launch of one group folds those. The order is fixed, so floats repeat exactly.
+//
+//     parallel.reduces i { accumulate[add] r, 0, a[i] }
+//
+//     =>    launch_grid { own = 0; for some i { own += a[i] }; partial[group] = the sum of the group's own }
+//           launch_grid, of one group { r[0] += the sum of partial[..] }
 #include "passes/checks/ranks.h"
 #include "passes/schedule/gpu.h"
 
