@@ -326,11 +326,28 @@ static const ir_node *unconverted(const ir_node *value) {
     return is_conversion(value) ? unconverted(ir_arg(value, 0)) : value;
 }
 
+static bool is_old_value(const ir_node *store, const ir_node *value) {
+    return unconverted(value)->op == IR_LOAD && is_same_element(unconverted(value), store);
+}
+
+static bool compares_old_value(const ir_node *store, const ir_node *test) {
+    if (test->op == IR_XOR && ir_is_int(ir_arg(test, 1), 1)) return compares_old_value(store, ir_arg(test, 0));
+    return (test->op == IR_LT || test->op == IR_LE || test->op == IR_ULT) &&
+           (is_old_value(store, ir_arg(test, 0)) || is_old_value(store, ir_arg(test, 1)));
+}
+
 bool updates_itself(const ir_node *store) {
-    const ir_node *step = unconverted(ir_arg(store, 2));
+    const ir_node *step = unconverted(ir_arg(store, 2)), *arms[2];
+    const ir_node *choice = choice_of(step, arms);
+    if (choice)
+        return compares_old_value(store, choice) && (is_old_value(store, arms[0]) || is_old_value(store, arms[1]));
     for (uint32_t side = 0; combiner_of(step) != IR_CONST && side < 2; side++)
-        if (unconverted(ir_arg(step, side))->op == IR_LOAD && is_same_element(unconverted(ir_arg(step, side)), store))
-            return true;
+        if (is_old_value(store, ir_arg(step, side))) return true;
+    for (const ir_node *around = store->region->owner; around && around->op == IR_IF; around = around->region->owner) {
+        const ir_node *test = ir_arg(around, 0);
+        ir_each_node (side, compares_old_value(store, test) ? test->args : IR_NONE)
+            if (is_same_value(unconverted(side), step)) return true;
+    }
     return false;
 }
 

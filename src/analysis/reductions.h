@@ -39,7 +39,8 @@ bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *lo
 bool find_accumulation(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store, accumulation *found);
 // A load of the store's element from which `value` is computed, or NULL.
 const ir_node *load_behind(const ir_node *store, const ir_node *value);
-// Whether the store's value is its element's old one combined with another, whatever else uses the two.
+// Whether the store's value is its element's old one combined with another, or the better of the two,
+// whatever else uses the two.
 bool updates_itself(const ir_node *store);
 
 // Whether the order of the terms can change the result.

@@ -6,8 +6,10 @@ import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameAt;
 import static gyre.kernels.Twin.sameException;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.BiFunction;
 
 import org.junit.jupiter.api.Test;
@@ -263,6 +265,27 @@ class AccumulationsTest {
         Warnings.one("keeps the order", () -> same(d -> call(AccumulationsTest::plainSum, d.floats(100_003),
                 d.floats(1))));
         inParallel((d, n) -> call(AccumulationsTest::permittedSum, d.wholeFloats(n), d.floats(1)));
+    }
+
+    static void unsignedBests(int[] keys, int[] v, char[] chosen, char[] guarded) {
+        for (@Parallel int i = 0; i < keys.length; i++) {
+            char x = (char) v[i];
+            chosen[keys[i]] = x > chosen[keys[i]] ? x : chosen[keys[i]];
+        }
+        for (@Parallel int i = 0; i < keys.length; i++) {
+            char x = (char) v[i];
+            if (guarded[keys[i]] < x) {
+                guarded[keys[i]] = x;
+            }
+            v[i] = guarded[keys[i]];
+        }
+    }
+
+    @Test
+    void bestsAtPlacesFromDataAreNoPromise() {
+        List<String> warnings = Warnings.of(() -> same(d -> call(AccumulationsTest::unsignedBests,
+                d.ints(100_003, 0, 50), d.ints(100_003), new char[51], new char[51])));
+        assertEquals(2, warnings.size(), warnings::toString);
     }
 
     static void weights(int[] keys, float[] weights, @Reduce float[] sums) {
