@@ -20,9 +20,8 @@ const char *device_setting(const char *name) {
     return lookup ? lookup(name) : NULL;
 }
 
-// Leaves `*out` alone if the property is not set.
-static bool parse_count(const char *name, const char *given, uint32_t least, uint32_t most, const char *unit,
-                        uint32_t *out, error *failure) {
+bool parse_count(const char *name, const char *given, uint32_t least, uint32_t most, const char *unit, uint32_t *out,
+                 error *failure) {
     if (!given) return true;
     char *rest = NULL;
     long number = strtol(given, &rest, 10);

@@ -12,6 +12,9 @@ typedef const char *device_settings(const char *name);
 void device_settings_use(device_settings *lookup);
 // NULL if the property is not set. Devices ask only while they are being described.
 const char *device_setting(const char *name);
+// Leaves `*out` alone if nothing is given.
+bool parse_count(const char *name, const char *given, uint32_t least, uint32_t most, const char *unit, uint32_t *out,
+                 error *failure);
 // gyre.driver.timeout: the seconds for which another process may leave us waiting. 0 means for ever.
 bool device_timeout(uint32_t *seconds, error *failure);
 

@@ -38,4 +38,7 @@ typedef struct {
     bool optimises; // false keeps each kernel as it was written: no tiling, no staging
     bool validates; // run the validator after every pass
     bool dumps;     // print the IR after every pass, on standard error
+    // From 1 on: takes that one of each kernel's legal schedules, and makes every optimisation that is legal, in the
+    // smallest blocks, whether it pays or not. So small tests reach all the code.
+    uint32_t schedule;
 } ir_options;

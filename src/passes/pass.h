@@ -28,6 +28,11 @@ static inline const compilation *pass_compilation(const ir_rewriter *r) {
     return ((const pass *)r)->c;
 }
 
+// A host's condition that is only about speed, unless the options ask for every optimisation.
+static inline ir_node *if_it_pays(const compilation *c, ir_builder *b, ir_node *condition) {
+    return c->options->schedule ? ir_bool(b, true) : condition;
+}
+
 void drop_guards(const compilation *c);
 void lower_reductions(const compilation *c);
 void lower_accumulations(const compilation *c);

@@ -14,7 +14,15 @@
 
 enum { MOST_TYPING_ERRORS = 3 };
 
-typedef enum { OPTION_SWITCH, OPTION_SIZE, OPTION_PATH, OPTION_MATH, OPTION_POLICY, OPTION_FMA } option_kind;
+typedef enum {
+    OPTION_SWITCH,
+    OPTION_NUMBER,
+    OPTION_SIZE,
+    OPTION_PATH,
+    OPTION_MATH,
+    OPTION_POLICY,
+    OPTION_FMA
+} option_kind;
 
 typedef struct {
     const char *key;
@@ -31,6 +39,7 @@ static const option options[] = {
     OPTION("gyre.checks", SWITCH, compiler.checks),
     OPTION("gyre.optimise", SWITCH, compiler.optimises),
     OPTION("gyre.validate", SWITCH, compiler.validates),
+    OPTION("gyre.schedule", NUMBER, compiler.schedule),
     OPTION("gyre.explain", SWITCH, explains),
     OPTION("gyre.verify", SWITCH, verifies),
     OPTION("gyre.dumpIr", SWITCH, compiler.dumps),
@@ -140,6 +149,7 @@ static bool set_option(settings *self, const option *which, const char *value, e
     void *member = (char *)self + which->offset;
     switch (which->kind) {
     case OPTION_SWITCH: return parse_switch(which->key, value, member, failure);
+    case OPTION_NUMBER: return parse_count(which->key, value, 0, UINT8_MAX, "schedules", member, failure);
     case OPTION_SIZE: return parse_size(value, member, failure);
     case OPTION_PATH: return set_path(value, member, failure);
     case OPTION_MATH: return parse_math(which->key, value, member, failure);

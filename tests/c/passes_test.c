@@ -83,6 +83,7 @@ static ir_options options_of(const char *source) {
     if (strstr(source, "// exact maths\n")) options.math = IR_MATH_EXACT;
     if (strstr(source, "// default maths\n")) options.math = IR_MATH_DEFAULT;
     if (strstr(source, "// fast maths\n")) options.math = IR_MATH_FAST;
+    options.schedule = strstr(source, "// at any size\n") != NULL;
     return options;
 }
 
