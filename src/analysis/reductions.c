@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     arena *memory;
-    const uint32_t *uses;
+    const uint32_t *uses;      // by id; or else
+    const ir_table *uses_here; // a value -> uint32_t *, for one loop of a function whose sums may be fused already
     const ir_node *root;
     bool combines; // otherwise values only replace each other
     ir_table reaches;
@@ -24,6 +25,16 @@ typedef struct {
     bool is_assigned; // outside any contest
     VEC(contest) contests;
 } web;
+
+static uint32_t uses_of(const web *w, const ir_node *value) {
+    if (w->uses) return w->uses[value->id];
+    const uint32_t *count = ir_table_get(w->uses_here, value);
+    return count ? *count : 0;
+}
+
+static bool is_fused_step(const web *w, const ir_node *value) {
+    return w->uses_here && value->op == IR_FMA;
+}
 
 // The two values that a selection or a branch's result chooses between, and what decides. NULL for any other value.
 static const ir_node *choice_of(const ir_node *value, const ir_node *arms[2]) {
@@ -49,7 +60,7 @@ static slot slot_of(const ir_node *value) {
 
 // A `loop` makes at least one trip, so a value that it only hands out has no start to speak of.
 static bool is_handed_out(const web *w, slot place) {
-    return place.loop->op == IR_LOOP && !w->uses[place.param->id];
+    return place.loop->op == IR_LOOP && !uses_of(w, place.param);
 }
 
 static ir_op combiner_of(const ir_node *node) {
@@ -79,6 +90,7 @@ static bool reaches_root(web *w, const ir_node *value) {
     if (place.loop)
         return *known = ir_is_inside(place.loop, w->root->region) &&
                         reaches_root(w, is_handed_out(w, place) ? place.next : place.start);
+    if (w->combines && is_fused_step(w, value)) return *known = reaches_root(w, ir_arg(value, 2));
     if (!w->combines || (!is_conversion(value) && combiner_of(value) == IR_CONST)) return false;
     ir_each_node (argument, value->args) *known |= reaches_root(w, argument);
     return *known;
@@ -88,7 +100,7 @@ static bool reaches_root(web *w, const ir_node *value) {
 static bool join(web *w, const ir_node *value) {
     if (ir_table_get(&w->found.web, value)) return false;
     ir_table_set(w->memory, &w->found.web, value, (void *)value);
-    w->uses_in_all += w->uses[value->id];
+    w->uses_in_all += uses_of(w, value);
     return true;
 }
 
@@ -102,8 +114,8 @@ static bool fits_type(const ir_node *value, ir_op widens, ir_type type) {
 }
 
 static bool follow_step(web *w, const ir_node *step) {
-    ir_op op = combiner_of(step);
-    uint32_t side = !reaches_root(w, ir_arg(step, 0));
+    ir_op op = is_fused_step(w, step) ? IR_ADD : combiner_of(step);
+    uint32_t side = is_fused_step(w, step) ? 2 : !reaches_root(w, ir_arg(step, 0));
     if (op == IR_CONST || (w->found.op != IR_CONST && w->found.op != op) || (side && step->op == IR_SUB)) return false;
     // The low bits of a sum follow from the low bits of its terms, but those of a minimum do not.
     if ((op == IR_MIN || op == IR_MAX) && ir_is_integer(step->type) && step->type != w->root->type &&
@@ -127,11 +139,11 @@ static bool follow_conversion(web *w, const ir_node *conversion) {
 
 // Looks for a comparison with the web's value in what takes the first arm, or with `truth` false the second.
 static bool find_contest(web *w, const ir_node *condition, bool truth, contest *found) {
-    if (condition->op == IR_XOR && ir_is_int(ir_arg(condition, 1), 1) && w->uses[ir_arg(condition, 0)->id] == 1)
+    if (condition->op == IR_XOR && ir_is_int(ir_arg(condition, 1), 1) && uses_of(w, ir_arg(condition, 0)) == 1)
         return find_contest(w, ir_arg(condition, 0), !truth, found);
     if (condition->op == (truth ? IR_AND : IR_OR)) {
         ir_each_node (part, condition->args)
-            if (w->uses[part->id] == 1 && find_contest(w, part, truth, found)) return true;
+            if (uses_of(w, part) == 1 && find_contest(w, part, truth, found)) return true;
     }
     if (condition->op != IR_LT && condition->op != IR_LE) return false;
     for (uint32_t side = 0; side < 2; side++) {
@@ -148,7 +160,7 @@ static bool find_contest(web *w, const ir_node *condition, bool truth, contest *
         if (w->contests.count && (kind.op != w->found.op || kind.takes_ties != w->found.takes_ties ||
                                   (widening ? widening->op : 0) != (w->found.widening ? w->found.widening->op : 0)))
             return false;
-        if (widening && w->uses[widening->id] != 1) return false;
+        if (widening && uses_of(w, widening) != 1) return false;
         kind.web = w->found.web;
         w->found = kind;
         found->candidate = offered;
@@ -252,15 +264,16 @@ static web web_of(arena *memory, const uint32_t *uses, const ir_node *root) {
     return (web){.memory = memory, .uses = uses, .root = root, .found.op = IR_CONST};
 }
 
-static bool follow_carried(arena *memory, const uint32_t *uses, const ir_node *param, web *w) {
+static bool follow_carried(web fresh, const ir_node *param, web *w) {
     slot place = slot_of(param);
-    *w = web_of(memory, uses, param);
+    fresh.root = param;
+    *w = fresh;
     if (param->type == IR_PTR) return false;
     if (follow_combined(w, place.next)) {
         const ir_node *widening = w->found.widening;
         return !widening || fits_type(place.start, widening->op, ir_arg(widening, 0)->type);
     }
-    *w = web_of(memory, uses, param);
+    *w = fresh;
     return follow_replaced(w, place.next);
 }
 
@@ -285,14 +298,14 @@ static bool gather_payloads(web *webs, uint32_t count, uint32_t position, loop_r
     return true;
 }
 
-bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *loop, loop_reductions *found,
-                          const ir_node **obstacle) {
+static bool follow_all(web fresh, const ir_node *loop, loop_reductions *found, const ir_node **obstacle) {
+    arena *memory = fresh.memory;
     uint32_t count = loop->results.count;
     web *webs = arena_new(memory, web, count);
     *found = (loop_reductions){0};
     for (uint32_t i = 0; i < count; i++) {
         *obstacle = ir_region_param(loop, 1 + i);
-        if (!follow_carried(memory, uses, *obstacle, &webs[i])) return false;
+        if (!follow_carried(fresh, *obstacle, &webs[i])) return false;
         vec_push(memory, &webs[i].found.slots, i);
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -302,6 +315,39 @@ bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *lo
     for (uint32_t i = 0; i < count; i++)
         if (webs[i].root) vec_push(memory, &found->all, webs[i].found);
     return true;
+}
+
+bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *loop, loop_reductions *found,
+                          const ir_node **obstacle) {
+    return follow_all(web_of(memory, uses, NULL), loop, found, obstacle);
+}
+
+const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop) {
+    if (loop->op != IR_FOR) return NULL;
+    ir_nodes all = ir_all_nodes(memory, loop->regions[0]);
+    ir_table uses = {0};
+    bool is_strict = false;
+    ir_each_node (node, all) {
+        is_strict |= (node->flags & IR_STRICT) != 0;
+        ir_each_node (argument, node->args) {
+            if (!ir_table_get(&uses, argument)) ir_table_set(memory, &uses, argument, arena_new(memory, uint32_t, 1));
+            ++*(uint32_t *)ir_table_get(&uses, argument);
+        }
+    }
+    loop_reductions found;
+    const ir_node *obstacle = NULL;
+    web fresh = {.memory = memory, .uses_here = &uses, .found.op = IR_CONST};
+    if (!follow_all(fresh, loop, &found, &obstacle) || found.guards.count) return NULL;
+    ir_op *ops = arena_new(memory, ir_op, loop->results.count + 1);
+    vec_each (one, &found.all) {
+        const ir_node *carried = ir_region_param(loop, 1 + one->slots.at[0]);
+        bool is_permitted = (carried->flags & IR_REDUCES) || (math == IR_MATH_FAST && !is_strict);
+        if (one->kind != REDUCTION_COMBINED || one->widening || carried->type < IR_I32 ||
+            (order_matters(one->op, carried->type) && !is_permitted))
+            return NULL;
+        ops[one->slots.at[0]] = one->op;
+    }
+    return ops;
 }
 
 // A load of the stored element that the value may come from.
@@ -382,8 +428,8 @@ static bool find_conditional_store(web *w, const ir_node *store) {
         contest own = {condition, .incumbent = load_behind(store, condition)};
         if (!own.incumbent) continue;
         w->root = own.incumbent;
-        return find_contest(w, condition, arm == arm->owner->regions[0], &own) && w->uses[condition->id] == 1 &&
-               w->uses[w->root->id] == 1 && is_same_value(own.candidate, ir_arg(store, 2));
+        return find_contest(w, condition, arm == arm->owner->regions[0], &own) && uses_of(w, condition) == 1 &&
+               uses_of(w, w->root) == 1 && is_same_value(own.candidate, ir_arg(store, 2));
     }
     return false;
 }

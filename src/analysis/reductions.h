@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analysis/dependence.h"
+#include "ir/target.h"
 
 typedef enum { REDUCTION_COMBINED, REDUCTION_BEST, REDUCTION_LAST } reduction_kind;
 
@@ -36,6 +37,10 @@ typedef struct {
 // `uses` are those of count_uses. Fails with the first carried value that is no reduction.
 bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *loop, loop_reductions *found,
                           const ir_node **obstacle);
+// For each carried value of a `for`, the operation that combines it; NULL unless any order will do for them all. Any
+// part of the trips may then run the loop's own code from identity_of(op). This asks nothing about what the loop
+// stores.
+const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop);
 bool find_accumulation(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store, accumulation *found);
 // A load of the store's element from which `value` is computed, or NULL.
 const ir_node *load_behind(const ir_node *store, const ir_node *value);

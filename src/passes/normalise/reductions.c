@@ -1,4 +1,4 @@
-// Lowers the loops whose carried values are reductions. Those inside a kernel simply keep their order.
+// Lowers the loops whose carried values are reductions. Those inside a kernel hand their mark to those values.
 //
 //     s = for.reduces i (s = start) { s + a[i] }   =>   cell = start; parallel.reduces i { accumulate[add] cell, a[i] }
 //
@@ -311,6 +311,18 @@ static void lower_to_copies(lowerer *l) {
     ir_map_list(r, l->loop->results, ir_close(b, rest));
 }
 
+static void copy_in_kernel(ir_rewriter *r, ir_node *node) {
+    if (node->op != IR_FOR) {
+        ir_copy_node(r, node);
+        return;
+    }
+    open_with_more(r, node, IR_NONE);
+    r->b->region->owner->flags &= ~(uint32_t)IR_REDUCES;
+    ir_each_node (carried, ir_list_from(r->b->region->params, 1)) carried->flags |= IR_REDUCES;
+    ir_yield(r->b, ir_inline_region(r, node->regions[0]));
+    close_with_more(r, node);
+}
+
 static bool lower(ir_rewriter *r, ir_node *node) {
     lowerer *l = (lowerer *)r;
     bool reduces = node->op == IR_FOR && (node->flags & IR_REDUCES), was_in_kernel = l->is_in_kernel;
@@ -325,9 +337,7 @@ static bool lower(ir_rewriter *r, ir_node *node) {
         (are_all_combined ? lower_to_cells : lower_to_copies)(l);
         ir_add_remark(r->b->function, node->site, false, "is a parallel reduction");
     } else {
-        ir_node model = *node;
-        if (reduces) model.flags &= (uint16_t)~IR_REDUCES;
-        ir_copy_node(r, &model);
+        copy_in_kernel(r, node);
     }
     l->is_in_kernel = was_in_kernel;
     return true;
