@@ -6,6 +6,9 @@
 // A failed proof never throws; it only picks the variant that checks. Some proofs fail more often, such as those that
 // rest on what a loaded value could be. A third variant, between these two, does without them.
 //
+// A host loop whose guards can all be proven gets one test for all its steps, so that later passes may reorder them.
+// Where that test fails, its launches are proven one by one.
+//
 // The proofs also show which index arithmetic cannot wrap (`no_wrap`), and which divisions are of numbers that are not
 // negative by positive ones (`udiv.safe`, `urem.safe`).
 #include <string.h>
@@ -13,7 +16,7 @@
 #include "analysis/intervals.h"
 #include "passes/pass.h"
 
-enum { MOST_STEPS = 20000 };
+enum { MOST_STEPS = 20000, COSTLIEST_PROVEN_WHOLE = 2000 };
 
 typedef enum { CHECKED, LIKELY, HOPEFUL } tier;
 
@@ -114,14 +117,50 @@ static bool copy_proven(prover *p, const ir_node *node) {
     return true;
 }
 
-static bool rewrite(ir_rewriter *r, ir_node *node) {
-    prover *p = (prover *)r;
-    if (p->root) return copy_proven(p, node);
-    if (!is_root(node)) return false;
-    p->root = node;
-    p->finder = (interval_finder){r->b, node->regions[0], outer_value, r, p->finder.contexts, .steps_left = MOST_STEPS};
+static void prove_root(prover *p, ir_node *root) {
+    ir_rewriter *r = &p->base.r;
+    p->root = root;
+    p->finder = (interval_finder){r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS};
     p->conditions[LIKELY] = p->conditions[HOPEFUL] = NULL;
     prove_all(p);
+}
+
+static bool prove_whole_loop(prover *p, ir_node *loop) {
+    ir_rewriter *r = &p->base.r;
+    ir_builder *b = r->b;
+    if (loop->op != IR_FOR || !p->base.c->options->optimises || !ir_contains(loop, IR_PARALLEL) ||
+        ir_contains(loop, IR_GROUPS) || region_cost(loop->regions[0]) > COSTLIEST_PROVEN_WHOLE)
+        return false;
+    uint32_t remarks = b->function->remarks.count;
+    prove_root(p, loop);
+    b->function->remarks.count = remarks;
+    ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]);
+    ir_node *holds = both(b, both(b, ir_bool(b, true), p->conditions[LIKELY]), p->conditions[HOPEFUL]);
+    bool is_proven = !ir_is_int(holds, 0);
+    ir_each_node (node, all) is_proven &= node->op != IR_GUARD || p->proven_from[node->id];
+    ir_node *branch = is_proven && !ir_is_int(holds, 1) ? ir_open(b, IR_IF, IR_LIST(holds)) : NULL;
+    p->current = HOPEFUL;
+    if (is_proven) ir_copy_node(r, loop);
+    p->root = NULL;
+    ir_each_node (node, all) p->proven_from[node->id] = p->is_index[node->id] = false;
+    if (!branch) return is_proven;
+    ir_yield(b, ir_mapped_list(r, loop->results));
+    ir_else(b, branch);
+    ir_copy_node(r, loop);
+    ir_yield(b, ir_mapped_list(r, loop->results));
+    ir_map_list(r, loop->results, ir_close(b, branch));
+    return true;
+}
+
+static bool rewrite(ir_rewriter *r, ir_node *node) {
+    prover *p = (prover *)r;
+    if (p->root && node->op == IR_BLOCK) {
+        ir_inline_region(r, node->regions[0]);
+        return true;
+    }
+    if (p->root) return copy_proven(p, node);
+    if (!is_root(node)) return prove_whole_loop(p, node);
+    prove_root(p, node);
     copy_from_tier(p, HOPEFUL);
     p->root = NULL;
     return true;
