@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmark with an empty cache, so that first runs compile and no earlier tuning counts.
-#   scripts/bench.sh [-Dname=value]... [--device NAME] [--only NAME,...] [--quick] [--no-peers] [--report FOLDER]
+#   scripts/bench.sh [-Dname=value]... [--device NAME] [--suite NAME,...] [--only NAME,...] [--quick] [--no-peers]
+#                    [--scale X] [--report FOLDER]
 set -euo pipefail
 # shellcheck source=scripts/prepare.sh
 source "$(dirname "$0")/prepare.sh" bench

@@ -4,6 +4,7 @@
     scripts/coefficients.py | clang-format-19 > src/passes/elementary/coefficients.h
 """
 import re
+from collections.abc import Callable
 from itertools import groupby
 
 from mpmath import asin, atan, atanh, cos, expm1, floor, log, log1p, lu_solve, matrix, mp, mpf, pi, sin, sqrt, tan
@@ -12,15 +13,17 @@ mp.prec = 200
 PRECISIONS = (24, 53)
 GRID = 600
 
+Function = Callable[[mpf], mpf]
 
-def rounded(value, bits, down=False):
+
+def rounded(value: mpf, bits: int, down: bool = False) -> mpf:
     if value == 0:
         return value
     unit = mpf(2) ** (floor(log(abs(value), 2)) + 1 - bits)
     return floor(value / unit + (0 if down else 0.5)) * unit
 
 
-def remez(points, count):
+def remez(points: list[tuple[mpf, mpf, mpf]], count: int) -> list[mpf]:
     """The `count` coefficients with the least largest weighted error over (x, wanted, weight) points."""
     # Lopsided, since a symmetric start can fit exactly and show no peaks.
     chosen = [points[int((i + 0.9) / (count + 1) * len(points))] for i in range(count + 1)]
@@ -35,16 +38,17 @@ def remez(points, count):
     return terms
 
 
-def fit(wanted, weight, low, high, count, bits):
+def fit(wanted: Function, weight: Function, low: mpf, high: mpf, count: int, bits: int) -> list[mpf]:
     grid = [(low + high) / 2 - (high - low) / 2 * cos(pi * (i + 0.5) / GRID) for i in range(GRID)]
     return [rounded(term, bits) for term in remez([(x, wanted(x), abs(weight(x))) for x in grid], count)]
 
 
-def spell(values):
+def spell(values: list[mpf]) -> str:
     return "{" + ", ".join(re.sub(r"\.?0*p", "p", float(v).hex()) for v in values) + "}"
 
 
-def series(name, meaning, counts, wanted, weight, low, high):
+def series(name: str, meaning: str, counts: tuple[int, int], wanted: Function, weight: Function, low: mpf,
+           high: mpf | tuple[mpf, ...]) -> None:
     """`high` may be a pair, for f32 and f64. A count of 0 leaves that row empty."""
     highs = high if isinstance(high, tuple) else (high, high)
     fits = [fit(wanted, weight, mpf(low), mpf(end), count, bits) if count else []
@@ -53,13 +57,14 @@ def series(name, meaning, counts, wanted, weight, low, high):
     print("".join(f"{{{len(terms)}, {spell(terms)}}},\n" if terms else "{0},\n" for terms in fits) + "};")
 
 
-def odd_series(name, function, counts, limits):
-    series(name, f"{name[:-len('_SERIES')].lower()}(x) = x + x^3 P(x^2)", counts, lambda z: (function(sqrt(z)) / sqrt(z) - 1) / z,
+def odd_series(name: str, function: Function, counts: tuple[int, int], limits: tuple[mpf, mpf]) -> None:
+    series(name, f"{name[:-len('_SERIES')].lower()}(x) = x + x^3 P(x^2)", counts,
+           lambda z: (function(sqrt(z)) / sqrt(z) - 1) / z,
            lambda z: z * sqrt(z) / function(sqrt(z)), 0, tuple(limit**2 for limit in limits))
 
 
-def parts(name, value):
-    rows = []
+def parts(name: str, value: mpf) -> None:
+    rows: list[list[mpf]] = []
     for bits in PRECISIONS:
         rows.append([])
         for _ in range(3):

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs every linter on all the code, tests too, and reports them all before failing.
-#   scripts/lint.sh [format] [tidy] [java] [shell]
+#   scripts/lint.sh [format] [tidy] [java] [shell] [python]
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 build=${GYRE_BUILD:-build}
@@ -12,7 +12,7 @@ each_file() {
         -type f -regextype posix-extended -regex "$pattern" -print0 | xargs -0 -r "$@"
 }
 
-if (($# == 0)); then set -- format shell java tidy; fi
+if (($# == 0)); then set -- format shell python java tidy; fi
 status=0
 for linter in "$@"; do
     echo "lint: $linter"
@@ -21,7 +21,10 @@ for linter in "$@"; do
     tidy) each_file '.*\.c' -n 4 -P "$(nproc)" clang-tidy-19 --quiet -p "$build" ;;
     java) each_file '.*\.java' checkstyle -c checkstyle.xml ;;
     shell) each_file '.*\.sh|\./\.ci/run' shellcheck --external-sources ;;
-    *) echo "Unknown linter '$linter': choose among format, tidy, java and shell" && false ;;
+    python) each_file '.*\.py' flake8 --max-line-length 120 &&
+        each_file '.*\.py' mypy --disallow-untyped-defs --ignore-missing-imports --no-namespace-packages \
+            --cache-dir /dev/null ;;
+    *) echo "Unknown linter '$linter': choose among format, tidy, java, shell and python" && false ;;
     esac || status=1
 done
 exit "$status"

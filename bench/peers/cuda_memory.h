@@ -1,4 +1,4 @@
-// What the two CUDA peers share: the buffers on the device, and timing by events.
+// What the CUDA peers share: the buffers on the device, and timing.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -22,9 +22,16 @@ static void upload(const job *work) {
         check(cudaMalloc(&memory[i], work->bytes[i]));
         check(cudaMemcpy(memory[i], work->buffers[i], work->bytes[i], cudaMemcpyHostToDevice));
     }
+    check(cudaDeviceSynchronize());
 }
 
 static double time_on_device(void (*enqueue)(const job *), const job *work) {
+    if (work->nest_runs) {
+        double start = now();
+        enqueue(work);
+        check(cudaStreamSynchronize(0));
+        return now() - start;
+    }
     float milliseconds = 0;
     check(cudaEventRecord(started));
     enqueue(work);
@@ -35,8 +42,8 @@ static double time_on_device(void (*enqueue)(const job *), const job *work) {
 }
 
 void peer_fetch(const job *work) {
-    int last = work->count - 1;
-    check(cudaMemcpy(work->buffers[last], memory[last], work->bytes[last], cudaMemcpyDeviceToHost));
+    for (int i = 0; i < work->count; i++)
+        if (is_output(work, i)) check(cudaMemcpy(work->buffers[i], memory[i], work->bytes[i], cudaMemcpyDeviceToHost));
 }
 
 void peer_release(const job *work) {

@@ -9,13 +9,15 @@
 extern "C" {
 #endif
 
-enum { MAX_BUFFERS = 5 };
+enum { MAX_BUFFERS = 9 };
 
 typedef struct {
     char kernel[64];
     int dimensions; // of its parallel loops
     int m, n, k;
-    int count; // of buffers; the last is the output
+    int count;     // of buffers
+    int outputs;   // a bit for each buffer that is one
+    int nest_runs; // 0 for a kernel; a nest runs at most so often, and is timed by the host's clock
     void *buffers[MAX_BUFFERS];
     size_t bytes[MAX_BUFFERS];
 } job;
@@ -32,6 +34,7 @@ void peer_release(const job *work);
 // From serve.c.
 double now(void);
 bool is_named(const job *work, const char *kernel);
+bool is_output(const job *work, int buffer);
 bool has_blas_routine(const job *work);
 void require(bool holds, const char *what);
 

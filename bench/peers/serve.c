@@ -1,5 +1,5 @@
-// Answers the benchmark's requests, one a line: KERNEL DIMENSIONS M N K BUFFERS MILLISECONDS.
-// The buffers are the files 0, 1, ... of the working folder, and the first run's output goes to the file `result`.
+// Answers the benchmark's requests, one a line: KERNEL DIMENSIONS M N K BUFFERS OUTPUTS NEST_RUNS MILLISECONDS.
+// The buffers are the files 0, 1, ... of the working folder, and the first run's outputs go to the file `result`.
 // The answer is the seconds of each run, the first included, or an empty line when there is no such kernel.
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +19,10 @@ double now(void) {
 
 bool is_named(const job *work, const char *kernel) {
     return strcmp(work->kernel, kernel) == 0;
+}
+
+bool is_output(const job *work, int buffer) {
+    return work->outputs >> buffer & 1;
 }
 
 bool has_blas_routine(const job *work) {
@@ -43,18 +47,27 @@ static void read_buffer(job *work, int index) {
 }
 
 static void write_result(const job *work) {
-    size_t bytes = work->bytes[work->count - 1];
     FILE *file = fopen("result", "wb");
-    require(file && fwrite(work->buffers[work->count - 1], 1, bytes, file) == bytes && fclose(file) == 0,
-            "writing the result");
+    require(file != NULL, "opening the result");
+    for (int i = 0; i < work->count; i++)
+        if (is_output(work, i))
+            require(fwrite(work->buffers[i], 1, work->bytes[i], file) == work->bytes[i], "writing the result");
+    require(fclose(file) == 0, "closing the result");
 }
 
 static void measure(const job *work, double seconds) {
-    printf("%.9f", peer_run(work));
+    double last = peer_run(work);
+    printf("%.9f", last);
     peer_fetch(work);
     write_result(work);
+    int most = work->nest_runs ? work->nest_runs : MAX_RUNS;
     double end = now() + seconds;
-    for (int runs = 1; runs < MIN_RUNS || (runs < MAX_RUNS && now() < end); runs++) printf(" %.9f", peer_run(work));
+    for (int runs = 1; runs < MIN_RUNS || (runs < most && now() < end); runs++) {
+        // A slow nest is not repeated. Its first run gets more time, since it may load a library.
+        if (work->nest_runs && last > seconds + (runs == 1 ? 1 : 0)) break;
+        last = peer_run(work);
+        printf(" %.9f", last);
+    }
     peer_release(work);
 }
 
@@ -66,9 +79,9 @@ static void serve(char *line) {
     job work = {0};
     snprintf(work.kernel, sizeof work.kernel, "%s", strsep(&line, " "));
     require(line != NULL, "reading the request");
-    int *fields[] = {&work.dimensions, &work.m, &work.n, &work.k, &work.count};
+    int *fields[] = {&work.dimensions, &work.m, &work.n, &work.k, &work.count, &work.outputs, &work.nest_runs};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) *fields[i] = next_number(&line);
-    require(work.count >= 2 && work.count <= MAX_BUFFERS, "counting the buffers");
+    require(work.count >= 1 && work.count <= MAX_BUFFERS, "counting the buffers");
     for (int i = 0; i < work.count; i++) read_buffer(&work, i);
     if (peer_prepare(&work)) measure(&work, next_number(&line) / 1000.0);
     for (int i = 0; i < work.count; i++) free(work.buffers[i]);

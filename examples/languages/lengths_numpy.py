@@ -8,7 +8,7 @@ Plan = jpype.JClass("uk.ac.manchester.tornado.api.TornadoExecutionPlan")
 Tasks = jpype.JClass("Tasks")
 
 
-def view(array):
+def view(array: jpype.JObject) -> numpy.ndarray:
     """Returns the array's own elements as a NumPy array, which keeps them alive."""
     return numpy.frombuffer(array.getSegment().asByteBuffer(), dtype=numpy.float64)
 

@@ -2,6 +2,7 @@ package gyre.bench;
 
 import gyre.bench.kernels.Workload;
 import gyre.bench.kernels.Workload.Check;
+import gyre.bench.nests.Nest;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Locale;
@@ -22,9 +23,6 @@ import uk.ac.manchester.tornado.api.runtime.TornadoRuntimeProvider;
 
 /** A device, and how Gyre is timed on it. */
 record Device(TornadoDevice handle) {
-    /** The tuner tries its variants during the first executions of a plan. */
-    private static final int TUNING_RUNS = 40;
-
     /** The times of a kernel, and the output to be verified. */
     record Outcome(Timing timing, ByteBuffer output) { }
 
@@ -83,6 +81,16 @@ record Device(TornadoDevice handle) {
         return plan;
     }
 
+    /** All the arrays stay on the device. */
+    TornadoExecutionPlan plan(Nest nest) {
+        TornadoExecutionPlan plan = new TornadoExecutionPlan(new TaskGraph("bench")
+                .transferToDevice(DataTransferMode.FIRST_EXECUTION, nest.arrays().toArray())
+                .task("nest", nest.method(), nest.arguments().toArray())
+                .transferToHost(DataTransferMode.UNDER_DEMAND, nest.outputs().toArray()).snapshot());
+        plan.withDevice(handle);
+        return plan;
+    }
+
     /** Times all of execute() on the native device, and the kernel elsewhere. The first run is always timed whole. */
     Outcome measure(Workload workload, double seconds) throws TornadoExecutionPlanException {
         try (TornadoExecutionPlan plan = plan(workload)) {
@@ -96,7 +104,7 @@ record Device(TornadoDevice handle) {
 
             // Judged by the quickest run, since the others may include compiling a variant.
             double quickest = 0;
-            for (int run = 0; run < TUNING_RUNS && run * quickest < 10 * seconds; run++) {
+            for (int run = 0; run < Timing.TUNING_RUNS && run * quickest < 10 * seconds; run++) {
                 double time = Timing.secondsOf(plan::execute);
                 quickest = run == 0 ? time : Math.min(quickest, time);
             }

@@ -6,7 +6,6 @@ import gyre.bench.kernels.Workload;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
@@ -16,8 +15,7 @@ final class KernelRuns {
     private final Device device;
     private final NativePeers natives;
     private final double seconds;
-    private final Table table = new Table().column("kernel", -12).column("size", -15).column("ms", 7).column("+-%", 4)
-            .column("first", 6).column("rate", 13);
+    private final Table table;
     private final Chart chart = new Chart();
     private final List<Double> ratiosForMean = new ArrayList<>();
 
@@ -25,8 +23,7 @@ final class KernelRuns {
         this.device = device;
         this.natives = natives;
         this.seconds = seconds;
-        Peer.of(device).forEach(peer -> table.column(peer.title(), Math.max(6, peer.title().length())));
-        table.judged();
+        table = Table.ofKernels("kernel", 12, 15, Peer.of(device));
     }
 
     Table table() {
@@ -65,8 +62,8 @@ final class KernelRuns {
 
         Timing gyre = outcome.timing();
         double rate = workload.work() / gyre.median();
-        Verdict plain = againstBest(times, false, gyre, entry);
-        Verdict vendor = againstBest(times, true, gyre, entry);
+        Verdict plain = Verdict.againstBest(times, false, gyre, entry.target());
+        Verdict vendor = Verdict.againstBest(times, true, gyre, entry.target());
         Verdict verdict = switch (entry.rival()) {
             case PLAIN -> plain;
             case VENDOR -> vendor;
@@ -74,11 +71,8 @@ final class KernelRuns {
             case FLAT_TWIN -> againstTwin("x flat twin", gyre, entry);
             case ATOMIC_TWIN -> againstTwin("x atomics", gyre, entry);
         };
-        List<String> cells = new ArrayList<>(List.of(entry.name(), workload.shape().toString(),
-                Table.figure(gyre.median() * 1e3), Long.toString(Math.round(gyre.spread() * 100)),
-                Table.figure(gyre.first() * 1e3), Table.figure(rate / 1e9) + " " + workload.unit().title()));
-        Peer.of(device).forEach(peer -> cells.add(Table.figure(times.getOrDefault(peer, Double.NaN) / gyre.median())));
-        table.add(cells, verdict);
+        table.add(Table.kernelCells(entry.name(), workload.shape().toString(), gyre,
+                Table.figure(rate / 1e9) + " " + workload.unit().title(), Peer.of(device), times), verdict);
         chart.add(entry.name(), plain.ratio(), vendor.ratio());
         if (entry.countsInMean()) {
             ratiosForMean.add(plain.ratio());
@@ -90,22 +84,12 @@ final class KernelRuns {
                 entry.target());
     }
 
-    private static Verdict againstBest(Map<Peer, Double> times, boolean vendor, Timing gyre, Entry entry) {
-        return times.entrySet().stream().filter(peer -> peer.getKey().isVendor() == vendor)
-                .min(Map.Entry.comparingByValue())
-                .map(best -> new Verdict(best.getValue() / gyre.median(), "x " + best.getKey().title(), true,
-                        entry.target()))
-                .orElse(new Verdict(Double.NaN, "peer", true, entry.target()));
-    }
-
     /** Adds the geometric mean, on a CPU, if all of its kernels have run. */
     void conclude() {
         long needed = Suite.entries(false).stream().filter(Entry::countsInMean).count();
         if (!device.isGpu() && ratiosForMean.size() == needed) {
-            List<String> cells = new ArrayList<>(List.of("geomean", "of the last " + ratiosForMean.size()));
-            cells.addAll(Collections.nCopies(4 + Peer.of(device).size(), ""));
-            double mean = Math.exp(ratiosForMean.stream().mapToDouble(Math::log).average().orElseThrow());
-            table.add(cells, new Verdict(mean, "x best plain", true, 2));
+            table.add(List.of("geomean", "of the last " + ratiosForMean.size()),
+                    new Verdict(Verdict.geometricMean(ratiosForMean), "x best plain", true, 2));
         }
     }
 }

@@ -24,9 +24,23 @@ final class NativePeer implements AutoCloseable {
     private final BufferedReader answers;
     private final String description;
 
-    /** Throws, with the first complaint, when the peer cannot be built or started here. */
-    NativePeer(Path folder, String name, String buildCommand) throws IOException {
+    /** Starts a program. Throws, with its complaint, when it cannot run here. */
+    NativePeer(Path folder, List<String> command) throws IOException {
         this.folder = folder;
+        ProcessBuilder peer = new ProcessBuilder(command).directory(folder.toFile());
+        // An old OpenBLAS, or an inherited setting, may choose narrower vectors, which would flatter Gyre.
+        if (Files.readString(Path.of("/proc/cpuinfo")).contains(" avx512vl")) {
+            peer.environment().put("OPENBLAS_CORETYPE", "SkylakeX");
+        }
+        // OpenMP does not see a control group's quota, and would start more threads than can run.
+        peer.environment().put("OMP_NUM_THREADS", Integer.toString(Runtime.getRuntime().availableProcessors()));
+        process = peer.redirectError(Redirect.INHERIT).start();
+        answers = process.inputReader();
+        description = answer();
+    }
+
+    /** Returns the command that starts the program. Throws, with the first complaint, when it cannot be built. */
+    static List<String> build(Path folder, String name, String buildCommand) throws IOException {
         List<String> command = new ArrayList<>(List.of(buildCommand.split(" ")));
         command.addAll(List.of("-o", name));
         Process compiler = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
@@ -35,34 +49,39 @@ final class NativePeer implements AutoCloseable {
             throw new IOException(messages.stream().filter(line -> line.matches(".*(error|fatal|cannot).*"))
                     .findFirst().orElse(String.join(" ", messages)));
         }
-        ProcessBuilder peer = new ProcessBuilder(folder.resolve(name).toString()).directory(folder.toFile());
-        // An old OpenBLAS, or an inherited setting, may choose narrower vectors, which would flatter Gyre.
-        if (Files.readString(Path.of("/proc/cpuinfo")).contains(" avx512vl")) {
-            peer.environment().put("OPENBLAS_CORETYPE", "SkylakeX");
-        }
-        process = peer.redirectError(Redirect.INHERIT).start();
-        answers = process.inputReader();
-        description = answer();
+        return List.of(folder.resolve(name).toString());
     }
 
     String description() {
         return description;
     }
 
-    /** Runs a kernel on the buffers that lie in the folder. Empty when this peer has no such kernel. */
-    OptionalDouble time(String kernel, Shape shape, int buffers, double seconds) throws IOException {
-        process.outputWriter().write(String.format(Locale.ROOT, "%s %d %d %d %d %d %.0f%n", kernel,
-                shape.dimensions(), shape.m(), shape.n(), shape.k(), buffers, seconds * 1000));
+    /**
+     * Runs a kernel on the buffers that lie in the folder. Empty when this peer has no such kernel.
+     *
+     * @param outputs a bit for each buffer that is one
+     * @param nestRuns the most runs of a nest, or 0 for a kernel
+     */
+    OptionalDouble time(String kernel, Shape shape, int buffers, int outputs, int nestRuns, double seconds)
+            throws IOException {
+        process.outputWriter().write(String.format(Locale.ROOT, "%s %d %d %d %d %d %d %d %.0f%n", kernel,
+                shape.dimensions(), shape.m(), shape.n(), shape.k(), buffers, outputs, nestRuns, seconds * 1000));
         process.outputWriter().flush();
         String answer = answer();
         if (answer.isEmpty()) {
             return OptionalDouble.empty();
         }
-        double[] later = Arrays.stream(answer.split(" ")).skip(1).mapToDouble(Double::parseDouble).toArray();
+        double[] all = Arrays.stream(answer.split(" ")).mapToDouble(Double::parseDouble).toArray();
+        double[] later = all.length == 1 ? all : Arrays.copyOfRange(all, 1, all.length);
         return OptionalDouble.of(Timing.of(0, later).median());
     }
 
-    /** The output of the last kernel's first run. */
+    /** For a kernel whose output is its last buffer. */
+    OptionalDouble time(String kernel, Shape shape, int buffers, double seconds) throws IOException {
+        return time(kernel, shape, buffers, 1 << buffers - 1, 0, seconds);
+    }
+
+    /** The outputs of the last kernel's first run. */
     ByteBuffer result() throws IOException {
         try (FileChannel file = FileChannel.open(folder.resolve("result"), StandardOpenOption.DELETE_ON_CLOSE)) {
             return file.map(MapMode.READ_ONLY, 0, file.size()).order(ByteOrder.nativeOrder());

@@ -3,6 +3,7 @@ package gyre.bench;
 import gyre.bench.kernels.RandomData;
 import gyre.bench.kernels.Workload;
 import gyre.bench.kernels.Workload.Shape;
+import gyre.bench.nests.Nest;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -20,13 +21,13 @@ import java.util.OptionalDouble;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
-import uk.ac.manchester.tornado.api.types.arrays.TornadoNativeArray;
 
 /** The native peers of one device, each where its compiler and library are installed. */
 final class NativePeers implements AutoCloseable {
     private static final List<String> SOURCES = List.of("cublas.cu", "cuda_memory.h", "in_place.c", "kernels.h",
-            "nvcc.cu", "openblas.c", "opencl.c", "openmp.c", "peer.h", "serve.c");
-    private static final Map<Peer, String> BUILD_COMMANDS = Map.of(
+            "nvcc.cu", "openblas.c", "opencl.c", "openmp.c", "peer.h", "poly.h", "poly_cublas.cu", "poly_cuda.h",
+            "poly_nvcc.cu", "poly_openmp.c", "pytorch.py", "serve.c");
+    static final Map<Peer, String> BUILD_COMMANDS = Map.of(
             Peer.C, "cc -O3 -march=native -fopenmp serve.c in_place.c openmp.c -lm",
             Peer.OPENCL, "cc -O2 serve.c opencl.c -l:libOpenCL.so.1",
             Peer.OPENBLAS, "cc -O2 serve.c in_place.c openblas.c -lopenblas",
@@ -44,7 +45,8 @@ final class NativePeers implements AutoCloseable {
     private final boolean gpu;
     private final double seconds;
 
-    NativePeers(List<Peer> peers, boolean gpu, double seconds) throws IOException {
+    NativePeers(List<Peer> peers, Map<Peer, String> buildCommands, boolean gpu, double seconds)
+            throws IOException {
         this.gpu = gpu;
         this.seconds = seconds;
         for (String source : SOURCES) {
@@ -52,9 +54,11 @@ final class NativePeers implements AutoCloseable {
                 Files.copy(text, folder.resolve(source));
             }
         }
-        peers.parallelStream().filter(BUILD_COMMANDS::containsKey).forEach(peer -> {
+        peers.parallelStream().filter(peer -> peer == Peer.PYTORCH || buildCommands.containsKey(peer)).forEach(peer -> {
             try {
-                running.put(peer, new NativePeer(folder, peer.name(), BUILD_COMMANDS.get(peer)));
+                running.put(peer, new NativePeer(folder, peer == Peer.PYTORCH
+                        ? List.of("python3", "pytorch.py", gpu ? "cuda" : "cpu")
+                        : NativePeer.build(folder, peer.name(), buildCommands.get(peer))));
                 descriptions.put(peer, running.get(peer).description());
             } catch (IOException e) {
                 descriptions.put(peer, "absent (" + e.getMessage() + ")");
@@ -66,14 +70,18 @@ final class NativePeers implements AutoCloseable {
         return descriptions;
     }
 
+    boolean isEmpty() {
+        return running.isEmpty();
+    }
+
     /** Hands the workload's arrays, as they are now, to the peers. */
-    void offer(List<? extends TornadoNativeArray> arrays) throws IOException {
+    void offer(List<?> arrays) throws IOException {
         for (int i = 0; i < arrays.size() && !running.isEmpty(); i++) {
             Path path = folder.resolve(Integer.toString(i));
             Files.deleteIfExists(path);
             try (FileChannel file = FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.READ,
                     StandardOpenOption.WRITE)) {
-                ByteBuffer bytes = file.map(MapMode.READ_WRITE, 0, arrays.get(i).getNumBytesOfSegment());
+                ByteBuffer bytes = file.map(MapMode.READ_WRITE, 0, Values.byteCount(arrays.get(i)));
                 Values.store(arrays.get(i), bytes.order(ByteOrder.nativeOrder()));
             }
         }
@@ -91,6 +99,21 @@ final class NativePeers implements AutoCloseable {
                 Range computed = new Range(0, (int) ((long) workload.output().getSize() * rows / whole.m()));
                 Values.compare(workload, gyre, peer.getKey().title(), peer.getValue().result(), List.of(computed));
                 times.put(peer.getKey(), time.getAsDouble() * whole.m() / rows);
+            }
+        }
+        return times;
+    }
+
+    /** The same for an offered nest, whose outputs follow one another in Gyre's buffer. */
+    Map<Peer, Double> time(Nest nest, ByteBuffer gyre) throws IOException {
+        Map<Peer, Double> times = new EnumMap<>(Peer.class);
+        int outputs = nest.outputs().stream().mapToInt(output -> 1 << nest.arrays().indexOf(output)).sum();
+        for (Map.Entry<Peer, NativePeer> peer : running.entrySet()) {
+            OptionalDouble time = peer.getValue().time(nest.peer(), nest.shape(), nest.arrays().size(), outputs,
+                    Timing.FEW_RUNS, seconds);
+            if (time.isPresent()) {
+                NestChecks.againstPeer(nest, gyre, peer.getKey(), peer.getValue().result());
+                times.put(peer.getKey(), time.getAsDouble());
             }
         }
         return times;

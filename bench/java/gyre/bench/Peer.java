@@ -4,7 +4,8 @@ import java.util.List;
 
 /** What Gyre is compared with. */
 enum Peer {
-    JAVA("Java"), STREAMS("streams"), C("C"), OPENCL("OpenCL"), OPENBLAS("OpenBLAS"), NVCC("nvcc"), CUBLAS("cuBLAS");
+    JAVA("Java"), STREAMS("streams"), C("C"), OPENCL("OpenCL"), OPENBLAS("OpenBLAS"), NVCC("nvcc"), CUBLAS("cuBLAS"),
+    PYTORCH("PyTorch");
 
     private final String title;
 
@@ -21,6 +22,6 @@ enum Peer {
     }
 
     boolean isVendor() {
-        return this == OPENBLAS || this == CUBLAS;
+        return this == OPENBLAS || this == CUBLAS || this == PYTORCH;
     }
 }

@@ -6,6 +6,10 @@ import java.util.stream.DoubleStream;
 
 /** Seconds: the first run, and the median of the later ones. The spread is half their middle range, as a fraction. */
 record Timing(double first, double median, double spread) {
+    /** The tuner tries its variants during the first executions of a plan. */
+    static final int TUNING_RUNS = 40;
+    /** No nest's data overflows or becomes subnormal within so many runs in place, and the tuner's. */
+    static final int FEW_RUNS = 60;
     private static final int MIN_RUNS = 3;
     private static final int MAX_RUNS = 100_000;
 
@@ -24,6 +28,21 @@ record Timing(double first, double median, double spread) {
             times.add(run.getAsDouble());
         }
         return times.build().toArray();
+    }
+
+    /** Lets the tuner settle for at most five times the seconds, and then times for those unless a run is longer. */
+    static Timing ofFew(double first, double seconds, DoubleSupplier run) {
+        double quickest = 0;
+        // Judged by the quickest run, since the others may include compiling a variant.
+        for (int runs = 0; runs < TUNING_RUNS && runs * quickest < 5 * seconds; runs++) {
+            double time = run.getAsDouble();
+            quickest = runs == 0 ? time : Math.min(quickest, time);
+        }
+        if (quickest > seconds) {
+            return new Timing(first, quickest, 0);
+        }
+        int count = (int) Math.max(MIN_RUNS, Math.min(FEW_RUNS, seconds / quickest));
+        return of(first, DoubleStream.generate(run).limit(count).toArray());
     }
 
     static double median(double seconds, DoubleSupplier run) {

@@ -93,4 +93,14 @@ class ExamplesTest {
         assertTrue(Files.readString(folder.resolve("out/cpu.svg")).contains(">mandelbrot</text>"));
         assertShows(Launch.of(folder, "gyre", "-cp", classes, "gyre.bench.Bench", "--only", "prodcut"), 2, "prodcut");
     }
+
+    @Tag("host")
+    @Test
+    void theBenchmarkJudgesNestsOfEachSuite() {
+        String classes = Launch.HOME.resolve("bench/classes").toString();
+        assertShows(Launch.of(folder, "gyre", "-cp", classes, "gyre.bench.Bench", "--device", "cpu", "--only",
+                "gathered,prefix,lu", "--scale", "0.05", "--quick", "--no-peers"), 0, "x plain", "prefix ", "lu ");
+        assertShows(Launch.of(folder, "gyre", "-cp", classes, "gyre.bench.Bench", "--suite", "poly", "--only",
+                "gathered"), 2, "in these suites is named 'gathered'");
+    }
 }
