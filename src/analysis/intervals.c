@@ -204,6 +204,8 @@ static interval of_conversion(interval_finder *f, interval_context *context, con
     if (source->type == IR_BOOL) return constants(f, 0, 1);
     if (node->op == IR_ZEXT)
         return source->type <= IR_I16 ? constants(f, 0, source->type == IR_I8 ? UINT8_MAX : UINT16_MAX) : unknown;
+    if (source->op == IR_LOAD && source->type <= IR_I16 && f->of_load && ir_is_inside(source, f->kernel))
+        return f->of_load(f, source);
     if (source->type != IR_I32 && source->type != IR_I64) return unknown;
     interval x = interval_of(f, context, source);
     return is_bounded(x) || source->type == IR_I32 ? x : unknown;
@@ -297,6 +299,7 @@ static interval of_loop_index(interval_finder *f, interval_context *context, con
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
     const ir_node *ends = ends_of_loop(value);
     if (ends) return of_loop_index(f, context, ends);
+    if (value->op == IR_LOAD && value->type == IR_I32 && f->of_load) return f->of_load(f, value);
     if (value->op == IR_ARG) return of_region_param(f, context, value);
     if (value->op == IR_SELECT) return of_choice(f, context, ir_arg(value, 0), ir_arg(value, 1), ir_arg(value, 2));
     if (value->op == IR_CONVERT || value->op == IR_ZEXT) return of_conversion(f, context, value);

@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct interval_context interval_context;
 
-typedef struct {
+typedef struct interval_finder {
     ir_builder *b;           // placed before the kernel
     const ir_region *kernel; // values from outside this are known exactly
     ir_node *(*outer_value)(void *data, ir_node *value);
@@ -19,6 +19,7 @@ typedef struct {
     ir_table contexts; // a structured node -> the contexts of its two regions
     ir_table guessed;  // the carried values whose bounds are being guessed
     uint32_t steps_left, depth;
+    interval (*of_load)(struct interval_finder *finder, ir_node *load); // of at most 32 bits; may be NULL
 } interval_finder;
 
 // The bounds of `value` wherever `region` runs.

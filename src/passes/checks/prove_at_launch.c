@@ -5,6 +5,7 @@
 //
 // A failed proof never throws; it only picks the variant that checks. Some proofs fail more often, such as those that
 // rest on what a loaded value could be. A third variant, between these two, does without them.
+// Before them all comes one that rests on a look at the data (look.c), if that settles every check that is left.
 //
 // A host loop whose guards can all be proven gets one test for all its steps, so that later passes may reorder them.
 // Where that test fails, its launches are proven one by one.
@@ -13,21 +14,21 @@
 // negative by positive ones (`udiv.safe`, `urem.safe`).
 #include <string.h>
 
-#include "analysis/intervals.h"
-#include "passes/pass.h"
+#include "passes/checks/look.h"
 
-enum { MOST_STEPS = 20000, COSTLIEST_PROVEN_WHOLE = 2000 };
+enum { MOST_STEPS = 20000, COSTLIEST_PROVEN_WHOLE = 2000, MOST_GUARDS_FOR_A_LOOK = 64 };
 
-typedef enum { CHECKED, LIKELY, HOPEFUL } tier;
+typedef enum { CHECKED, LIKELY, HOPEFUL, SEEN } tier;
 
 typedef struct {
     pass base;
-    interval_finder finder;
+    look look;
     ir_node *root;
     uint8_t *proven_from; // by id: the lowest tier that relies on this node's proof, or 0
-    bool *is_index;       // by id
-    ir_node *conditions[HOPEFUL + 1];
+    uint8_t *index_in;    // by id: the last round of proofs that met this node as part of an index
+    ir_node *conditions[SEEN + 1];
     tier current;
+    bool has_read_elements; // the host has, in some kernel's place
 } prover;
 
 static ir_node *outer_value(void *data, ir_node *value) {
@@ -36,41 +37,96 @@ static ir_node *outer_value(void *data, ir_node *value) {
 
 static void record(prover *p, const ir_node *node, ir_node *condition, bool is_from_data) {
     tier from = is_from_data && condition && !ir_is_int(condition, 1) ? HOPEFUL : LIKELY;
+    if (p->look.finder.of_load) from = SEEN;
     p->proven_from[node->id] = (uint8_t)from;
     p->conditions[from] = both(p->base.r.b, p->conditions[from], condition);
 }
 
 static void prove_no_wrap(prover *p, ir_node *index) {
-    if (!ir_is_inside(index, p->finder.kernel) || p->is_index[index->id]) return;
-    p->is_index[index->id] = true;
+    uint8_t round = p->look.finder.of_load ? 2 : 1;
+    if (!ir_is_inside(index, p->look.finder.kernel) || p->index_in[index->id] == round) return;
+    p->index_in[index->id] = round;
     if (index->op != IR_ADD && index->op != IR_SUB && index->op != IR_MUL) return;
     ir_each_node (argument, index->args) prove_no_wrap(p, argument);
-    interval bounds = interval_from_operands(&p->finder, index);
+    if (p->proven_from[index->id]) return;
+    interval bounds = interval_from_operands(&p->look.finder, index);
     if (bounds.low && !bounds.is_from_data) record(p, index, bounds.valid, false);
 }
 
 static void prove_division(prover *p, ir_node *division) {
     ir_builder *b = p->base.r.b;
-    interval x = interval_in(&p->finder, division->region, ir_arg(division, 0));
-    interval y = interval_in(&p->finder, division->region, ir_arg(division, 1));
+    interval x = interval_in(&p->look.finder, division->region, ir_arg(division, 0));
+    interval y = interval_in(&p->look.finder, division->region, ir_arg(division, 1));
     if (!x.low || x.low->op != IR_CONST || (int64_t)x.low->imm < 0 || !y.low || y.low != y.high) return;
     ir_node *holds = both(b, ir_binary(b, IR_LT, ir_i64(b, 0), y.low), both(b, x.valid, y.valid));
     if (!ir_is_int(holds, 0)) record(p, division, holds, x.is_from_data);
 }
 
-static void prove_all(prover *p) {
-    ir_nodes all = ir_all_nodes(p->base.r.b->memory, p->finder.kernel);
+static bool prove_guard(prover *p, const ir_node *guard) {
+    bool is_from_data = false;
+    ir_node *sufficient = sufficient_for(&p->look.finder, guard->region, ir_arg(guard, 0), &is_from_data);
+    if (sufficient) record(p, guard, sufficient, is_from_data);
+    return sufficient != NULL;
+}
+
+static ir_nodes prove_all(prover *p) {
+    ir_nodes all = ir_all_nodes(p->base.r.b->memory, p->look.finder.kernel), left = {0};
     ir_each_node (node, all) {
-        bool is_from_data = false;
-        ir_node *sufficient =
-            node->op == IR_GUARD ? sufficient_for(&p->finder, node->region, ir_arg(node, 0), &is_from_data) : NULL;
-        if (sufficient) record(p, node, sufficient, is_from_data);
-        if (node->op == IR_GUARD && !sufficient)
-            ir_add_remark(p->base.c->function, node->site, false, "keeps a check in each iteration, for %.*s",
-                          (int)strcspn(node->text, ":"), node->text);
+        if (p->proven_from[node->id]) continue;
+        if (node->op == IR_GUARD && !prove_guard(p, node)) vec_push(p->base.r.b->memory, &left, node);
         if (is_access(node)) prove_no_wrap(p, ir_arg(node, 1));
         if ((node->op == IR_DIV || node->op == IR_REM) && node->type == IR_I32) prove_division(p, node);
     }
+    return left;
+}
+
+static void copy_root(prover *p, tier highest) {
+    p->current = highest;
+    if (p->root->op == IR_BLOCK)
+        ir_inline_region(&p->base.r, p->root->regions[0]);
+    else
+        ir_copy_node(&p->base.r, p->root);
+}
+
+static void remark_on_look(const prover *p) {
+    ir_each_node (load, p->look.loads)
+        ir_add_remark(p->base.c->function, load->site, false,
+                      "when large enough, looks at the values in %s first, and then needs no checks",
+                      ir_arg(load, 0)->text ? ir_arg(load, 0)->text : "an array");
+}
+
+// Returns the host's bool for whether that variant ran; or NULL, having built nothing, if a look would not settle all.
+static ir_node *copy_after_look(prover *p, ir_nodes left) {
+    ir_builder *b = p->base.r.b;
+    look *l = &p->look;
+    if (!left.count || left.count > MOST_GUARDS_FOR_A_LOOK || !p->base.c->options->optimises ||
+        ir_contains(p->root, IR_GROUPS))
+        return NULL;
+    ir_nodes all = ir_all_nodes(b->memory, l->finder.kernel);
+    ir_each_node (node, all)
+        if (node->op == IR_GUARD) vec_push(b->memory, &l->guards, node);
+    ir_node *pays = pays_to_look(l, runs_of_busiest(&l->finder, left));
+    if (ir_is_int(pays, 0)) return NULL;
+    ir_region *host = b->region;
+    ir_node *looks = ir_open(b, IR_IF, IR_LIST(both(b, pays, both(b, p->conditions[LIKELY], p->conditions[HOPEFUL]))));
+    l->finder = (interval_finder){b, l->finder.kernel, outer_value, p, .steps_left = MOST_STEPS, .of_load = look_at};
+    ir_each_node (guard, left) {
+        l->goal = guard;
+        if (prove_guard(p, guard)) continue;
+        b->region = host; // an `if` that is never closed is no part of the function
+        return NULL;
+    }
+    l->goal = NULL;
+    prove_all(p);
+    ir_each_node (load, l->loads) {
+        const interval *bounds = ir_table_get(&l->bounds, load);
+        if (bounds->low == bounds->high) record(p, load, bounds->valid, false);
+    }
+    ir_node *holds = ir_open(b, IR_IF, IR_LIST(p->conditions[SEEN]));
+    copy_root(p, SEEN);
+    ir_close(b, holds);
+    remark_on_look(p);
+    return close_or_zeros(b, looks, IR_LIST(p->conditions[SEEN])).at[0];
 }
 
 static void copy_from_tier(prover *p, tier highest) {
@@ -80,11 +136,7 @@ static void copy_from_tier(prover *p, tier highest) {
     if (highest == HOPEFUL) condition = both(b, condition, p->conditions[HOPEFUL]);
     bool is_certain = highest == CHECKED || !condition || ir_is_int(condition, 1);
     ir_node *proven = is_certain ? NULL : ir_open(b, IR_IF, IR_LIST(condition));
-    p->current = highest;
-    if (p->root->op == IR_BLOCK)
-        ir_inline_region(&p->base.r, p->root->regions[0]);
-    else
-        ir_copy_node(&p->base.r, p->root);
+    copy_root(p, highest);
     if (!proven) return;
     ir_else(b, proven);
     copy_from_tier(p, highest - 1);
@@ -109,6 +161,11 @@ static bool copy_proven(prover *p, const ir_node *node) {
     ir_rewriter *r = &p->base.r;
     if (!p->proven_from[node->id] || p->proven_from[node->id] > p->current) return false;
     if (node->op == IR_GUARD) return true;
+    if (node->op == IR_LOAD) {
+        ir_map(r, node, value_seen(&p->look, node));
+        p->has_read_elements = true;
+        return true;
+    }
     ir_node model = *node;
     model.args = ir_mapped_list(r, node->args);
     model.op = node->op == IR_DIV ? IR_UDIV : node->op == IR_REM ? IR_UREM : node->op;
@@ -117,12 +174,13 @@ static bool copy_proven(prover *p, const ir_node *node) {
     return true;
 }
 
-static void prove_root(prover *p, ir_node *root) {
+// Returns the guards that are left.
+static ir_nodes prove_root(prover *p, ir_node *root) {
     ir_rewriter *r = &p->base.r;
     p->root = root;
-    p->finder = (interval_finder){r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS};
-    p->conditions[LIKELY] = p->conditions[HOPEFUL] = NULL;
-    prove_all(p);
+    p->look = (look){{r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS}, .c = p->base.c};
+    p->conditions[LIKELY] = p->conditions[HOPEFUL] = p->conditions[SEEN] = NULL;
+    return prove_all(p);
 }
 
 static bool prove_whole_loop(prover *p, ir_node *loop) {
@@ -131,18 +189,15 @@ static bool prove_whole_loop(prover *p, ir_node *loop) {
     if (loop->op != IR_FOR || !p->base.c->options->optimises || !ir_contains(loop, IR_PARALLEL) ||
         ir_contains(loop, IR_GROUPS) || region_cost(loop->regions[0]) > COSTLIEST_PROVEN_WHOLE)
         return false;
-    uint32_t remarks = b->function->remarks.count;
-    prove_root(p, loop);
-    b->function->remarks.count = remarks;
+    bool is_proven = !prove_root(p, loop).count;
     ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]);
     ir_node *holds = both(b, both(b, ir_bool(b, true), p->conditions[LIKELY]), p->conditions[HOPEFUL]);
-    bool is_proven = !ir_is_int(holds, 0);
-    ir_each_node (node, all) is_proven &= node->op != IR_GUARD || p->proven_from[node->id];
+    is_proven &= !ir_is_int(holds, 0);
     ir_node *branch = is_proven && !ir_is_int(holds, 1) ? ir_open(b, IR_IF, IR_LIST(holds)) : NULL;
     p->current = HOPEFUL;
     if (is_proven) ir_copy_node(r, loop);
     p->root = NULL;
-    ir_each_node (node, all) p->proven_from[node->id] = p->is_index[node->id] = false;
+    ir_each_node (node, all) p->proven_from[node->id] = p->index_in[node->id] = 0;
     if (!branch) return is_proven;
     ir_yield(b, ir_mapped_list(r, loop->results));
     ir_else(b, branch);
@@ -160,8 +215,14 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     }
     if (p->root) return copy_proven(p, node);
     if (!is_root(node)) return prove_whole_loop(p, node);
-    prove_root(p, node);
+    ir_nodes left = prove_root(p, node);
+    ir_node *has_run = copy_after_look(p, left);
+    ir_each_node (guard, left)
+        ir_add_remark(r->b->function, guard->site, false, "%skeeps a check in each iteration, for %.*s",
+                      has_run ? "without that look, " : "", (int)strcspn(guard->text, ":"), guard->text);
+    ir_node *otherwise = has_run ? ir_open(r->b, IR_IF, IR_LIST(ir_not(r->b, has_run))) : NULL;
     copy_from_tier(p, HOPEFUL);
+    if (otherwise) ir_close(r->b, otherwise);
     p->root = NULL;
     return true;
 }
@@ -170,6 +231,9 @@ void prove_guards(const compilation *c) {
     arena *memory = c->function->memory;
     prover p = {.base = {.r.hook = rewrite, .c = c}};
     p.proven_from = arena_new(memory, uint8_t, c->function->node_count);
-    p.is_index = arena_new(memory, bool, c->function->node_count);
+    p.index_in = arena_new(memory, uint8_t, c->function->node_count);
     ir_rewrite(c->function, &p.base.r);
+    if (!p.has_read_elements) return;
+    hoist_from_kernels(c);
+    collapse_nests(c);
 }

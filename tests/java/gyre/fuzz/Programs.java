@@ -34,6 +34,7 @@ final class Programs {
               4x `blocks`
               5x `graph`
               10x `ranges`
+              4x `gathers`
               19x `meeting`
               6x `defaults`
             apply:

@@ -1,0 +1,148 @@
+// Finds the least and the greatest value that a load can give, so that prove_at_launch.c can use them as it uses the
+// ends of a loop. The kernel must not write the array. One element is simply read by the host.
+//
+//     parallel (i < m, j < n) {                     parallel (1) { cell = least and greatest of rows[0 .. m) }
+//         for k { guard rows[i] * n + k < len }     low, high = cell
+//     }                                       =>    if (0 <= low && high * n + n <= len) the kernel without the guard
+#include "passes/checks/look.h"
+
+enum {
+    MOST_LOOKS = 8,
+    GUESSED_TRIPS = 64,
+    // A GPU's host waits for tens of microseconds, and one group of threads takes the look.
+    FEWEST_RUNS_ON_A_CPU = 1 << 16,
+    FEWEST_RUNS_ON_A_GRID = 1 << 26,
+    RUNS_FOR_AN_ELEMENT_ON_A_CPU = 32,
+    RUNS_FOR_AN_ELEMENT_ON_A_GRID = 512,
+};
+
+static ir_node *trips_of(interval_finder *finder, const ir_node *index) {
+    ir_builder *b = finder->b;
+    ir_node *from = loop_from(index) ? interval_in(finder, index->region, loop_from(index)).low : ir_i64(b, 0);
+    ir_node *below = interval_in(finder, index->region, loop_below(index)).high;
+    if (!from || !below) return ir_i32(b, GUESSED_TRIPS);
+    return to_i32(b, ir_with_int(b, IR_MIN, trip_count(b, from, below), INT32_MAX));
+}
+
+// The indices of the loops around a node, the kernel's own included.
+static ir_nodes indices_around(const interval_finder *finder, const ir_node *node) {
+    ir_nodes indices = {0};
+    for (const ir_region *around = node->region; ir_encloses(finder->kernel, around); around = around->owner->region)
+        ir_each_node (index, around->params)
+            if (loop_below(index)) vec_push(finder->b->memory, &indices, index);
+    return indices;
+}
+
+ir_node *runs_of_busiest(interval_finder *finder, ir_nodes guards) {
+    ir_builder *b = finder->b;
+    ir_node *most = ir_i64(b, 0);
+    ir_each_node (guard, guards) {
+        ir_nodes indices = indices_around(finder, guard), counts = {0};
+        ir_each_node (index, indices) vec_push(b->memory, &counts, trips_of(finder, index));
+        most = ir_binary(b, IR_MAX, most, iteration_count(b, counts));
+    }
+    return most;
+}
+
+ir_node *pays_to_look(look *self, ir_node *runs) {
+    ir_builder *b = self->finder.b;
+    bool is_grid = self->c->target->runs_grids;
+    self->budget = ir_with_int(b, IR_DIV, runs, is_grid ? RUNS_FOR_AN_ELEMENT_ON_A_GRID : RUNS_FOR_AN_ELEMENT_ON_A_CPU);
+    ir_node *fewest = ir_i64(b, is_grid ? FEWEST_RUNS_ON_A_GRID : FEWEST_RUNS_ON_A_CPU);
+    return if_it_pays(self->c, b, ir_binary(b, IR_LE, fewest, runs));
+}
+
+// Whether each value of the index may lead to a place of its own. A division makes many lead to one.
+static bool follows(const ir_node *value, const ir_node *index, int *budget) {
+    if (value == index || --*budget < 0) return true;
+    if (!ir_is_inside(value, index->region)) return false;
+    if (loop_below(value)) return loop_from(value) && follows(loop_from(value), index, budget);
+    if (value->op == IR_ARG || value->op == IR_RESULT) return true;
+    if (value->op == IR_DIV || value->op == IR_REM || value->op == IR_SHR || value->op == IR_USHR ||
+        value->op == IR_AND)
+        return false;
+    ir_each_node (argument, value->args)
+        if (follows(argument, index, budget)) return true;
+    return false;
+}
+
+// Otherwise there are as many elements as checks, at any size.
+static bool serves_many_checks(const look *self, const ir_node *load) {
+    ir_nodes indices = indices_around(&self->finder, self->goal);
+    ir_each_node (index, indices) {
+        int budget = 256;
+        if (!follows(ir_arg(load, 1), index, &budget)) return true;
+    }
+    return self->c->options->schedule != 0;
+}
+
+// The load's own check is among those on its index, so the array is at least as long as the shortest of theirs.
+static ir_node *checked_length(look *self, const ir_node *load) {
+    interval_finder *finder = &self->finder;
+    ir_node *shortest = NULL;
+    ir_each_node (guard, self->guards) {
+        const ir_node *test = ir_arg(guard, 0);
+        if (test->op != IR_ULT || ir_arg(test, 0) != ir_arg(load, 1) || !ir_encloses(guard->region, load->region))
+            continue;
+        if (ir_is_inside(ir_arg(test, 1), finder->kernel)) return NULL;
+        ir_node *length = to_i64(finder->b, finder->outer_value(finder->data, ir_arg(test, 1)));
+        shortest = shortest ? ir_binary(finder->b, IR_MIN, shortest, length) : length;
+    }
+    return shortest;
+}
+
+// Both ends go into one word, so that the host waits for one transfer.
+static ir_node *packed_ends(ir_builder *b, ir_type type, ir_node *array, ir_node *from, ir_node *below) {
+    ir_node *cell = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, 8))), *zero = ir_i32(b, 0);
+    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(ir_i32(b, 1)));
+    ir_node *each = ir_open(b, IR_FOR, IR_LIST(from, below, ir_i32(b, INT32_MAX), ir_i32(b, INT32_MIN)));
+    ir_node *value = to_i32(b, ir_load(b, type, array, ir_region_param(each, 0), NULL, 0));
+    ir_yield(b, IR_LIST(ir_binary(b, IR_MIN, ir_region_param(each, 1), value),
+                        ir_binary(b, IR_MAX, ir_region_param(each, 2), value)));
+    ir_nodes ends = ir_close(b, each);
+    ir_node *high = ir_with_int(b, IR_SHL, to_i64(b, ends.at[1]), 32);
+    ir_store(b, cell, zero, ir_binary(b, IR_OR, high, ir_cast(b, IR_ZEXT, IR_I64, ends.at[0])), NULL, 0);
+    ir_close(b, kernel);
+    return ir_load(b, IR_I64, cell, zero, NULL, 0);
+}
+
+static interval bounds_of(look *self, const ir_node *load, interval place, ir_node *length) {
+    ir_builder *b = self->finder.b;
+    ir_node *array = ir_arg(load, 0);
+    if (place.low == place.high) {
+        ir_node *exists = both(b, place.valid, ir_binary(b, IR_ULT, place.low, length));
+        ir_node *value = to_i64(b, ir_load(b, load->type, array, to_i32(b, place.low), exists, 0));
+        return (interval){value, value, exists, false};
+    }
+    ir_node *from = ir_with_int(b, IR_MAX, place.low, 0);
+    ir_node *below = ir_binary(b, IR_MIN, ir_with_int(b, IR_ADD, place.high, 1), length);
+    ir_node *is_cheap = if_it_pays(self->c, b, ir_binary(b, IR_LE, ir_binary(b, IR_SUB, below, from), self->budget));
+    ir_node *is_taken = both(b, both(b, place.valid, is_cheap), ir_binary(b, IR_LT, from, below));
+    ir_node *taken = ir_open(b, IR_IF, IR_LIST(is_taken));
+    b->site = NULL;
+    ir_node *ends = packed_ends(b, load->type, array, to_i32(b, from), to_i32(b, below));
+    ends = close_or_zeros(b, taken, IR_LIST(ends)).at[0];
+    return (interval){to_i64(b, to_i32(b, ends)), ir_with_int(b, IR_SHR, ends, 32), is_taken, false};
+}
+
+interval look_at(interval_finder *finder, ir_node *load) {
+    look *self = (look *)finder;
+    const interval *known = ir_table_get(&self->bounds, load);
+    if (known) return *known;
+    ir_node *array = ir_arg(load, 0);
+    if (!self->goal || array->op != IR_PARAM || ir_mask(load) || ir_arg(load, 1)->type != IR_I32 ||
+        !serves_many_checks(self, load) || region_touches(self->c->function, finder->kernel, array, IR_OP_WRITES))
+        return (interval){0};
+    ir_node *length = checked_length(self, load);
+    interval place = length ? interval_in(finder, load->region, ir_arg(load, 1)) : (interval){0};
+    if (!place.low || !place.high || self->loads.count >= MOST_LOOKS) return (interval){0};
+    interval bounds = bounds_of(self, load, place, length);
+    vec_push(finder->b->memory, &self->loads, load);
+    ir_table_set(finder->b->memory, &self->bounds, load, arena_copy(finder->b->memory, &bounds, sizeof bounds));
+    return bounds;
+}
+
+ir_node *value_seen(look *self, const ir_node *load) {
+    const interval *known = ir_table_get(&self->bounds, load);
+    return known && known->low == known->high ? ir_cast(self->finder.b, IR_CONVERT, load->type, known->low) : NULL;
+}
