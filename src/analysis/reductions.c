@@ -322,8 +322,7 @@ bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *lo
     return follow_all(web_of(memory, uses, NULL), loop, found, obstacle);
 }
 
-const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop) {
-    if (loop->op != IR_FOR) return NULL;
+bool reduces_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop, loop_reductions *found) {
     ir_nodes all = ir_all_nodes(memory, loop->regions[0]);
     ir_table uses = {0};
     bool is_strict = false;
@@ -334,17 +333,27 @@ const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_n
             ++*(uint32_t *)ir_table_get(&uses, argument);
         }
     }
-    loop_reductions found;
     const ir_node *obstacle = NULL;
     web fresh = {.memory = memory, .uses_here = &uses, .found.op = IR_CONST};
-    if (!follow_all(fresh, loop, &found, &obstacle) || found.guards.count) return NULL;
-    ir_op *ops = arena_new(memory, ir_op, loop->results.count + 1);
-    vec_each (one, &found.all) {
+    if (!follow_all(fresh, loop, found, &obstacle) || found->guards.count) return false;
+    ir_each_node (result, loop->results)
+        if (result->type < IR_I32) return false;
+    vec_each (one, &found->all) {
         const ir_node *carried = ir_region_param(loop, 1 + one->slots.at[0]);
         bool is_permitted = (carried->flags & IR_REDUCES) || (math == IR_MATH_FAST && !is_strict);
-        if (one->kind != REDUCTION_COMBINED || one->widening || carried->type < IR_I32 ||
+        if (one->kind == REDUCTION_LAST || (one->kind == REDUCTION_BEST && one->takes_ties) || one->widening ||
             (order_matters(one->op, carried->type) && !is_permitted))
-            return NULL;
+            return false;
+    }
+    return true;
+}
+
+const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop) {
+    loop_reductions found;
+    if (loop->op != IR_FOR || !reduces_in_any_order(memory, math, loop, &found)) return NULL;
+    ir_op *ops = arena_new(memory, ir_op, loop->results.count + 1);
+    vec_each (one, &found.all) {
+        if (one->kind != REDUCTION_COMBINED) return NULL;
         ops[one->slots.at[0]] = one->op;
     }
     return ops;

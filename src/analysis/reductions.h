@@ -41,6 +41,8 @@ bool find_loop_reductions(arena *memory, const uint32_t *uses, const ir_node *lo
 // part of the trips may then run the loop's own code from identity_of(op). This asks nothing about what the loop
 // stores.
 const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop);
+// The same question, but a best-so-far that keeps the first of equal values will do too.
+bool reduces_in_any_order(arena *memory, ir_math_mode math, const ir_node *loop, loop_reductions *found);
 bool find_accumulation(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store, accumulation *found);
 // A load of the store's element from which `value` is computed, or NULL.
 const ir_node *load_behind(const ir_node *store, const ir_node *value);

@@ -131,6 +131,7 @@ OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 // Two ways to run independent iterations together, which scheduling chooses and later passes spell out.
 // lanes from, below, phase (i32); region(index): imm iterations a step, as vectors. If it is `streaming`, steps begin where
 // index + phase is a multiple of imm. An `aligned` access in it may touch the lanes that are out of range.
+// One that `reduces` is a single step along a row.
 OP(LANES,         "lanes",         3, 3,    STRUCTURED)
 // jam copies (a constant); region(copy): the copies are interleaved, and what they have in common is done once.
 OP(JAM,           "jam",           1, 1,    STRUCTURED)

@@ -60,6 +60,7 @@ void overrun_bands(const compilation *c);
 void cut_loops_into_strips(const compilation *c);
 void keep_rows(const compilation *c);
 void unroll_short_loops(const compilation *c);
+void split_row_sums(const compilation *c);
 void rank_guards(const compilation *c);
 void batch_checks(const compilation *c);
 void split_at_barriers(const compilation *c);

@@ -62,6 +62,7 @@ static const struct {
     {"strip-mine", .run = cut_loops_into_strips},
     {"cache-rows", .run = keep_rows},
     {"unroll", .run = unroll_short_loops},
+    {"row-sums", .run = split_row_sums},
     {"ranks", .run = rank_guards}, // the last pass that knows Java's order
     {"prune", .run = prune},
     {"ranking", .ends = IR_RANKED},

@@ -259,7 +259,8 @@ void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
     count_units(b, &l);
     if (l.lanes > 1)
         ir_add_remark(b->function, parallel->site, false, "runs %u iterations at a time as vectors", l.lanes);
-    else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_is_int(ir_arg(parallel, 0), 1))
+    else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_contains(parallel, IR_LANES) &&
+             !ir_is_int(ir_arg(parallel, 0), 1))
         ir_add_remark(
             b->function, parallel->site, false,
             "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");

@@ -141,7 +141,7 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
     ir_node *from = ir_mapped(&w->base.r, ir_arg(lanes, 0)), *below = ir_mapped(&w->base.r, ir_arg(lanes, 1));
     ir_node *count = ir_binary(b, IR_SUB, below, from);
     w->lanes = (unsigned)lanes->imm;
-    w->streams = !has_loop(lanes->regions[0]) && count->op != IR_CONST;
+    w->streams = !has_loop(lanes->regions[0]) && (count->op != IR_CONST || (lanes->flags & IR_REDUCES));
     w->prefetched = IR_NONE;
     w->along = variations_along(b->memory, lanes->regions[0], ir_region_param(lanes, 0));
     if (lanes->flags & IR_STREAMING) {

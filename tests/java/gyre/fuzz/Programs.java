@@ -35,6 +35,7 @@ final class Programs {
               5x `graph`
               10x `ranges`
               4x `gathers`
+              5x `row-sums`
               19x `meeting`
               6x `defaults`
             apply:

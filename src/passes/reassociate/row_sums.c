@@ -1,0 +1,255 @@
+// Takes a sum inside a parallel loop along its row, where any order will do: for integers, minima and maxima, and for
+// floats that are marked @Reduce or compiled under gyre.math=fast. A best-so-far keeps its ties by the trips' numbers.
+//
+//     parallel (i) {                         parallel (i) {
+//         for k { s += a[i][k] }       =>        each of many lanes or threads: for its share of k { own += a[i][k] }
+//         r[i] = s                               r[i] = s + the sum of all own
+//     }                                      }
+//
+// All the long loops of the iteration must be such, or have independent trips. This file finds those kernels;
+// sums_on_lanes.c and sums_in_groups.c build them for a CPU and for a GPU. Nests that can be tiled are left alone.
+#include "passes/reassociate/row_sums.h"
+
+#include "analysis/conflicts.h"
+#include "analysis/variation.h"
+
+enum { LONGEST_SHORT_LOOP = 16, MOST_SUMS = 8, MOST_CARRIED = 8, COSTLIEST_KERNEL = 800 };
+
+typedef struct {
+    pass base;
+    dependence_analysis *analysis;
+} splitter;
+
+const row_sum *row_sum_of(const row_kernel *k, const ir_node *loop) {
+    vec_each (sum, &k->sums)
+        if (sum->loop == loop) return sum;
+    return NULL;
+}
+
+ir_node *first_trip(ir_rewriter *r, const row_sum *sum) {
+    ir_node *from = loop_from(ir_region_param(sum->loop, 0));
+    return from ? ir_mapped(r, from) : ir_i32(r->b, 0);
+}
+
+ir_node *trips_in(ir_rewriter *r, const row_sum *sum) {
+    ir_node *from = first_trip(r, sum), *below = ir_mapped(r, loop_below(ir_region_param(sum->loop, 0)));
+    return ir_binary(r->b, IR_SUB, ir_binary(r->b, IR_MAX, below, from), from);
+}
+
+ir_nodes empty_state(ir_builder *b, const row_sum *sum) {
+    ir_nodes state = zeros_like(b, sum->loop->results);
+    vec_each (one, &sum->found.all) {
+        ir_node **key = &state.at[one->slots.at[0]];
+        *key = identity_of(b, one->op, (*key)->type);
+        if (one->kind == REDUCTION_BEST) vec_push(b->memory, &state, ir_i32(b, -1));
+    }
+    return state;
+}
+
+// A best that takes no ties is replaced exactly when it changes.
+ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *number, ir_nodes state) {
+    ir_builder *b = r->b;
+    ir_node *from = first_trip(r, sum);
+    bool cannot_wrap = from->op == IR_CONST && (int64_t)from->imm >= 0;
+    ir_node *index = cannot_wrap ? index_sum(b, number, from) : ir_binary(b, IR_ADD, number, from);
+    ir_nodes next = inline_with(r, sum->loop->regions[0], joined(b->memory, IR_LIST(index), state));
+    vec_each (one, &sum->found.all) {
+        if (one->kind != REDUCTION_BEST) continue;
+        ir_node *has_changed = ir_binary(b, IR_NE, state.at[one->slots.at[0]], next.at[one->slots.at[0]]);
+        ir_node *found_in = ir_select(b, has_changed, number, state.at[next.count]);
+        vec_push(b->memory, &next, found_in);
+    }
+    return next;
+}
+
+static ir_node *is_better(ir_builder *b, const reduction *one, ir_node *x, ir_node *y) {
+    return one->op == IR_MAX ? ir_binary(b, IR_LT, y, x) : ir_binary(b, IR_LT, x, y);
+}
+
+ir_nodes merged_states(ir_builder *b, const row_sum *sum, ir_nodes x, ir_nodes y) {
+    ir_nodes state = joined(b->memory, x, IR_NONE);
+    uint32_t trip = sum->loop->results.count;
+    vec_each (one, &sum->found.all) {
+        uint32_t key = one->slots.at[0];
+        if (one->kind == REDUCTION_COMBINED) {
+            state.at[key] = ir_binary(b, one->op, x.at[key], y.at[key]);
+            continue;
+        }
+        ir_node *wins_tie =
+            both(b, ir_binary(b, IR_EQ, x.at[key], y.at[key]), ir_binary(b, IR_ULT, y.at[trip], x.at[trip]));
+        ir_node *wins = ir_binary(b, IR_OR, is_better(b, one, y.at[key], x.at[key]), wins_tie);
+        vec_each (slot, &one->slots) state.at[*slot] = ir_select(b, wins, y.at[*slot], x.at[*slot]);
+        state.at[trip] = ir_select(b, wins, y.at[trip], x.at[trip]);
+        trip++;
+    }
+    return state;
+}
+
+void finish_sum(ir_rewriter *r, const row_sum *sum, ir_nodes state) {
+    ir_builder *b = r->b;
+    ir_nodes values = ir_mapped_list(r, ir_list_from(sum->loop->args, 2));
+    vec_each (one, &sum->found.all) {
+        uint32_t key = one->slots.at[0];
+        if (one->kind == REDUCTION_COMBINED) {
+            values.at[key] = ir_binary(b, one->op, values.at[key], state.at[key]);
+            continue;
+        }
+        ir_node *wins = is_better(b, one, state.at[key], values.at[key]);
+        vec_each (slot, &one->slots) values.at[*slot] = ir_select(b, wins, state.at[*slot], values.at[*slot]);
+    }
+    ir_map_list(r, sum->loop->results, values);
+}
+
+static bool has_long_loop(const ir_region *region);
+
+static bool holds_long_loop(const ir_node *node) {
+    int64_t trips = constant_trips(node);
+    if (is_loop(node) && (trips < 1 || trips > LONGEST_SHORT_LOOP)) return true;
+    return (node->regions[0] && has_long_loop(node->regions[0])) ||
+           (node->regions[1] && has_long_loop(node->regions[1]));
+}
+
+static bool has_long_loop(const ir_region *region) {
+    ir_each_node (node, region->nodes)
+        if (holds_long_loop(node)) return true;
+    return false;
+}
+
+static bool add_sum(splitter *self, row_kernel *k, const ir_node *loop) {
+    const compilation *c = k->c;
+    row_sum sum = {.loop = loop};
+    if (loop->op == IR_LOOP || ir_region_param(loop, 0)->type != IR_I32 || k->sums.count == MOST_SUMS) return false;
+    if (loop->op == IR_PARALLEL ? loop->regions[0]->params.count != 1
+                                : loop->results.count > MOST_CARRIED ||
+                                      !reduces_in_any_order(c->function->memory, c->options->math, loop, &sum.found))
+        return false;
+    if (loop->op == IR_FOR && (ir_traits_within(loop) & IR_OP_WRITES)) {
+        if (!self->analysis) self->analysis = dependence_analysis_create(c->function, NULL);
+        if (!has_independent_trips(self->analysis, ir_region_param(loop, 0))) return false;
+    }
+    vec_push(c->function->memory, &k->sums, sum);
+    return true;
+}
+
+static bool find_sums(splitter *self, row_kernel *k, const ir_region *region) {
+    ir_each_node (node, region->nodes) {
+        if (!holds_long_loop(node)) continue;
+        if (node->op != IR_IF && !has_long_loop(node->regions[0])) {
+            if (!add_sum(self, k, node)) return false;
+            continue;
+        }
+        if (node->op != IR_IF && node->op != IR_FOR) return false;
+        k->is_nested = true;
+        k->is_repeated |= node->op == IR_FOR;
+        for (int i = 0; i < 2 && node->regions[i]; i++)
+            if (!find_sums(self, k, node->regions[i])) return false;
+    }
+    return true;
+}
+
+static uint32_t count_far_apart(const variations *along, ir_nodes accesses) {
+    uint32_t count = 0;
+    ir_each_node (node, accesses) count += is_far_apart(variation_of(along, ir_arg(node, 1)));
+    return count;
+}
+
+static bool has_shared_load(ir_nodes accesses, const variations *changing, const variations *fixed) {
+    ir_each_node (node, accesses)
+        if (node->op == IR_LOAD && !is_uniform(changing, node) && is_uniform(fixed, node)) return true;
+    return false;
+}
+
+// False for a nest in which each of two indices shares loads along the other.
+static bool weigh_accesses(row_kernel *k) {
+    arena *memory = k->c->function->memory;
+    const ir_region *body = k->kernel->regions[0];
+    ir_nodes accesses = {0};
+    vec_each (sum, &k->sums) {
+        const ir_region *trip = sum->loop->regions[0];
+        variations along = variations_along(memory, trip, trip->params.at[0]);
+        ir_nodes own = shared_accesses(memory, trip);
+        k->far_along_trips += count_far_apart(&along, own);
+        accesses = joined(memory, accesses, own);
+    }
+    variations *along = arena_new(memory, variations, body->params.count);
+    k->far_along_iterations = UINT32_MAX;
+    for (uint32_t d = 0; d < body->params.count; d++) {
+        along[d] = variations_along(memory, body, body->params.at[d]);
+        for (uint32_t other = 0; other < d; other++)
+            if (has_shared_load(accesses, &along[d], &along[other]) &&
+                has_shared_load(accesses, &along[other], &along[d]))
+                return false;
+        if (count_far_apart(&along[d], accesses) > k->far_along_iterations) continue;
+        k->far_along_iterations = count_far_apart(&along[d], accesses);
+        k->dimension = d;
+    }
+    return true;
+}
+
+// What a value is when each index stands in the middle of its loop; NULL if the host cannot work that out.
+static ir_node *in_the_middle(ir_rewriter *r, const ir_region *body, ir_node *value, int *budget) {
+    ir_builder *b = r->b;
+    if (!ir_is_inside(value, body)) return ir_mapped(r, value);
+    if (--*budget < 0 || !ir_is_integer(value->type) || ir_has_trait(value, IR_OP_READS)) return NULL;
+    if (loop_below(value)) {
+        ir_node *from = loop_from(value) ? in_the_middle(r, body, loop_from(value), budget) : ir_i32(b, 0);
+        ir_node *below = in_the_middle(r, body, loop_below(value), budget);
+        return from && below ? ir_with_int(b, IR_SHR, ir_binary(b, IR_ADD, from, below), 1) : NULL;
+    }
+    if (!ir_has_trait(value, IR_OP_PURE)) return NULL;
+    ir_node model = {.op = value->op, .type = value->type};
+    ir_each_node (argument, value->args) {
+        ir_node *known = in_the_middle(r, body, argument, budget);
+        if (!known) return NULL;
+        vec_push(b->memory, &model.args, known);
+    }
+    return ir_emit(b, &model);
+}
+
+static void measure(ir_rewriter *r, row_kernel *k) {
+    ir_builder *b = r->b;
+    k->counts = ir_mapped_list(r, k->kernel->args);
+    k->rows = iteration_count(b, k->counts);
+    k->trips = ir_i32(b, 0);
+    vec_each (sum, &k->sums) {
+        int budget = 128;
+        const ir_node *index = ir_region_param(sum->loop, 0);
+        const ir_region *body = k->kernel->regions[0];
+        ir_node *from = loop_from(index) ? in_the_middle(r, body, loop_from(index), &budget) : ir_i32(b, 0);
+        ir_node *below = in_the_middle(r, body, loop_below(index), &budget);
+        if (from && below) k->trips = ir_binary(b, IR_MAX, k->trips, ir_binary(b, IR_SUB, below, from));
+    }
+}
+
+static bool is_plain(const ir_node *kernel) {
+    return kernel->op == IR_PARALLEL && !(kernel->flags & IR_SCALAR_ONLY) &&
+           !(ir_traits_within(kernel) & (IR_OP_EFFECT | IR_OP_COMBINES | IR_OP_ALLOCATES)) &&
+           !ir_contains(kernel, IR_COMPARE_SWAP) && region_cost(kernel->regions[0]) <= COSTLIEST_KERNEL;
+}
+
+static bool split(ir_rewriter *r, ir_node *node) {
+    splitter *self = (splitter *)r;
+    if (!is_kernel(node)) return false;
+    row_kernel k = {self->base.c, .kernel = node};
+    const ir_region *host = r->b->region;
+    const ir_node *first = NULL;
+    if (is_plain(node) && find_sums(self, &k, node->regions[0]))
+        vec_each (sum, &k.sums)
+            if (!first && sum->loop->results.count) first = sum->loop;
+    if (first && weigh_accesses(&k)) {
+        measure(r, &k);
+        (k.c->target->runs_grids ? offer_sums_in_groups : offer_sums_on_lanes)(r, &k);
+    }
+    if (r->b->region != host && first && first->site)
+        ir_add_remark(r->b->function, first->site, false,
+                      "when long enough, is shared among %s, since any order of its terms will do",
+                      k.c->target->runs_grids ? "the threads of a group" : "the lanes of a vector");
+    ir_copy_verbatim(r, node);
+    while (r->b->region != host) ir_close(r->b, r->b->region->owner);
+    return true;
+}
+
+void split_row_sums(const compilation *c) {
+    splitter state = {.base = {.r.hook = split, .c = c}};
+    if (c->options->optimises && region_contains(c->function->body, IR_FOR)) ir_rewrite(c->function, &state.base.r);
+}

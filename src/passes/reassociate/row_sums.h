@@ -1,0 +1,45 @@
+// A kernel whose iterations each have a row of their own to go through, in loops whose trips may be taken in any order.
+#pragma once
+
+#include "analysis/reductions.h"
+#include "passes/pass.h"
+
+// A `for`, or an inner `parallel` with one index.
+typedef struct {
+    const ir_node *loop;
+    loop_reductions found;
+} row_sum;
+
+typedef struct {
+    const compilation *c;
+    const ir_node *kernel;
+    VEC(row_sum) sums;
+    bool is_nested;   // some lie in a branch or in another loop
+    bool is_repeated; // in another loop
+    // Accesses in those loops that lie far apart from trip to trip, and from iteration to iteration along `dimension`,
+    // which is the best index for that.
+    uint32_t far_along_trips, far_along_iterations, dimension;
+    ir_nodes counts;
+    ir_node *rows;  // on the host, an i64: the iterations
+    ir_node *trips; // on the host, an i32: the longest loop's, in an iteration from the middle
+} row_kernel;
+
+// NULL for any other node.
+const row_sum *row_sum_of(const row_kernel *k, const ir_node *loop);
+ir_node *first_trip(ir_rewriter *r, const row_sum *sum);
+// Read without a sign.
+ir_node *trips_in(ir_rewriter *r, const row_sum *sum);
+
+// A part of the trips has a state: the carried values, and for each best-so-far the number of the trip that found it.
+ir_nodes empty_state(ir_builder *b, const row_sum *sum);
+// Copies the loop's body for the trip with this number, counted from 0. A part must take its trips in rising order.
+ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *number, ir_nodes state);
+// Of scalars or of vectors. The two may change places.
+ir_nodes merged_states(ir_builder *b, const row_sum *sum, ir_nodes x, ir_nodes y);
+// Maps the loop's results, given the state of all its trips.
+void finish_sum(ir_rewriter *r, const row_sum *sum, ir_nodes state);
+
+// Each opens an `if` on the host for the sizes that it suits, builds the kernel there, and leaves the builder in the
+// `else`.
+void offer_sums_on_lanes(ir_rewriter *r, const row_kernel *k);
+void offer_sums_in_groups(ir_rewriter *r, const row_kernel *k);

@@ -1,0 +1,92 @@
+// On a CPU, each lane of a vector takes every so-manyth trip of a row's loop (see row_sums.c).
+//
+//     for k < n { s += a[i][k] }    =>    for step < n / 32 { lanes[32] l { own[l] += a[i][32 * step + l] } }
+//                                         lanes[32] l < n % 32 { the same, for the trips left over }
+//                                         s += own[0] + ... + own[31], in pairs
+#include "passes/reassociate/row_sums.h"
+#include "passes/vectorise/widener.h"
+
+enum { FEWEST_TRIPS = 64, FEWEST_REPEATED_TRIPS = 256, ROWS_FOR_A_THREAD = 4, COSTLIEST_LIGHT_TRIP = 40 };
+
+typedef struct {
+    ir_rewriter r;
+    const row_kernel *k;
+} lane_builder;
+
+// Two registers for each value hide the latency of its chain.
+static unsigned lanes_for(const compilation *c, const row_sum *sum) {
+    if (c->options->schedule) return 4;
+    bool is_light = region_cost(sum->loop->regions[0]) < COSTLIEST_LIGHT_TRIP && sum->loop->results.count <= 2;
+    return c->target->vector_bytes / (is_light ? 2 : 4);
+}
+
+static void copy_step(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned lanes, ir_node *first,
+                      ir_node *count) {
+    ir_builder *b = r->b;
+    ir_node *step = ir_open(b, IR_LANES, IR_LIST(ir_i32(b, 0), count, ir_i32(b, 0))), *lane = ir_region_param(step, 0);
+    step->imm = lanes;
+    step->flags = IR_REDUCES;
+    ir_nodes state = empty_state(b, sum);
+    for (uint32_t i = 0; i < state.count; i++) state.at[i] = ir_load(b, state.at[i]->type, own.at[i], lane, NULL, 0);
+    state = state_after_trip(r, sum, ir_binary(b, IR_ADD, first, lane), state);
+    for (uint32_t i = 0; i < state.count; i++) ir_store(b, own.at[i], lane, state.at[i], NULL, 0);
+    ir_close(b, step);
+}
+
+static ir_nodes folded(ir_builder *b, const row_sum *sum, ir_nodes state, unsigned lanes) {
+    for (unsigned half = lanes / 2; half; half /= 2) {
+        int sources[UINT8_MAX];
+        for (unsigned lane = 0; lane < lanes; lane++) sources[lane] = (int)(lane ^ half);
+        ir_nodes others = {0};
+        ir_each_node (value, state) vec_push(b->memory, &others, shuffled(b, value, value, sources, lanes));
+        state = merged_states(b, sum, state, others);
+    }
+    for (uint32_t i = 0; i < state.count; i++)
+        state.at[i] = ir_make(b, IR_EXTRACT, ir_scalar(state.at[i]->type), IR_LIST(state.at[i], ir_i32(b, 0)));
+    return state;
+}
+
+static bool copy_sum(ir_rewriter *r, ir_node *node) {
+    const row_kernel *k = ((lane_builder *)r)->k;
+    const row_sum *sum = row_sum_of(k, node);
+    if (!sum || node->op == IR_PARALLEL) return false;
+    ir_builder *b = r->b;
+    unsigned lanes = lanes_for(k->c, sum);
+    ir_node *zero = ir_i32(b, 0), *trips = trips_in(r, sum);
+    ir_nodes state = empty_state(b, sum), own = {0};
+    ir_each_node (value, state) {
+        vec_push(b->memory, &own, ir_allocate(b, IR_PRIVATE, (uint64_t)lanes * ir_scalar_bytes(value->type)));
+        ir_store(b, vec_last(&own), zero, ir_splat(b, value, lanes), NULL, 0);
+    }
+    ir_node *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(lanes));
+    ir_node *each = ir_open(b, IR_FOR, IR_LIST(zero, steps));
+    each->imm = 1;
+    copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes), ir_i32(b, lanes));
+    ir_close(b, each);
+    ir_node *rest = ir_with_int(b, IR_AND, trips, lanes - 1);
+    if (!ir_is_int(rest, 0)) copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, steps, lanes), rest);
+    for (uint32_t i = 0; i < state.count; i++)
+        state.at[i] = ir_load(b, ir_vector(state.at[i]->type, lanes), own.at[i], zero, NULL, 0);
+    finish_sum(r, sum, folded(b, sum, state, lanes));
+    return true;
+}
+
+void offer_sums_on_lanes(ir_rewriter *r, const row_kernel *k) {
+    ir_builder *b = r->b;
+    const compilation *c = k->c;
+    if (c->target->vector_bytes < 8) return;
+    ir_node *pays = ir_binary(b, IR_LE, ir_i32(b, k->is_repeated ? FEWEST_REPEATED_TRIPS : FEWEST_TRIPS), k->trips);
+    // Otherwise the lanes do as well across the iterations, if there are enough of those.
+    if (k->far_along_trips >= k->far_along_iterations) {
+        int64_t fewest = k->far_along_trips ? 0 : (int64_t)c->target->compute_units * ROWS_FOR_A_THREAD;
+        pays = both(b, pays, fewest ? ir_with_int(b, IR_LT, k->rows, fewest) : ir_bool(b, false));
+    }
+    pays = if_it_pays(c, b, pays);
+    if (ir_is_int(pays, 0)) return;
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(pays)), model = *k->kernel;
+    lane_builder builder = {{b, copy_sum, r->map}, k};
+    model.flags |= IR_SCALAR_ONLY;
+    ir_copy_node(&builder.r, &model);
+    r->map = builder.r.map;
+    ir_else(b, choice);
+}

@@ -1,0 +1,65 @@
+package gyre.fuzz;
+
+/** The {@link Grammar} of parallel loops whose iterations each go through a row, in loops that may or may not split. */
+final class RowSums {
+    /** The data are small whole numbers, with many ties, so no order rounds. `c` is read and written in row i alone. */
+    static final String RULES = """
+            row-sums:
+              `T=one int, int, long, float, float, double` public Call apply(Data d) {`row-sides` int size = m * n + 9;
+                  %T[] a = new %T[size]; %T[] c = new %T[size]; int[] whole = d.ints(2 * size, -4, 5);
+                  for (int p = 0; p < size; p++) {a[p] = whole[p]; c[p] = -(%T) whole[size + p];}
+                  return call(Self::kernel, a, c, new %T[m + 1], d.ints(m + 1, 0, n + 1), m, n);}
+                  static void kernel(%T[] a, %T[] c, %T[] r, int[] ends, int m, int n) {`row-loop`}
+            row-sides:
+              int m = 2, n = 5;
+              3x int m = `1..40`, n = `0..90`;
+              2x int m = `1..20`, n = `one 256, 257, 300, 1027, 2048`;
+              int m = `1..2`, n = `8190..9000`;
+            row-loop:
+              5x `L=one i * n + k, i * n + k, i * n + n - 1 - k, k * m + i`
+                  for (@Parallel int i = 0; i < m; i++) {`row-body`}
+              `L=one i * n + k, k * m + i` for (@Parallel int u = 0; u < m / 3; u++) {
+                  for (@Parallel int w = 0; w < 3; w++) {int i = `one u * 3 + w, w * (m / 3) + u`; `row-body`}}
+              `L=one i * n + k` for (int t = 0; t < 2; t++) {for (@Parallel int i = t; i < m; i++) {`row-body`}}
+              `L=one k` int i = m - 1; `row-body`
+            row-body:
+              `one @Reduce , @Reduce , @Reduce , /* in order */ `%T s = `one 0, 3, a[i]`; %T top = `one -9, 0, 2, r[i]`;
+                  int at = -1; `row-step` `row-step` `row-step` r[i] = s + top; ends[i] += `one at, 0`;
+            row-step:
+              -
+              8x for (`one int, int, int, int, @Parallel int` k = `row-range`) {`row-sum`}
+              3x for (int k = `row-range`) {`row-trip` `row-sum`}
+              2x for (int k = `row-range`) {`row-trip`}
+              if (n > 0) {int k = `one 0, n / 2, n - 1`; `row-trip`}
+              r[i] `one =, +=` top;
+              2x if (`one i % 2 == 0, a[i] > 0, n > 7, top > 0`) {`row-step`} else {`row-step`}
+              for (int %j = 0; %j < `one 2, m % 4, i % 3`; %j++) {`row-step` top -= 1;}
+            row-range:
+              5x 0; k < n; k++
+              `one 1, i, n / 2`; k < n; k++
+              0; k < Math.min(n, `one i, 7 * i, ends[i], 40`); k++
+              n - 1; k >= 0; k--
+              0; k < n; k += `2..3`
+            row-sum:
+              3x s `one +=, -=` `row-term`;
+              if (`row-term` > 0) {s += `row-term`;}
+              2x top = Math.`one min, max`(top, `row-term`);
+              2x {%T %x = `row-term`; if (%x `one >, <, >, <, >=, <=` top) {top = %x; `one at = k;, at = k;, ;`}}
+              at `one ^=, |=, &=, +=, *=` (int) (`row-term`) * 2 + 1;
+              s += `row-term`; top = Math.max(top, `row-term`);
+              if (`row-term` == 4) {at = k;}
+            row-term:
+              3x a[%L]
+              2x c[%L]
+              `one a[%L] * a[k], -a[%L], (k & 3)`
+            row-trip:
+              3x c[%L] = `one a[%L], -c[%L], Math.abs(top) > 2 ? 1 : c[%L], s > 0 ? a[%L] : 2`;
+              if (a[%L] > 1) {c[%L] = k & 3;}
+              c[%L] = c[%L] > top ? 1 : 0;
+              {%T %x = c[%L]; c[%m(i, k `one / 2, & ~1`, m, n)] = %x;}
+                  `member` static int %m(int i, int k, int m, int n) {return %L;}
+              top = c[%L] > 0 ? top : -top;
+            """;
+
+    private RowSums() { }
+}
