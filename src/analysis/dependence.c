@@ -19,8 +19,11 @@ dependence_analysis *dependence_analysis_create(const ir_function *function, bin
 
 dependence_query carried_by(const ir_node *index, access first, access second) {
     const ir_region *body = index->region;
-    return (dependence_query){
-        first, second, body->owner->region, {.at = body->params.at, .count = (uint32_t)index->imm}, {index, index}};
+    return (dependence_query){first,
+                              second,
+                              body->owner->region,
+                              {.at = body->params.at, .count = (uint32_t)index->imm},
+                              .ascending = {index, index}};
 }
 
 dependence_query within_iteration(access first, access second) {
@@ -168,6 +171,14 @@ static origin build_system(dependence_analysis *analysis, const dependence_query
     }
     require_end(analysis, &query->first, END_FIRST, subscripts);
     require_end(analysis, &query->second, END_SECOND, subscripts);
+    vec_each (fact, &query->facts) {
+        polynomial sum = polynomial_of(0, fact->constant);
+        vec_each (term, &fact->terms) {
+            polynomial value = affine_value(analysis, term->value, term->end);
+            sum = polynomial_sum(&sum, term->factor, &value);
+        }
+        constraints_add(&analysis->system, 0, false, &sum);
+    }
     return subscripts;
 }
 

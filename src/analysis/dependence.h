@@ -33,10 +33,24 @@ typedef struct {
 } index_pair;
 
 typedef struct {
+    const ir_node *value;
+    dependence_end end;
+    int64_t factor;
+} query_term;
+
+// A sum that is known not to be negative.
+typedef struct {
+    VEC(query_term) terms;
+    int64_t constant;
+} query_fact;
+typedef VEC(query_fact) query_facts;
+
+typedef struct {
     access first, second;
     const ir_region *common; // both run within one run of this region
     ir_nodes equal_indices;  // of loops around both, inside that
     index_pair ascending;    // if given, the first access has the lower of these
+    query_facts facts;       // only iterations for which these hold are meant
 } dependence_query;
 
 typedef affine_forms dependence_analysis;

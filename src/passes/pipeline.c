@@ -50,6 +50,8 @@ static const struct {
     {"fuse", .run = fuse_loops},
     {"scalar-replacement", .run = promote_elements},
     {"forward", .run = forward_memory},
+    {"blocks", .run = reorder_steps},
+    {"one-kernel", .run = merge_small_steps},
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},

@@ -13,6 +13,8 @@ enum { MOST_PROMOTED = 8 };
 typedef struct {
     const ir_node *load, *store;
     const ir_node *first_store; // just before the loop, to the same element; or NULL
+    const ir_node *reload;      // of the same element just after the loop, or NULL
+    bool is_overwritten;        // after that, before anything else reads it
 } element;
 
 typedef struct {
@@ -57,6 +59,25 @@ static const ir_node *store_just_before(const ir_function *function, const ir_no
     return found;
 }
 
+// In `for k { c[i] -= ... }; c[i] /= d`, the sum need not pass through memory.
+static void look_after(const promoter *p, const ir_node *loop, element *e) {
+    bool is_after = false;
+    ir_each_node (node, loop->region->nodes) {
+        bool was_after = is_after;
+        is_after |= node == loop;
+        if (!was_after || ir_has_trait(node, IR_OP_PURE)) continue;
+        if (node->op != IR_LOAD && node->op != IR_STORE) return;
+        if (always_meet(node, e->store)) {
+            e->is_overwritten = node->op == IR_STORE;
+            if (e->is_overwritten || e->reload) return;
+            e->reload = node;
+            continue;
+        }
+        dependence_query query = within_iteration(access_of(e->store), access_of(node));
+        if (depends(p->analysis, &query) != INDEPENDENT) return;
+    }
+}
+
 static void find_elements(promoter *p, const ir_node *loop) {
     const ir_function *function = p->base.c->function;
     const ir_region *body = loop->regions[0];
@@ -75,7 +96,10 @@ static void find_elements(promoter *p, const ir_node *loop) {
             found.count == MOST_PROMOTED)
             continue;
         const ir_node *first_store = store_just_before(function, loop, store);
-        found.at[found.count++] = (element){load, store, first_store};
+        element *e = &found.at[found.count++];
+        *e = (element){load, store, .first_store = first_store};
+        look_after(p, loop, e);
+        if (e->reload) ir_table_set(function->memory, &p->is_dropped, e->reload, (void *)e->reload);
         ir_table_set(function->memory, &p->is_dropped, load, (void *)load);
         ir_table_set(function->memory, &p->is_dropped, store, store);
         if (first_store) ir_table_set(function->memory, &p->is_dropped, first_store, (void *)first_store);
@@ -93,9 +117,9 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
     for (const element *e = found->at; e < found->at + found->count; e++) {
         vec_push(b->memory, &indices, recompute(r, ir_arg(e->store, 1), body, IR_NONE, IR_NONE));
         vec_push(b->memory, &args,
-                 e->first_store
-                     ? ir_mapped(r, ir_arg(e->first_store, 2))
-                     : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices), runs, 0));
+                 e->first_store ? ir_mapped(r, ir_arg(e->first_store, 2))
+                                : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices),
+                                          e->reload ? NULL : runs, 0));
     }
     ir_node *copy = ir_open(b, IR_FOR, args);
     for (uint32_t i = 0; i < found->count; i++)
@@ -105,9 +129,13 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
     ir_yield(b, next);
     ir_nodes results = ir_close(b, copy);
     ir_map_list(r, loop->results, results);
-    for (uint32_t i = 0; i < found->count; i++)
-        ir_store(b, ir_mapped(r, ir_arg(found->at[i].store, 0)), indices.at[i], results.at[loop->results.count + i],
-                 found->at[i].first_store ? NULL : runs, 0);
+    for (uint32_t i = 0; i < found->count; i++) {
+        const element *e = &found->at[i];
+        ir_node *last = results.at[loop->results.count + i];
+        if (e->reload) ir_map(r, e->reload, last);
+        if (e->reload && e->is_overwritten) continue;
+        ir_store(b, ir_mapped(r, ir_arg(e->store, 0)), indices.at[i], last, e->first_store ? NULL : runs, 0);
+    }
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {

@@ -31,12 +31,11 @@ import java.util.regex.Pattern;
  */
 final class Grammar {
     private static final Pattern WEIGHT = Pattern.compile("(\\d+)x (.*)");
-    private static final Map<String, List<Production>> RULES = parse(
-            Expressions.NUMBERS + Expressions.OBJECTS + Statements.RULES + Programs.LOOPS + Programs.GROUPS
-                    + Nests.TILED + Nests.SWEEPS + Nests.STREAMS + Nests.BLOCKS + Nests.GRAPHS + Nests.RANGES
-                    + Meetings.NESTS + Meetings.TOTALS + Meetings.SCRATCH + Meetings.UPDATES + Meetings.IDIOMS
-                    + Gathers.RULES + RowSums.RULES
-                    + Roundings.RULES);
+    private static final Map<String, List<Production>> RULES = parse(String.join("",
+            Expressions.NUMBERS, Expressions.OBJECTS, Statements.RULES, Programs.LOOPS, Programs.GROUPS,
+            Nests.TILED, Nests.SWEEPS, Nests.STREAMS, Nests.BLOCKS, Nests.GRAPHS, Nests.RANGES, Meetings.NESTS,
+            Meetings.TOTALS, Meetings.SCRATCH, Meetings.UPDATES, Meetings.IDIOMS, Gathers.RULES, RowSums.RULES,
+            Steps.RULES, Roundings.RULES));
 
     /** Text and directives alternate in `parts`, beginning with text. */
     record Production(int weight, List<String> parts) {

@@ -37,6 +37,7 @@ final class Programs {
               4x `gathers`
               5x `row-sums`
               19x `meeting`
+              8x `steps`
               6x `defaults`
             apply:
               public Call apply(Data d) {Host h = new Host(d, `one 0, 1, 7, 16, 37, 37, 64, 67, 67, 131, 259, 1031`);

@@ -1,0 +1,232 @@
+// Reorders a sequential loop around parallel ones, so that each launch does the work of many steps. Statements that
+// need not take turns get loops of their own, with the parallel indices outside:
+//
+//     for i { parallel (j) { for k < i { c[k][j] += a[i][k] * b[i][j] } } }
+//     =>  parallel (j, k) { for i > k { c[k][j] += a[i][k] * b[i][j] } }
+//
+// Where each step needs the one before, as in a factorisation or a triangular solve, that is done for a block of steps
+// at a time. Only a small triangle then stays sequential, and most of the work becomes a product that can be tiled:
+//
+//     for j {                                       for each block [J, E) {
+//         x[j] /= l[j][j]                               for j in [J, E) { x[j] /= l[j][j]; parallel (j < i < E) { ... }
+//         } parallel (j < i < n) {             =>         parallel (E <= i < n) { for j in [J, E) { x[i] -= l[i][j] *
+//         x[j] } }
+//             x[i] -= l[i][j] * x[j]                }
+//     }   }
+//
+// Every element goes through the same values as in Java. The loop must have no guards. The host keeps the old form for
+// few steps, for huge sizes, and for subscripts that run over the ends of their rows.
+#include "ir/prune.h"
+#include "passes/steps/regroup.h"
+
+enum {
+    COSTLIEST_STEP = 600,
+    FEWEST_STEPS = 16,
+    FEWEST_BLOCKS = 3,
+    BLOCK = 32,
+    TINY_BLOCK = 3,
+    MOST_TEMPORARY_ELEMENTS = 1 << 24
+};
+
+typedef struct {
+    pass base;
+    dependence_analysis *analysis;
+    bool has_changed;
+} blocker;
+
+typedef enum { WORSE, FAIR, GOOD } quality;
+
+// Good if each piece has only one long sequential loop, or in the sequential groups none. No long loop that was
+// parallel may be lost.
+static quality quality_of(const regrouping *order, const statement **obstacle) {
+    quality worst = GOOD;
+    bool has_free = false;
+    vec_each (g, &order->groups) {
+        has_free |= (*g)->free_count > 0;
+        vec_each (each, &(*g)->pieces) {
+            const piece *p = *each;
+            uint32_t long_loops = 0;
+            bool loses_parallel = false;
+            for (uint32_t depth = 0; depth < p->of->depth; depth++) {
+                bool is_short = order->is_cut && p->first[depth] == IN_BLOCK && p->last[depth] == IN_BLOCK;
+                if (is_short || (p->free_depths & 1U << depth)) continue;
+                long_loops++;
+                loses_parallel |= p->of->loops[depth]->is_parallel;
+            }
+            *obstacle = p->of;
+            if (loses_parallel || (long_loops && !(*g)->free_count)) return WORSE;
+            if (long_loops > 1) worst = FAIR;
+        }
+    }
+    return has_free ? worst : WORSE;
+}
+
+static bool has_triangle(const step_model *m) {
+    vec_each (s, &m->statements)
+        for (uint32_t depth = 0; depth < (*s)->depth; depth++)
+            if ((*s)->loops[depth]->follows_outer) return true;
+    return false;
+}
+
+static const regrouping *best_order(step_model *m, const ir_node *steps) {
+    const dependences *all = find_dependences(m);
+    const statement *obstacle = NULL;
+    const regrouping *whole = regroup(m, all, false);
+    quality of_whole = whole ? quality_of(whole, &obstacle) : WORSE;
+    const regrouping *cut = whole && of_whole != GOOD && has_triangle(m) ? regroup(m, all, true) : NULL;
+    if (cut && quality_of(cut, &obstacle) == GOOD) return cut;
+    if (of_whole != WORSE) return whole;
+    if (cut && obstacle && obstacle->source->site)
+        ir_add_remark(m->c->function, steps->site, false,
+                      "cannot run in blocks of steps: each step needs all that the one before did at line %d, also far "
+                      "from the diagonal",
+                      obstacle->source->site->line);
+    const regrouping *legal = cut ? cut : whole;
+    return m->c->options->schedule && legal && legal->groups.count > 1 ? legal : NULL;
+}
+
+static ir_node *sizes_suit(generator *g) {
+    const step_model *m = g->m;
+    ir_builder *b = g->r->b;
+    ir_node *holds = ir_bool(b, true);
+    for (uint32_t i = 0; i < m->sizes.count; i++) {
+        ir_node *size = g->columns[FIRST_SIZE + i] = recompute(g->r, m->sizes.at[i], m->body, IR_NONE, IR_NONE);
+        holds =
+            both(b, holds, ir_with_int(b, IR_ULT, ir_with_int(b, IR_ADD, size, LARGEST_SIZE), (2 * LARGEST_SIZE) + 1));
+    }
+    vec_each (limit, &m->row_limits) {
+        ir_node *width = to_i64(b, recompute(g->r, limit->width, m->body, IR_NONE, IR_NONE));
+        holds = both(b, holds,
+                     ir_binary(b, IR_LT, spell_linear(g, extreme_of(limit->column, limit->loop, true), IR_I64), width));
+        holds = both(
+            b, holds,
+            ir_binary(b, IR_LE, ir_i64(b, 0), spell_linear(g, extreme_of(limit->column, limit->loop, false), IR_I64)));
+    }
+    return holds;
+}
+
+// Returns how many elements it has for each step, as an i64.
+static ir_node *lay_out(generator *g, const temporary *t) {
+    ir_builder *b = g->r->b;
+    temporary_memory *memory = arena_new(b->memory, temporary_memory, 1);
+    ir_nodes extents = {0};
+    ir_table_set(b->memory, &g->memory_of, t->pointer, memory);
+    for (const nest_loop *loop = t->loop; loop->depth; loop = loop->outer) {
+        linear index = linear_term(loop->depth, 1), lowest = extreme_of(index, loop, false);
+        memory->lowest[loop->depth] = spell_linear(g, lowest, IR_I32);
+        ir_node *extent = spell_linear(g, linear_order(lowest, -1, extreme_of(index, loop, true)), IR_I32);
+        vec_push(b->memory, &extents, memory->extent[loop->depth] = ir_with_int(b, IR_MAX, extent, 1));
+    }
+    return iteration_count(b, extents);
+}
+
+static void write_blocks(generator *g, const regrouping *order, ir_nodes ends, ir_node *length) {
+    ir_builder *b = g->r->b;
+    ir_node *count = ir_binary(b, IR_SUB, ends.at[1], ends.at[0]), *blocks = NULL;
+    g->columns[BLOCK_FROM] = ends.at[0];
+    g->columns[BLOCK_BELOW] = ends.at[1];
+    if (length) {
+        blocks = ir_open(
+            b, IR_FOR,
+            IR_LIST(ir_i32(b, 0), quotient(b, ir_with_int(b, IR_ADD, index_sum(b, count, length), -1), length)));
+        ir_node *from = index_sum(b, ir_binary(b, IR_MUL, ir_region_param(blocks, 0), length), ends.at[0]);
+        g->columns[BLOCK_FROM] = from;
+        g->columns[BLOCK_BELOW] = ir_binary(b, IR_MIN, index_sum(b, from, length), ends.at[1]);
+    }
+    generate_groups(g, order);
+    if (blocks) ir_close(b, blocks);
+}
+
+// Temporaries limit how many steps run together, even where no loop is cut.
+static void write_reordered(blocker *self, step_model *m, const regrouping *order, ir_node *steps) {
+    ir_rewriter *r = &self->base.r;
+    ir_builder *b = r->b;
+    const compilation *c = self->base.c;
+    generator g = {.m = m, .r = r};
+    ir_nodes ends = ir_mapped_list(r, steps->args), elements = {0};
+    ir_node *holds = both(b, sizes_suit(&g), ir_binary(b, IR_LT, ends.at[0], ends.at[1])), *most = ir_i64(b, 1);
+    vec_each (t, &m->temporaries) {
+        vec_push(b->memory, &elements, lay_out(&g, *t));
+        most = ir_binary(b, IR_MAX, vec_last(&elements), most);
+    }
+    int64_t block = c->options->schedule ? TINY_BLOCK : BLOCK;
+    ir_node *count = ir_binary(b, IR_SUB, ends.at[1], ends.at[0]);
+    ir_node *room = to_i32(b, ir_binary(b, IR_DIV, ir_i64(b, MOST_TEMPORARY_ELEMENTS), most));
+    ir_node *length = order->is_cut          ? ir_i32(b, block)
+                      : m->temporaries.count ? ir_binary(b, IR_MIN, count, room)
+                                             : NULL;
+    if (length && c->options->schedule) length = ir_with_int(b, IR_MIN, length, order->is_cut ? block : FEWEST_STEPS);
+    holds = both(b, holds, ir_binary(b, IR_LE, ir_i32(b, block), room));
+    holds = both(
+        b, holds,
+        if_it_pays(c, b, ir_binary(b, IR_LE, ir_i32(b, order->is_cut ? FEWEST_BLOCKS * block : FEWEST_STEPS), count)));
+    ir_node *suits = ir_open(b, IR_IF, IR_LIST(holds));
+    for (uint32_t i = 0; i < m->temporaries.count; i++) {
+        const temporary *t = m->temporaries.at[i];
+        ir_node *bytes =
+            ir_with_int(b, IR_MUL, ir_binary(b, IR_MUL, elements.at[i], to_i64(b, length)), ir_scalar_bytes(t->type));
+        ((temporary_memory *)ir_table_get(&g.memory_of, t->pointer))->pointer =
+            ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes));
+    }
+    write_blocks(&g, order, ends, length);
+    ir_else(b, suits);
+    ir_copy_verbatim(r, steps);
+    ir_close(b, suits);
+    if (order->is_cut)
+        ir_add_remark(
+            b->function, steps->site, false,
+            "when long enough, runs in blocks of %d steps; the work away from the diagonal is done once for each block",
+            (int)block);
+    else
+        ir_add_remark(b->function, steps->site, false,
+                      "when long enough, changes places with the parallel loops inside it");
+    self->has_changed = true;
+}
+
+static bool reorder(ir_rewriter *r, ir_node *node) {
+    blocker *self = (blocker *)r;
+    if (is_kernel(node)) {
+        ir_copy_verbatim(r, node);
+        return true;
+    }
+    if (node->op != IR_FOR || !ir_contains(node, IR_PARALLEL) ||
+        (ir_traits_within(node) & (IR_OP_EFFECT | IR_OP_COMBINES)) || region_cost(node->regions[0]) > COSTLIEST_STEP)
+        return false;
+    step_model m = {.c = self->base.c, .memory = r->b->memory, .analysis = self->analysis};
+    dependence_analysis_renew(self->analysis);
+    const regrouping *order = find_statements(&m, node) ? best_order(&m, node) : NULL;
+    if (order) write_reordered(self, &m, order, node);
+    return order != NULL;
+}
+
+typedef struct {
+    pass base;
+    ir_table is_read;
+} sweeper;
+
+static bool drop_unread(ir_rewriter *r, ir_node *node) {
+    return node->op == IR_STORE && ir_arg(node, 0)->op == IR_SCRATCH &&
+           !ir_table_get(&((sweeper *)r)->is_read, ir_arg(node, 0));
+}
+
+// A temporary whose statements all came into one kernel needs no memory.
+static void drop_unread_scratch(const compilation *c) {
+    sweeper s = {.base = {.r.hook = drop_unread, .c = c}};
+    ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
+    ir_each_node (node, all)
+        ir_each_node (value, ir_list_from(node->args, node->op == IR_STORE))
+            if (value->op == IR_SCRATCH) ir_table_set(c->function->memory, &s.is_read, value, value);
+    ir_rewrite(c->function, &s.base.r);
+}
+
+void reorder_steps(const compilation *c) {
+    if (!c->options->optimises || !region_contains(c->function->body, IR_FOR)) return;
+    blocker self = {.base = {.r.hook = reorder, .c = c}, .analysis = dependence_analysis_create(c->function, NULL)};
+    ir_rewrite(c->function, &self.base.r);
+    if (!self.has_changed) return;
+    forward_memory(c);
+    drop_unread_scratch(c);
+    ir_prune(c->function);
+    hoist_from_kernels(c);
+    collapse_nests(c);
+}
