@@ -126,6 +126,7 @@ OP(CONTINUE,      "continue",      0, MANY, ENDS)       // starts the enclosing 
 // bounds: one for each index, or none if all are 0. Iterations are independent.
 OP(PARALLEL,      "parallel",      1, MANY, STRUCTURED)
 // groups x, y, z, size x, y, z (all i32): a KernelContext task; region(group ids, local ids, global ids), each x, y, z.
+// imm is as for launch_grid.
 OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 
 // Two ways to run independent iterations together, which scheduling chooses and later passes spell out.
@@ -149,6 +150,7 @@ OP(LAUNCH_RANGE,  "launch_range",  1, 2,    STRUCTURED | LAUNCHES)
 OP(SCRATCH,       "scratch",       1, 1,    ALLOCATES) // i64 bytes of device memory, valid until this node runs again
 OP(STATUS,        "status",        0, 0,    ALLOCATES) // the failure record of the launch that follows: see ir/failure.h
 OP(ALIGNMENT,     "alignment",     1, 1,    PURE)      // i32: a power of two that the pointer is sure to be a multiple of
+OP(SIZE,          "size",          1, 1,    PURE)      // i64: how many bytes a parameter's buffer has
 // unsolvable variables, rows, equalities, cells... (all i64): true only if those rows of base/omega.h have no solution.
 OP(UNSOLVABLE,    "unsolvable",    3, MANY, PURE)
 OP(TUNE,          "tune",          0, MANY, EFFECT)    // i32 below imm: which variant to run at these sizes; 0 is the model's pick

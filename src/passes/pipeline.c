@@ -46,6 +46,7 @@ static const struct {
     {"bracket", .run = bracket_fusable_loops},
     {"prove-at-launch", .run = prove_guards},
     {"prune", .run = prune},
+    {"time-tiles", .run = tile_stencils},
     {"interchange", .run = reorder_nests},
     {"fuse", .run = fuse_loops},
     {"scalar-replacement", .run = promote_elements},

@@ -108,6 +108,10 @@ static bool fail_guard(interpreter *self, const host_step *step, const uint64_t 
            task_throw(self->task, step->node->text, step->node->site, (int32_t)values[1], (int32_t)values[2], failure);
 }
 
+static uint64_t size_of(const place *buffer) {
+    return buffer->use ? buffer->use->array->host.bytes : buffer->owned_bytes;
+}
+
 static bool run_node(interpreter *self, const host_step *step, const uint64_t *values, error *failure) {
     uint64_t *result = &self->compiled->slots[step->result];
     place *places = self->compiled->places;
@@ -120,6 +124,7 @@ static bool run_node(interpreter *self, const host_step *step, const uint64_t *v
     case IR_TUNE: return tune(self, step, values, result, failure);
     case IR_STATUS: return begin_status(self, *result, failure);
     case IR_ALIGNMENT: *result = places[values[0]].alignment; return true;
+    case IR_SIZE: *result = size_of(&places[values[0]]); return true;
     default: return launch(self, step, values, failure);
     }
 }

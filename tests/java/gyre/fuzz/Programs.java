@@ -30,6 +30,7 @@ final class Programs {
               14x `groups`
               7x `nest`
               6x `sweeps`
+              6x `stencils`
               8x `streams`
               4x `blocks`
               5x `graph`

@@ -1,0 +1,199 @@
+package gyre.kernels;
+
+import static gyre.kernels.Call.call;
+import static gyre.kernels.Schedules.sameWith;
+import static gyre.kernels.Schedules.sameWithout;
+
+import org.junit.jupiter.api.Test;
+
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+
+/** Loops of sweeps over grids, which run several steps at a time in tiles. */
+class StencilsTest {
+    private static final String TILED = "through several steps";
+
+    private static void relax(int m, int n, double[] from, double[] to) {
+        for (@Parallel int i = 1; i < m - 1; i++) {
+            for (@Parallel int j = 1; j < n - 1; j++) {
+                int at = i * n + j;
+                to[at] = 0.2 * (from[at] + from[at - 1] + from[at + 1] + from[(i + 1) * n + j] + from[at - n]);
+            }
+        }
+    }
+
+    private static void jacobi(int steps, int m, int n, double[] a, double[] b) {
+        for (int t = 0; t < steps; t++) {
+            relax(m, n, a, b);
+            relax(m, n, b, a);
+        }
+    }
+
+    @Test
+    void twoSweepsAtAnySizeAndCountOfSteps() {
+        for (int[] shape : new int[][] {{7, 41, 29}, {1, 41, 29}, {0, 9, 9}, {4, 3, 50}, {5, 50, 3}, {3, 2, 2}}) {
+            int m = shape[1];
+            int n = shape[2];
+            sameWith(TILED, d -> call(StencilsTest::jacobi, shape[0], m, n, d.doubles(m * n), d.doubles(m * n)));
+        }
+    }
+
+    @Test
+    void anArrayMayEndBeforeItsLastRowDoes() {
+        sameWith(TILED, d -> call(StencilsTest::jacobi, 5, 31, 17, d.doubles(31 * 17 - 1), d.doubles(31 * 17 - 1)));
+    }
+
+    @Test
+    void anArrayThatIsTooShortThrowsAsInJava() {
+        Twin.sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(StencilsTest::jacobi, 5, 31, 17, d.doubles(31 * 17), d.doubles(30 * 17)));
+    }
+
+    private static void swapping(int steps, int m, int n, double[] a, double[] b) {
+        double[] from = a;
+        double[] to = b;
+        for (int t = 0; t < steps; t++) {
+            relax(m, n, from, to);
+            double[] spare = from;
+            from = to;
+            to = spare;
+        }
+        from[0] = steps;
+    }
+
+    @Test
+    void arraysThatChangePlaces() {
+        for (int steps : new int[] {8, 11}) {
+            sameWith(TILED, d -> call(StencilsTest::swapping, steps, 37, 23, d.doubles(37 * 23), d.doubles(37 * 23)));
+        }
+    }
+
+    private static void clamped(int steps, int n, float[] a, float[] b) {
+        for (int t = 1; t <= steps; t++) {
+            float[] from = t % 2 == 1 ? a : b;
+            float[] to = t % 2 == 1 ? b : a;
+            for (@Parallel int i = 0; i < n; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    to[i * n + j] = from[Math.max(i - 2, 0) * n + j] - from[i * n + Math.min(j + 1, n - 1)] / t;
+                }
+            }
+        }
+    }
+
+    @Test
+    void clampedNeighboursAndArraysPickedByTheStep() {
+        sameWith(TILED, d -> call(StencilsTest::clamped, 9, 35, d.floats(35 * 35), d.floats(35 * 35)));
+    }
+
+    private static void fields(int steps, int m, int n, float[] ex, float[] ey, float[] hz, float[] source) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                ey[j] = source[t];
+            }
+            for (@Parallel int i = 1; i < m; i++) {
+                for (@Parallel int j = 1; j < n; j++) {
+                    ey[i * n + j] -= 0.5f * (hz[i * n + j] - hz[(i - 1) * n + j]);
+                    ex[i * n + j] -= 0.5f * (hz[i * n + j] - hz[i * n + j - 1]);
+                }
+            }
+            hz[m / 2 * n + n / 2] += t;
+            for (@Parallel int i = 0; i < m - 1; i++) {
+                for (@Parallel int j = 0; j < n - 1; j++) {
+                    hz[i * n + j] -= 0.7f * (ex[i * n + j + 1] - ex[i * n + j] + ey[(i + 1) * n + j] - ey[i * n + j]);
+                }
+            }
+        }
+    }
+
+    @Test
+    void updatesInPlaceWithABorderAndAPointSource() {
+        sameWith(TILED, d -> call(StencilsTest::fields, 9, 33, 21, d.floats(693), d.floats(693), d.floats(693),
+                d.floats(9)));
+    }
+
+    private static void life(int steps, int n, byte[] cells, byte[] next) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < n - 1; i++) {
+                for (@Parallel int j = 1; j < n - 1; j++) {
+                    int alive = 0;
+                    for (int down = -1; down <= 1; down++) {
+                        for (int right = -1; right <= 1; right++) {
+                            alive += cells[(i + down) * n + j + right] & 1;
+                        }
+                    }
+                    next[i * n + j] = (byte) (alive == 3 || alive == 4 && (cells[i * n + j] & 1) == 1 ? 1 : 0);
+                }
+            }
+            for (@Parallel int at = 0; at < cells.length; at++) {
+                cells[at] = next[at];
+            }
+        }
+    }
+
+    @Test
+    void loopsOverNeighboursAndAFlatCopyBack() {
+        sameWith(TILED, d -> call(StencilsTest::life, 5, 39, d.bytes(39 * 39), d.bytes(39 * 39)));
+        sameWith(TILED, d -> call(StencilsTest::life, 5, 39, d.bytes(39 * 39 + 7), d.bytes(39 * 39 + 7)));
+    }
+
+    private static void diffuse(int n, int[] from, int[] to) {
+        for (@Parallel int i = 1; i < n - 1; i++) {
+            for (@Parallel int j = 1; j < n - 1; j++) {
+                for (@Parallel int k = 1; k < n - 1; k++) {
+                    int at = (i * n + j) * n + k;
+                    to[at] = from[at + n * n] - from[at - n * n] + 3 * from[at + n] + from[at - n - 1] + from[at + 1];
+                }
+            }
+        }
+    }
+
+    private static void cube(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            diffuse(n, a, b);
+            diffuse(n, b, a);
+        }
+    }
+
+    @Test
+    void threeAxes() {
+        sameWith(TILED, d -> call(StencilsTest::cube, 5, 23, d.ints(23 * 23 * 23), d.ints(23 * 23 * 23)));
+    }
+
+    private static void acrossRows(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < n - 1; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    b[i * n + j] = a[i * n + j - 1] + 3 * a[i * n + j + 1];
+                }
+            }
+            for (@Parallel int i = 0; i < n; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    a[i * n + j] += b[i * n + j];
+                }
+            }
+        }
+    }
+
+    @Test
+    void aNeighbourMayLieAtTheOtherEndOfAnotherRow() {
+        sameWithout(TILED, d -> call(StencilsTest::acrossRows, 7, 31, d.ints(31 * 31), d.ints(31 * 31)));
+    }
+
+    private static void mirrored(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < n; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    b[i * n + j] = a[(i - 1) * n + j] + 3 * a[(n - 1 - i) * n + j];
+                }
+            }
+            for (@Parallel int at = 0; at < n * n; at++) {
+                a[at] = b[at];
+            }
+        }
+    }
+
+    @Test
+    void aFarElementKeepsTheStepsApart() {
+        sameWithout(TILED, d -> call(StencilsTest::mirrored, 5, 31, d.ints(31 * 31), d.ints(31 * 31)));
+        sameWith("may be far from", d -> call(StencilsTest::mirrored, 5, 31, d.ints(31 * 31), d.ints(31 * 31)));
+    }
+}
