@@ -486,12 +486,23 @@ void affine_require(affine_forms *forms, const ir_node *condition, bool truth, d
     require(forms, condition, truth, end, 0, DEEPEST_CONDITION);
 }
 
+// The host's proof of a kernel's checks, which is in 64 bits, is long and says nothing of who meets whom.
+static bool is_proof(const ir_node *condition, int depth) {
+    if (ir_has_trait(condition, IR_OP_COMPARES)) return ir_arg(condition, 0)->type == IR_I64;
+    return depth && condition->op == IR_AND &&
+           (is_proof(ir_arg(condition, 1), depth - 1) || is_proof(ir_arg(condition, 0), depth - 1));
+}
+
 void affine_require_context(affine_forms *forms, const ir_region *region, dependence_end end) {
     for (; region->owner; region = region->owner->region) {
         // The first end has brought in what both have in common.
         if (end == END_SECOND && ir_encloses(region, forms->common)) return;
         const ir_node *owner = region->owner;
-        if (owner->op == IR_IF) affine_require(forms, ir_arg(owner, 0), region == owner->regions[0], end);
+        if (owner->op == IR_IF && !forms->launch.bindings && ir_encloses(region, forms->common) &&
+            is_proof(ir_arg(owner, 0), DEEPEST_CONDITION))
+            forms->system.is_loose = true;
+        else if (owner->op == IR_IF)
+            affine_require(forms, ir_arg(owner, 0), region == owner->regions[0], end);
         ir_each_node (param, region->params) {
             if (!loop_below(param)) continue;
             if (forms->system.variable_count > MOST_VARIABLES_FOR_CONDITIONS)
