@@ -13,7 +13,7 @@
 #include "passes/pass.h"
 
 // Work is counted in a thread's operations; one compute unit does LAUNCH_WORK of them in the time of a launch.
-enum { NEAR_ACCESS = 4, FAR_ACCESS = 48, LAUNCH_WORK = 160 << 10, LAUNCHES_IN_WAIT = 6, MOST_LAUNCHES = 1 << 20 };
+enum { NEAR_ACCESS = 4, FAR_ACCESS = 48, LAUNCH_WORK = 160 << 10, LAUNCHES_IN_WAIT = 6, MOST_STAGES = 1 << 20 };
 enum { COSTLIEST_STEP = 2000, NARROW_GROUP = IR_SIMD_WIDTH, WIDE_GROUP = 512, MOST_SUMS = 4, SUM_BYTES = 8 };
 enum { LARGEST_SHARED_SCRATCH = 256, MOST_SCRATCHES = 16 };
 
@@ -107,8 +107,9 @@ typedef struct {
     merger *m;
     const ir_region *body;
     ir_nodes indices, middles;
-    ir_node *work, *launches, *widest;
-    const variations *along; // NULL on the host
+    ir_node *work, *launches; // that one kernel would take on, and would save
+    ir_node *stages, *widest; // all the parallel loops that it would run, and the most iterations in one
+    const variations *along;  // NULL on the host
 } estimate;
 
 static ir_node *trips_at_middle(estimate *e, ir_node *index) {
@@ -125,6 +126,23 @@ static ir_node *trips_at_middle(estimate *e, ir_node *index) {
 
 static void estimate_region(estimate *e, const ir_region *region, ir_node *times);
 
+static ir_node *is_small(ir_builder *b, const estimate *e) {
+    return ir_binary(b, IR_LE, e->work, ir_with_int(b, IR_MUL, e->launches, LAUNCH_WORK));
+}
+
+static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times);
+
+// An inner host loop that is small would be one launch anyway.
+static void estimate_inner_steps(estimate *e, const ir_node *loop, ir_node *times) {
+    ir_builder *b = e->m->base.r.b;
+    ir_node *work = e->work, *launches = e->launches, *zero = ir_float(b, IR_F64, 0);
+    e->work = e->launches = zero;
+    estimate_loop(e, loop, times);
+    ir_node *is_merged = is_small(b, e);
+    e->work = ir_binary(b, IR_ADD, ir_select(b, is_merged, zero, e->work), work);
+    e->launches = ir_binary(b, IR_ADD, ir_select(b, is_merged, times, e->launches), launches);
+}
+
 static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times) {
     ir_builder *b = e->m->base.r.b;
     const ir_region *body = loop->regions[0];
@@ -138,6 +156,7 @@ static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times) {
     variations along = variations_along(b->memory, body, body->params.at[nearest_dimension(b->memory, loop)]);
     if (is_serial(loop)) along = (variations){0};
     e->launches = ir_binary(b, IR_ADD, e->launches, times);
+    e->stages = ir_binary(b, IR_ADD, e->stages, times);
     e->widest = ir_binary(b, IR_MAX, e->widest, trips);
     // A few threads take as long as a whole run of them.
     if (e->m->base.c->target->runs_grids) trips = ir_with_int(b, IR_MAX, trips, IR_SIMD_WIDTH / 2);
@@ -150,7 +169,7 @@ static void estimate_region(estimate *e, const ir_region *region, ir_node *times
     ir_builder *b = e->m->base.r.b;
     int64_t work = 0, waits = 0;
     ir_each_node (node, region->nodes) {
-        if (is_loop(node)) estimate_loop(e, node, times);
+        if (is_loop(node)) (node->op == IR_FOR && !e->along ? estimate_inner_steps : estimate_loop)(e, node, times);
         for (int i = 0; i < 2 && node->op == IR_IF; i++) estimate_region(e, node->regions[i], times);
         if (!is_access(node))
             work += node_cost(node);
@@ -323,10 +342,9 @@ static bool merge(ir_rewriter *r, ir_node *node) {
     }
     if (node->op != IR_FOR || !can_be_one_kernel(m, node)) return false;
     ir_node *zero = ir_float(b, IR_F64, 0);
-    estimate e = {m, node->regions[0], .work = zero, .launches = zero, .widest = zero};
+    estimate e = {m, node->regions[0], .work = zero, .launches = zero, .stages = zero, .widest = zero};
     estimate_loop(&e, node, ir_float(b, IR_F64, 1));
-    ir_node *pays = both(b, ir_binary(b, IR_LE, e.work, ir_with_int(b, IR_MUL, e.launches, LAUNCH_WORK)),
-                         ir_with_int(b, IR_LE, e.launches, MOST_LAUNCHES));
+    ir_node *pays = both(b, is_small(b, &e), ir_with_int(b, IR_LE, e.stages, MOST_STAGES));
     pays = if_it_pays(c, b, pays);
     if (ir_is_int(pays, 0)) return false;
     ir_add_remark(b->function, node->site, false, "when its steps are small, runs them all in one kernel");
