@@ -140,6 +140,7 @@ typedef struct {
 
 typedef struct gyre_plan gyre_plan;
 
+// A buffer that a graph does not name is sent before each execution, and fetched after it if a task writes it.
 typedef enum {
     GYRE_SEND_ONCE,   // to the device, before the graph's first execution
     GYRE_SEND_ALWAYS, // to the device, before each execution

@@ -119,11 +119,13 @@ static bool fills_buffer(sweep_search *s, const ir_region *region) {
     return false;
 }
 
-bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param) {
+bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, bool *may_change) {
     ir_function function = *task->function;
     function.memory = memory;
     sweep_search s = {dependence_analysis_create(&function, task->bindings), function.params.at[param],
                       .bytes = (int64_t)task->bindings[param].bytes};
     launch_assume(&s.analysis->launch, ASSUME_VALUES);
-    return fills_buffer(&s, function.body);
+    bool is_filled = fills_buffer(&s, function.body);
+    *may_change = s.analysis->launch.consulted.count;
+    return is_filled;
 }

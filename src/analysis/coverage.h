@@ -8,5 +8,6 @@
 bool is_scratch_of(dependence_analysis *analysis, const ir_node *loop, ir_nodes accesses, int64_t most, range *elements,
                    bool *has_gaps);
 
-// Whether the task, with the scalars that it has now, stores to every byte of this parameter's buffer.
-bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param);
+// Whether the task, with the scalars that it has now, stores to every byte of this parameter's buffer. `*may_change`
+// says whether the answer depends on a scalar that may.
+bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, bool *may_change);

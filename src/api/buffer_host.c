@@ -33,6 +33,11 @@ static bool describe(host_object array, host_array *out, error *failure) {
     return true;
 }
 
+static bool is_alive(host_object array, bool is_borrowed) {
+    (void)array, (void)is_borrowed;
+    return true;
+}
+
 static bool check_alive(host_object array, error *failure) {
     (void)array, (void)failure;
     return true;
@@ -63,10 +68,14 @@ static void warn(const char *message) {
     fprintf(stderr, "[Gyre] Warning: %s\n", message);
 }
 
-// The members that are left out serve arrays that move, mutable fields and the fall-back: there are none.
+// The members that are left out serve arrays that move or have guards, mutable fields and the fall-back: there are
+// none.
 const runtime_host buffer_host = {
     .retain = retain,
     .release = release,
+    .weaken = retain,
+    .release_weak = release,
+    .is_alive = is_alive,
     .is_same = is_same,
     .identity_hash = identity_hash,
     .each_array = each_array,

@@ -99,9 +99,11 @@ typedef struct {
     // Both events must have passed.
     bool (*elapsed)(device *self, device_event *from, device_event *to, uint64_t *nanoseconds, error *failure);
 
-    // Recording a queue's work to replay it as one. NULL where the driver cannot.
-    bool (*begin_capture)(device_queue *queue, error *failure);
-    device_replay *(*end_capture)(device_queue *queue, error *failure);
+    // Launches that run in order, recorded to be given to a queue as one. NULL where the driver cannot.
+    device_replay *(*create_replay)(device *self, const device_launch *launches, uint32_t count, error *failure);
+    // New arguments and sizes for the same kernel, from the next `replay` on.
+    bool (*patch_replay)(device *self, device_replay *replay, uint32_t position, const device_launch *launch,
+                         error *failure);
     bool (*replay)(device_queue *queue, device_replay *replay, error *failure);
     void (*destroy_replay)(device *self, device_replay *replay);
 

@@ -148,6 +148,13 @@ static void translate(void *data) {
     stack_call(e->memory, (size_t)function->node_count * STACK_FOR_A_NODE, tidy, t);
 }
 
+static void report_results(const translator *t, error *failure) {
+    result_visitor visitor = t->e.request->refused_results;
+    vec_each (o, &t->result->facts->known)
+        if (visitor.visit && failure->kind == ERROR_REFUSED && (*o)->host->is_reduced)
+            visitor.visit(visitor.data, (*o)->host->handle, failure);
+}
+
 translation *frontend_translate(frontend *self, const task_request *request, bool *takes_context, error *failure) {
     *takes_context = false;
     translator *t = memory_allocate(sizeof *t, failure);
@@ -158,12 +165,14 @@ translation *frontend_translate(frontend *self, const task_request *request, boo
         t->e.classes = self;
         t->e.machine = frontend_host(self);
         t->e.request = request;
-        if (arena_try(memory, translate, t, failure))
+        if (arena_try(memory, translate, t, failure)) {
             result = t->result;
-        else if (t->result)
+        } else if (t->result) {
+            report_results(t, failure);
             translation_destroy(t->result);
-        else
+        } else {
             arena_destroy(memory);
+        }
         *takes_context = t->e.meets_context || t->e.assumed.uses_groups;
     }
     memory_free(t);

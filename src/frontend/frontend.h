@@ -15,12 +15,18 @@ typedef struct {
 } task_grid;
 
 typedef struct {
+    bool (*visit)(void *data, host_object array, error *failure);
+    void *data;
+} result_visitor;
+
+typedef struct {
     // A TaskN object whose `apply` takes the (boxed) arguments, or a java.lang.reflect.Method, in which case an
     // instance method's receiver is the first argument.
     host_object code;
     const host_object *arguments;
     uint32_t argument_count;
     task_grid grid;
+    result_visitor refused_results; // if it is set, sees the @Reduce arrays that were met before a refusal
 } task_request;
 
 typedef enum {

@@ -90,6 +90,7 @@ static bool find_classes(JNIEnv *env) {
         const char *name;
     } classes[] = {
         {&java.upcalls, "gyre/internal/Upcalls"},
+        {&java.reach, "gyre/internal/Reach"},
         {&java.warnings, "gyre/internal/Warnings"},
         {&java.jvm_tasks, "gyre/internal/JvmTasks"},
         {&java.storage, "gyre/internal/Storage"},
@@ -125,7 +126,8 @@ static bool find_methods(JNIEnv *env) {
         {&java.is_interrupted, java.upcalls, "isInterrupted", "()Z"},
         {&java.processors, java.upcalls, "processors", "()I"},
         {&java.element_of, java.upcalls, "elementOf", "(" JAVA_OBJECT ")C"},
-        {&java.arrays_in, java.upcalls, "arraysIn", "(" JAVA_OBJECT ")[" JAVA_OBJECT},
+        {&java.swap, java.upcalls, "swap", "(" JAVA_OBJECT "JJ)Z"},
+        {&java.arrays_in, java.reach, "arraysIn", "(" JAVA_OBJECT ")[" JAVA_OBJECT},
         {&java.folder_name, java.library, "folderName", "()" JAVA_STRING},
         {&java.kernel_exception, java.upcalls, "kernelException",
          "(" JAVA_OBJECT JAVA_STRING JAVA_STRING "[Ljava/lang/StackTraceElement;)Ljava/lang/Throwable;"},
@@ -139,6 +141,7 @@ static bool find_methods(JNIEnv *env) {
         {&java.forget, java.keeper, "forget", "(" JAVA_OBJECT ")V"},
         {&java.new_frame, java.frame, "<init>", "(" JAVA_STRING JAVA_STRING JAVA_STRING "I)V"},
         {&java.check_alive, java.storage, "checkAlive", "()" JAVA_OBJECT},
+        {&java.is_alive, java.storage, "isAlive", "()Z"},
         {&java.is_borrowed, java.storage, "isBorrowed", "()Z"},
         {&java.is_read_only, java.storage, "isReadOnly", "()Z"},
     };
@@ -159,7 +162,9 @@ static bool find_fields(JNIEnv *env) {
     java.byte_size = java.address ? (*env)->GetFieldID(env, java.storage, "byteSize", "J") : NULL;
     java.element_bytes = java.byte_size ? (*env)->GetFieldID(env, java.storage, "elementBytes", "I") : NULL;
     java.is_mapped = java.element_bytes ? (*env)->GetFieldID(env, java.storage, "isMapped", "Z") : NULL;
-    return java.is_mapped != NULL;
+    java.watch = java.is_mapped ? (*env)->GetFieldID(env, java.storage, "watch", "J") : NULL;
+    java.guard = java.watch ? (*env)->GetFieldID(env, java.storage, "guard", "I") : NULL;
+    return java.guard != NULL;
 }
 
 bool java_start(JavaVM *vm, error *failure) {

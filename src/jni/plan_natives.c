@@ -1,6 +1,8 @@
 // The methods of gyre.internal.Native that work on plans. A plan's handle is the address of a java_plan.
 #include "jni/call.h"
+#include "jni/hosts.h"
 #include "runtime/heap.h"
+#include "runtime/memory/watch.h"
 #include "runtime/plan/offline.h"
 #include "runtime/plan/plan.h"
 
@@ -185,9 +187,19 @@ static jlong JNICALL memory_in_use(JNIEnv *env, jclass natives, jlong handle) {
 static void JNICALL free_memory(JNIEnv *env, jclass natives, jlong handle) {
     (void)natives;
     call c;
-    begin(&c, env, handle, NULL, NULL);
-    plan_free_memory(plan_of(handle));
-    call_end(&c, true);
+    call_end(&c, begin(&c, env, handle, NULL, NULL) && plan_free_memory(plan_of(handle), &c.failure));
+}
+
+static void JNICALL note_new_arrays(JNIEnv *env, jclass natives, jlong handle, jint graph) {
+    (void)env, (void)natives;
+    plan_note_new_arrays(plan_of(handle), graph);
+}
+
+static void JNICALL notice(JNIEnv *env, jclass natives, jobject storage, jlong address, jboolean writes) {
+    (void)natives;
+    error failure;
+    if (!watch_notice((watched){(watch *)address, &java_runtime_host, (host_object)storage}, writes, &failure))
+        java_throw(env, &failure);
 }
 
 static jstring JNICALL profile(JNIEnv *env, jclass natives, jlong handle, jlongArray out) {
@@ -262,6 +274,8 @@ bool register_plan_natives(JNIEnv *env, jclass natives) {
         NATIVE("map", "(JI" JAVA_OBJECT "I" JAVA_OBJECT "J)V", map),
         NATIVE("memoryInUse", "(J)J", memory_in_use),
         NATIVE("freeMemory", "(J)V", free_memory),
+        NATIVE("noteNewArrays", "(JI)V", note_new_arrays),
+        NATIVE("notice", "(" JAVA_OBJECT "JZ)V", notice),
         NATIVE("compile", "(" JAVA_KEEPER "[" JAVA_OBJECT "[I" JAVA_STRING "I)[[B", compile),
         NATIVE("profile", "(J[J)" JAVA_STRING, profile),
     };

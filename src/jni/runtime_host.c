@@ -7,7 +7,9 @@
 
 static host_object anchor(host_object object, error *failure) {
     JNIEnv *env = java_environment();
+    jthrowable pending = java_suspend_exception(env);
     jobject global = (*env)->NewGlobalRef(env, (jobject)object);
+    java_resume_exception(env, pending);
     if (!global) error_set(failure, ERROR_HOST_MEMORY, "The JVM has no room for another global reference");
     return (host_object)global;
 }
@@ -17,6 +19,18 @@ static void unanchor(host_object object) {
     (*env)->DeleteGlobalRef(env, (jobject)object);
 }
 
+static host_object weaken(host_object object, error *failure) {
+    JNIEnv *env = java_environment();
+    jweak weak = (*env)->NewWeakGlobalRef(env, (jobject)object);
+    if (!weak) error_set(failure, ERROR_HOST_MEMORY, "The JVM has no room for another reference");
+    return (host_object)weak;
+}
+
+static void release_weak(host_object object) {
+    JNIEnv *env = java_environment();
+    (*env)->DeleteWeakGlobalRef(env, (jweak)object);
+}
+
 static bool is_same(host_object a, host_object b) {
     JNIEnv *env = java_environment();
     return (*env)->IsSameObject(env, (jobject)a, (jobject)b);
@@ -24,7 +38,7 @@ static bool is_same(host_object a, host_object b) {
 
 static bool each_array(host_object root, host_visitor *visit, void *data, error *failure) {
     JNIEnv *env = java_environment();
-    jobjectArray arrays = (*env)->CallStaticObjectMethod(env, java.upcalls, java.arrays_in, root);
+    jobjectArray arrays = (*env)->CallStaticObjectMethod(env, java.reach, java.arrays_in, root);
     if (!java_succeeded(env, failure)) return false;
     bool goes_on = true;
     for (jsize i = 0, count = (*env)->GetArrayLength(env, arrays); goes_on && i < count; i++) {
@@ -52,18 +66,44 @@ static bool describe(host_object array, host_array *out, error *failure) {
                         .is_mapped = (*env)->GetBooleanField(env, object, java.is_mapped)};
     out->is_borrowed = (*env)->CallBooleanMethod(env, object, java.is_borrowed);
     if (!java_succeeded(env, failure)) return false;
+    out->watch = (struct watch *)(*env)->GetLongField(env, object, java.watch);
     out->is_read_only = (*env)->CallBooleanMethod(env, object, java.is_read_only);
     return java_succeeded(env, failure);
 }
 
-static bool check_alive(host_object array, error *failure) {
+static bool is_alive(host_object array, bool is_borrowed) {
     JNIEnv *env = java_environment();
-    jobject scope = (*env)->CallObjectMethod(env, (jobject)array, java.check_alive);
+    jobject object = (*env)->NewLocalRef(env, (jobject)array);
+    bool answer = object && (!is_borrowed || (*env)->CallBooleanMethod(env, object, java.is_alive));
+    (*env)->DeleteLocalRef(env, object);
+    return call_defer_exception(env) && answer;
+}
+
+static void guard(host_object array, guard_level level) {
+    JNIEnv *env = java_environment();
+    jthrowable pending = java_suspend_exception(env);
+    jobject object = (*env)->NewLocalRef(env, (jobject)array);
+    if (object) (*env)->SetIntField(env, object, java.guard, (jint)level);
+    (*env)->DeleteLocalRef(env, object);
+    java_resume_exception(env, pending);
+}
+
+static bool hold(JNIEnv *env, jobject array, error *failure) {
+    jobject scope = (*env)->CallObjectMethod(env, array, java.check_alive);
     bool is_held = java_succeeded(env, failure) && arenas_hold(env, scope, failure);
     (*env)->DeleteLocalRef(env, scope);
-    if (!is_held || !(*env)->GetBooleanField(env, (jobject)array, java.is_mapped)) return is_held;
-    return mapped_check((void *)(*env)->GetLongField(env, (jobject)array, java.address),
-                        (uint64_t)(*env)->GetLongField(env, (jobject)array, java.byte_size), failure);
+    if (!is_held || !(*env)->GetBooleanField(env, array, java.is_mapped)) return is_held;
+    return mapped_check((void *)(*env)->GetLongField(env, array, java.address),
+                        (uint64_t)(*env)->GetLongField(env, array, java.byte_size), failure);
+}
+
+static bool check_alive(host_object array, error *failure) {
+    JNIEnv *env = java_environment();
+    jobject object = (*env)->NewLocalRef(env, (jobject)array);
+    if (!object) return error_set(failure, ERROR_ARGUMENT, "An array that wraps a segment has been collected");
+    bool is_held = hold(env, object, failure);
+    (*env)->DeleteLocalRef(env, object);
+    return is_held;
 }
 
 #define EACH_PRIMITIVE(X)                                                                                              \
@@ -92,6 +132,13 @@ static void write_field(const binding *field, uint64_t bits) {
     if (field->element == (letter))                                                                                    \
         (is_static ? (*env)->SetStatic##Type##Field : (*env)->Set##Type##Field)(env, owner, field->field, value.member);
     EACH_PRIMITIVE(WRITE)
+}
+
+static bool swap_field(const binding *field, uint64_t expected, uint64_t bits, bool *is_swapped, error *failure) {
+    JNIEnv *env = java_environment();
+    *is_swapped =
+        (*env)->CallStaticBooleanMethod(env, java.upcalls, java.swap, field->object, (jlong)expected, (jlong)bits);
+    return java_succeeded(env, failure);
 }
 
 static bool run_task(host_object call, error *failure) {
@@ -169,6 +216,11 @@ const runtime_host java_runtime_host = {
     .anchor = anchor,
     .unanchor = unanchor,
     .reclaim = reclaim,
+    .weaken = weaken,
+    .release_weak = release_weak,
+    .is_alive = is_alive,
+    .guard = guard,
+    .swap_field = swap_field,
     .is_same = is_same,
     .identity_hash = java_identity_hash,
     .each_array = each_array,

@@ -1,10 +1,15 @@
 // What the runtime needs from the program that it lives in. A call that leaves an exception pending there fails with
-// ERROR_HOST; after that only `release`, `unanchor` and `unpin` may be called.
+// ERROR_HOST; after that only those that let go of something, `anchor` and `guard` may be called.
 #pragma once
 
 #include <string.h>
 
 #include "frontend/frontend.h"
+
+struct watch; // see memory/watch.h
+
+// What an array's own methods must tell the runtime of. gyre.internal.Storage repeats these.
+typedef enum { GUARD_NONE, GUARD_WRITES, GUARD_ALL } guard_level;
 
 typedef struct {
     void *address; // NULL for an array that the host may move, and that must be pinned to be used
@@ -13,6 +18,7 @@ typedef struct {
     bool is_borrowed; // its owner may free it, so `check_alive` comes before each use
     bool is_mapped;   // it is borrowed, and lies in a file: touch it only through devices/mapped.h
     bool is_read_only;
+    struct watch *watch; // NULL unless the array has a guard
 } host_array;
 
 // By the JVM's letter for a primitive type.
@@ -30,12 +36,18 @@ typedef struct {
     void (*release)(host_object object);
     host_object (*anchor)(host_object object, error *failure);
     void (*unanchor)(host_object object);
+    // A reference that does not keep its object alive.
+    host_object (*weaken)(host_object object, error *failure);
+    void (*release_weak)(host_object object);
     bool (*is_same)(host_object a, host_object b);
     uint32_t (*identity_hash)(host_object object);
 
     // Visits the arrays that an object is or holds. Each is valid only during its visit.
     bool (*each_array)(host_object root, host_visitor *visit, void *data, error *failure);
     bool (*describe)(host_object array, host_array *out, error *failure);
+    // False for an array that has been collected, or that is borrowed and has been freed.
+    bool (*is_alive)(host_object array, bool is_borrowed);
+    void (*guard)(host_object array, guard_level level);
     // The array then stays alive until plan_run, plan_fetch or plan_fetch_range returns.
     bool (*check_alive)(host_object array, error *failure);
     // While anything is pinned, nothing but these two may be called.
@@ -45,6 +57,8 @@ typedef struct {
     // For a BINDING_FIELD. The value is in the low bytes.
     uint64_t (*read_field)(const binding *field);
     void (*write_field)(const binding *field, uint64_t bits);
+    // For the field of an atomic: writes `bits` if it holds `expected`, in one step.
+    bool (*swap_field)(const binding *field, uint64_t expected, uint64_t bits, bool *is_swapped, error *failure);
 
     // Runs a task uncompiled. `call` is the object that the task was added with. NULL where there is no JVM.
     bool (*run_task)(host_object call, error *failure);

@@ -18,6 +18,7 @@ typedef enum {
     OPTION_SWITCH,
     OPTION_NUMBER,
     OPTION_SIZE,
+    OPTION_BINARY_SIZE,
     OPTION_PATH,
     OPTION_MATH,
     OPTION_POLICY,
@@ -48,7 +49,7 @@ static const option options[] = {
     OPTION("gyre.tune", SWITCH, tunes),
     OPTION("gyre.printAssembly", SWITCH, prints_assembly),
     OPTION("tornado.recover.bailout", SWITCH, falls_back),
-    OPTION("tornado.device.memory", SIZE, device_memory),
+    OPTION("tornado.device.memory", BINARY_SIZE, device_memory),
     OPTION("tornado.print.kernel", SWITCH, prints_kernels),
     OPTION("tornado.printKernel", SWITCH, prints_kernels),
     OPTION("tornado.print.kernel.dir", PATH, kernel_file),
@@ -117,11 +118,13 @@ static double parse_decimal(const char **text) {
     return digits / scale;
 }
 
-static bool parse_size(const char *text, uint64_t *out, error *failure) {
-    static const struct {
+// TornadoVM's KB is 1,000 bytes in a plan's calls, but 1,024 in its property.
+static bool parse_size(const char *text, double kilo, uint64_t *out, error *failure) {
+    const double mega = kilo * kilo;
+    const struct {
         const char *name;
         double bytes;
-    } units[] = {{"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9},    {"TB", 1e12},
+    } units[] = {{"B", 1},        {"KB", kilo},    {"MB", mega},    {"GB", mega * kilo}, {"TB", mega * mega},
                  {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
     if (is_word(text, "none")) {
         *out = 0;
@@ -150,7 +153,8 @@ static bool set_option(settings *self, const option *which, const char *value, e
     switch (which->kind) {
     case OPTION_SWITCH: return parse_switch(which->key, value, member, failure);
     case OPTION_NUMBER: return parse_count(which->key, value, 0, UINT8_MAX, "schedules", member, failure);
-    case OPTION_SIZE: return parse_size(value, member, failure);
+    case OPTION_SIZE: return parse_size(value, 1000, member, failure);
+    case OPTION_BINARY_SIZE: return parse_size(value, 1024, member, failure);
     case OPTION_PATH: return set_path(value, member, failure);
     case OPTION_MATH: return parse_math(which->key, value, member, failure);
     case OPTION_POLICY: return parse_policy(value, member, failure);

@@ -236,24 +236,25 @@ static void large_copies_arrive(void **state) {
     m->release(tested, b.memory);
 }
 
-static void a_replay_reads_the_host_afresh(void **state) {
+static void a_replay_runs_in_order_and_takes_patches(void **state) {
     (void)state;
     const device_methods *m = tested->methods;
-    if (!queue || !m->begin_capture) {
+    if (!queue || !m->create_replay) {
         skip();
         return;
     }
     test_kernel k = compile_body("%p: ptr", "%x: i32 = load %p, %i\n%y: i32 = add %x, %i\nstore %p, %i, %y");
     device_argument buffer = {.pointer.memory = m->allocate(tested, sizeof in, &failure)};
     device_launch launch = {k.loaded, &buffer, {1, 1, 1}, {GROUP_SIZE, 1, 1}, .units = GROUP_SIZE};
-    assert_done(m->begin_capture(queue, &failure) && m->upload(queue, buffer.pointer, in, sizeof in, false, &failure) &&
-                m->launch(queue, &launch, &failure) &&
-                m->download(queue, out, buffer.pointer, sizeof out, false, &failure));
-    device_replay *replay = m->end_capture(queue, &failure);
+    device_replay *replay = m->create_replay(tested, (device_launch[]){launch, launch}, 2, &failure);
     assert_done(replay);
-    for (in[5] = 0; in[5] < 3; in[5]++) {
-        assert_done(m->replay(queue, replay, &failure) && m->finish(queue, &failure));
-        assert_int_equal(out[5], in[5] + 5);
+    for (uint32_t shift = 0; shift < 3; shift++) {
+        buffer.pointer.offset = shift * sizeof *in;
+        device_pointer start = {buffer.pointer.memory, 0};
+        assert_done(m->patch_replay(tested, replay, 1, &launch, &failure) &&
+                    m->upload(queue, start, in, sizeof in, false, &failure) && m->replay(queue, replay, &failure) &&
+                    m->download(queue, out, start, sizeof out, true, &failure));
+        assert_int_equal(out[5], in[5] + 10 - (int32_t)shift);
     }
     m->destroy_replay(tested, replay);
     m->release(tested, buffer.pointer.memory);
@@ -276,7 +277,7 @@ int main(void) {
         TEST(what_a_device_cannot_do_is_refused),
         TEST(bad_code_and_huge_buffers_are_errors),
         TEST(large_copies_arrive),
-        TEST(a_replay_reads_the_host_afresh),
+        TEST(a_replay_runs_in_order_and_takes_patches),
     };
     return choose_device() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

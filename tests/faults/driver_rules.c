@@ -3,7 +3,7 @@
 
 #include "api/process.h"
 #include "faults.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/memory/queue.h"
 #include "scenarios.h"
 
 static void too_many_groups_name_the_limit(rig which) {
@@ -27,30 +27,30 @@ static void cuda_keeps_its_drivers_rules(void) {
     const device_methods *methods = gpu->methods;
     expect(strcmp(gpu->name, "Stand-in 1") == 0, "a prohibited GPU was listed");
     expect(gpu->target.mma_types == (1U << IR_MMA_E4M3) - 1, "FP8 was offered on a driver that is too old for it");
-    device_queue *queue = methods->open(gpu, &failure) ? methods->create_queue(gpu, &failure) : NULL;
+    device_queue *handle = methods->open(gpu, &failure) ? methods->create_queue(gpu, &failure) : NULL;
     device_pointer to = {methods->allocate(gpu, sizeof pages, &failure), 0};
-    expect(queue && to.memory && methods->lock_pages(gpu, pages, 5000) &&
-               methods->upload(queue, to, pages + 6000, 8, false, &failure) &&
-               methods->upload(queue, to, pages, sizeof pages, false, &failure) && methods->finish(queue, &failure),
+    expect(handle && to.memory && methods->lock_pages(gpu, pages, 5000) &&
+               methods->upload(handle, to, pages + 6000, 8, false, &failure) &&
+               methods->upload(handle, to, pages, sizeof pages, false, &failure) && methods->finish(handle, &failure),
            "%s", failure.message);
     methods->unlock_pages(gpu, pages);
     methods->release(gpu, to.memory);
-    methods->destroy_queue(queue);
+    methods->destroy_queue(handle);
 }
 
 // OpenCL reports a failed command once, perhaps to a wait that was only for freeing memory.
 static void a_failure_outlives_a_release(void) {
     error failure = {0};
-    plan *owner = plan_create(process_runtime(&failure), &failure);
-    lane *way = lane_for(owner, (device *)rig_device(ON_OPENCL, NULL), &failure);
-    device_memory *memory = lane_allocate(way, 1, &failure);
-    way->is_busy = true;
+    monitor observer = {.host = process_runtime(&failure)->host};
+    queue *way = queue_create((device *)rig_device(ON_OPENCL, NULL), &observer, &failure);
+    device_memory *memory = queue_allocate(way, 1, &failure);
+    queue_enter(way, &failure);
     fault_arm(FAULT_DEVICE, 0, false);
-    lane_release(way, memory);
-    expect(!lane_finish(way, &failure) && strstr(failure.message, "clFinish"), "a failure was lost");
-    expect(lane_finish(way, &failure), "a failure was reported twice");
+    queue_release(way, memory);
+    expect(!queue_finish(way, &failure) && strstr(failure.message, "clFinish"), "a failure was lost");
+    expect(queue_finish(way, &failure), "a failure was reported twice");
     fault_disarm();
-    plan_destroy(owner);
+    queue_destroy(way);
 }
 
 void check_driver_rules(void) {

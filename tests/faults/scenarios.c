@@ -9,7 +9,8 @@
 
 #include "api/process.h"
 #include "faults.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/commands/stream.h"
+#include "runtime/plan/plan.h"
 
 enum { A, B, SUM, LARGER, INDICES, VALUES, GATHERED, TOTAL, BUFFER_COUNT };
 enum { GROUP = 8, STEADY_RUNS = 4 };
@@ -164,12 +165,21 @@ gyre_device *rig_device(rig which, gyre_error *problem) {
 
 // The C API has no call for batches, so we reach past it.
 static _Thread_local plan *latest_plan;
+static _Thread_local bool has_second_queue;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-*): the linker chooses these names
 __typeof__(plan_create) __real_plan_create, __wrap_plan_create;
 
 plan *__wrap_plan_create(runtime *shared, error *failure) {
+    has_second_queue = false;
     return latest_plan = __real_plan_create(shared, failure);
+}
+
+__typeof__(streams_get) __real_streams_get, __wrap_streams_get;
+
+stream *__wrap_streams_get(streams *self, device *target, uint32_t number, error *failure) {
+    has_second_queue |= number > 0;
+    return __real_streams_get(self, target, number, failure);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-*)
 
@@ -186,7 +196,7 @@ int scenario_run(scenario which) {
     for (int i = 0; i < (which.shape == WHOLE ? STEADY_RUNS : 1); i++)
         STEP(r, gyre_plan_execute(r->plan, NULL, &r->problem))
     if (which.shape == WHOLE) STEP(r, gyre_plan_fetch(r->plan, r->buffers[GATHERED], &r->problem))
-    expect(r->is_given_up || which.shape != BATCHED || latest_plan->lanes->beside, "the graph ran whole");
+    expect(r->is_given_up || which.shape != BATCHED || has_second_queue, "the graph ran whole");
     gyre_plan_destroy(r->plan);
     expect(stand_in_contexts() == 0, "the thread did not get its own CUDA context back");
     check_inputs(r);

@@ -99,8 +99,10 @@ CALL(cuStreamCreate, step_create((void *)out, 1), cu_handle *out, unsigned flags
 CALL(cuStreamDestroy, step_destroy(stream), cu_handle stream)
 CALL(cuStreamSynchronize, wait_for(stream), cu_handle stream)
 CALL(cuStreamWaitEvent, step_use(event), cu_handle stream, cu_handle event, unsigned flags)
-CALL(cuStreamBeginCapture, step_use(stream), cu_handle stream, int mode)
-CALL(cuStreamEndCapture, step_create((void *)out, 1), cu_handle stream, cu_handle *out)
+CALL(cuGraphCreate, step_create((void *)out, 1), cu_handle *out, unsigned flags)
+CALL(cuGraphAddKernelNode, (*out = graph, step_use(node->function)), cu_handle *out, cu_handle graph,
+     const cu_handle *after, size_t count, const cu_kernel_node *node)
+CALL(cuGraphExecKernelNodeSetParams, step_use(which), cu_handle graph, cu_handle which, const cu_kernel_node *node)
 CALL(cuGraphInstantiateWithFlags, step_create((void *)out, 1), cu_handle *out, cu_handle graph,
      unsigned long long flags)
 CALL(cuGraphLaunch, step_use(graph), cu_handle graph, cu_handle stream)

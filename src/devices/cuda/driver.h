@@ -4,11 +4,17 @@
 #include <pthread.h>
 
 #include "codegen/llvm/llvm.h"
-#include "devices/device.h"
+#include "devices/signature.h"
 
 typedef int cu_result;
 typedef uint64_t cu_address;
 typedef void *cu_handle; // a context, module, function, stream, event or graph
+
+typedef struct {
+    cu_handle function;
+    unsigned groups[3], group_size[3], shared_bytes;
+    void **params, **extra;
+} cu_kernel_node;
 
 #define CUDA_FUNCTIONS(F)                                                                                              \
     F(cuInit, , unsigned)                                                                                              \
@@ -42,8 +48,9 @@ typedef void *cu_handle; // a context, module, function, stream, event or graph
     F(cuStreamDestroy, _v2, cu_handle)                                                                                 \
     F(cuStreamSynchronize, , cu_handle)                                                                                \
     F(cuStreamWaitEvent, , cu_handle, cu_handle, unsigned)                                                             \
-    F(cuStreamBeginCapture, _v2, cu_handle, int)                                                                       \
-    F(cuStreamEndCapture, , cu_handle, cu_handle *)                                                                    \
+    F(cuGraphCreate, , cu_handle *, unsigned)                                                                          \
+    F(cuGraphAddKernelNode, , cu_handle *, cu_handle, const cu_handle *, size_t, const cu_kernel_node *)               \
+    F(cuGraphExecKernelNodeSetParams, , cu_handle, cu_handle, const cu_kernel_node *)                                  \
     F(cuGraphInstantiateWithFlags, , cu_handle *, cu_handle, unsigned long long)                                       \
     F(cuGraphLaunch, , cu_handle, cu_handle)                                                                           \
     F(cuGraphDestroy, , cu_handle)                                                                                     \
@@ -82,7 +89,6 @@ enum {
     CU_JIT_ERROR_LOG_BUFFER_BYTES = 6,
     CU_HOST_PORTABLE = 1,
     CU_STREAM_NON_BLOCKING = 1,
-    CU_CAPTURE_RELAXED = 2,
     CU_EVENT_DISABLE_TIMING = 2,
 };
 
@@ -105,8 +111,13 @@ typedef struct {
 typedef struct {
     cuda_device *gpu;
     cu_handle stream;
-    bool is_capturing;
 } cuda_queue;
+
+typedef struct {
+    device_signature signature;
+    cu_handle module, function;
+    unsigned shared_bytes;
+} cuda_kernel;
 
 bool cuda_load_driver(cuda_driver *driver, error *failure);
 // Returns whether `result` is success. `failure` may be NULL where nothing can be done about it, as in freeing.
@@ -128,6 +139,14 @@ bool cuda_upload(device_queue *queue, device_pointer to, const void *from, uint6
 bool cuda_download(device_queue *queue, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure);
 bool cuda_copy(device_queue *queue, device_pointer to, device_pointer from, uint64_t bytes, error *failure);
 bool cuda_finish(device_queue *queue, error *failure);
+
+// launches.c
+bool cuda_launch(device_queue *queue, const device_launch *request, error *failure);
+device_replay *cuda_create_replay(device *self, const device_launch *launches, uint32_t count, error *failure);
+bool cuda_patch_replay(device *self, device_replay *replay, uint32_t position, const device_launch *launch,
+                       error *failure);
+bool cuda_replay(device_queue *queue, device_replay *replay, error *failure);
+void cuda_destroy_replay(device *self, device_replay *replay);
 
 // energy.c
 bool cuda_energy(device *self, uint64_t *millijoules);

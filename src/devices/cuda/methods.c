@@ -1,16 +1,10 @@
-// The CUDA device: kernels, memory, streams, events and graphs.
+// The CUDA device: kernels, memory, streams and events.
 #include <string.h>
 
 #include "base/memory.h"
 #include "devices/cuda/driver.h"
 #include "devices/limits.h"
 #include "devices/signature.h"
-
-typedef struct {
-    device_signature signature;
-    cu_handle module, function;
-    unsigned shared_bytes;
-} cuda_kernel;
 
 // The primary context is shared with any other CUDA library in the process, and kept until the process ends.
 static bool open_device(device *self, error *failure) {
@@ -108,19 +102,6 @@ static void destroy_queue(device_queue *handle) {
     memory_free(queue);
 }
 
-static bool launch(device_queue *handle, const device_launch *request, error *failure) {
-    const cuda_queue *queue = (cuda_queue *)handle;
-    const cuda_kernel *kernel = (cuda_kernel *)request->kernel;
-    uint64_t words[LLVM_MOST_GPU_ARGUMENTS];
-    void *params[LLVM_MOST_GPU_ARGUMENTS];
-    signature_pack(&kernel->signature, request->arguments, words);
-    for (uint32_t i = 0; i < kernel->signature.count; i++) params[i] = &words[i];
-    const uint32_t *groups = request->groups, *size = request->group_size;
-    return device_check_groups(&queue->gpu->base, request, failure) &&
-           CUDA_CALL(queue->gpu, failure, cuLaunchKernel, kernel->function, groups[0], groups[1], groups[2], size[0],
-                     size[1], size[2], kernel->shared_bytes, queue->stream, params, NULL);
-}
-
 static device_event *create_event(device *self, error *failure) {
     cu_handle event = NULL;
     return CUDA_CALL((cuda_device *)self, failure, cuEventCreate, &event, 0) ? event : NULL;
@@ -147,32 +128,6 @@ static bool elapsed(device *self, device_event *from, device_event *to, uint64_t
     return true;
 }
 
-// Relaxed, so that other threads may go on allocating and freeing meanwhile.
-static bool begin_capture(device_queue *handle, error *failure) {
-    cuda_queue *queue = (cuda_queue *)handle;
-    queue->is_capturing = CUDA_CALL(queue->gpu, failure, cuStreamBeginCapture, queue->stream, CU_CAPTURE_RELAXED);
-    return queue->is_capturing;
-}
-
-static device_replay *end_capture(device_queue *handle, error *failure) {
-    cuda_queue *queue = (cuda_queue *)handle;
-    cu_handle graph = NULL, runnable = NULL;
-    queue->is_capturing = false;
-    if (!CUDA_CALL(queue->gpu, failure, cuStreamEndCapture, queue->stream, &graph)) return NULL;
-    bool is_made = CUDA_CALL(queue->gpu, failure, cuGraphInstantiateWithFlags, &runnable, graph, 0);
-    (void)CUDA_CALL(queue->gpu, NULL, cuGraphDestroy, graph);
-    return is_made ? runnable : NULL;
-}
-
-static bool replay(device_queue *handle, device_replay *recording, error *failure) {
-    const cuda_queue *queue = (cuda_queue *)handle;
-    return CUDA_CALL(queue->gpu, failure, cuGraphLaunch, recording, queue->stream);
-}
-
-static void destroy_replay(device *self, device_replay *recording) {
-    if (recording) (void)CUDA_CALL((cuda_device *)self, NULL, cuGraphExecDestroy, recording);
-}
-
 const device_methods cuda_methods = {
     .open = open_device,
     .generate = generate,
@@ -189,15 +144,15 @@ const device_methods cuda_methods = {
     .upload = cuda_upload,
     .download = cuda_download,
     .copy = cuda_copy,
-    .launch = launch,
+    .launch = cuda_launch,
     .finish = cuda_finish,
     .create_event = create_event,
     .destroy_event = destroy_event,
     .record = record,
     .await = await,
     .elapsed = elapsed,
-    .begin_capture = begin_capture,
-    .end_capture = end_capture,
-    .replay = replay,
-    .destroy_replay = destroy_replay,
+    .create_replay = cuda_create_replay,
+    .patch_replay = cuda_patch_replay,
+    .replay = cuda_replay,
+    .destroy_replay = cuda_destroy_replay,
 };

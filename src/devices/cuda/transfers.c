@@ -82,7 +82,6 @@ typedef enum { ROUTE_DIRECT, ROUTE_STAGED, ROUTE_FAILED } route;
 
 // For ROUTE_STAGED, the caller now holds the staging lock.
 static route choose_route(const cuda_queue *queue, const void *host, uint64_t bytes, error *failure) {
-    if (queue->is_capturing) return ROUTE_DIRECT; // a replay must read the host's memory afresh
     pthread_mutex_lock(&ranges_lock);
     bool is_locked = covers(*find_range(host, bytes), host, bytes);
     bool must_stage = !is_locked && touches_locked_page(host, bytes); // the driver refuses partly locked memory

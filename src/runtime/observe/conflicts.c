@@ -1,16 +1,21 @@
 // Finds parallel iterations that depend on each other, by running the front end's IR in Java's order and remembering
 // who last wrote and read each element.
+#include "runtime/observe/conflicts.h"
+
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "ir/fold.h"
-#include "runtime/observe/inspect.h"
+#include "ir/queries.h"
+#include "runtime/observe/explain.h"
 
 enum { MOST_STEPS = 30 * 1000 * 1000, REMEMBERED_BITS = 20, DEEPEST = 3, LARGEST_ARRAY_MADE = 1 << 28 };
 
-// An iteration: for each enclosing parallel loop, which run of that loop, and which trip.
+// An iteration: for each enclosing parallel loop, which run of that loop, and its index.
 typedef struct {
-    uint32_t run[DEEPEST], trip[DEEPEST];
+    uint32_t run[DEEPEST];
+    int32_t trip[DEEPEST];
     const ir_node *access; // NULL for none
 } visitor;
 
@@ -48,7 +53,7 @@ static bool run_together(const visitor *x, const visitor *y) {
 static const char *describe(arena *memory, const visitor *who) {
     text out = {.memory = memory};
     for (int level = 0; level < DEEPEST && who->run[level]; level++)
-        text_add(&out, "%s%u", level ? ", " : "", who->trip[level]);
+        text_add(&out, "%s%d", level ? ", " : "", who->trip[level]);
     return arena_format(memory, who->run[1] ? "iteration (%s) %s at %s" : "iteration %s %s at %s", text_string(&out),
                         who->access->op == IR_STORE ? "writes it" : "reads it", source_line(memory, who->access->site));
 }
@@ -76,14 +81,15 @@ static void remember(tracer *t, const ir_node *access, const char *address, bool
 
 static void run_access(tracer *t, const ir_node *access) {
     if (ir_mask(access) && !value_of(t, ir_mask(access))) return;
-    ir_type type = access->op == IR_STORE ? ir_arg(access, 2)->type : access->type;
+    ir_type type = accessed_type(access);
     size_t bytes = ir_scalar_bytes(type);
     char *address =
         address_in(value_of(t, ir_arg(access, 0))) + ((int64_t)value_of(t, ir_arg(access, 1)) * (int64_t)bytes);
     uint64_t operands[2] = {0, access->op == IR_LOAD ? 0 : value_of(t, ir_arg(access, 2))};
     memcpy(operands, address, bytes);
     uint64_t before = t->values[access->id] = operands[0] = ir_normalise(type, operands[0]), after = operands[1];
-    if (access->op == IR_ATOMIC) ir_evaluate((ir_op)access->imm, type, type, operands, &after);
+    if (access->op == IR_ATOMIC || access->op == IR_ACCUMULATE)
+        ir_evaluate((ir_op)access->imm, type, type, operands, &after);
     if (access->op == IR_COMPARE_SWAP) after = before == operands[1] ? value_of(t, ir_arg(access, 3)) : before;
     // A store of what is there already harms no one.
     if (access->op == IR_LOAD || (access->op == IR_STORE && after != before))
@@ -117,9 +123,36 @@ static void run_loop(tracer *t, const ir_node *loop) {
     assign(t, loop->results, carried);
 }
 
-static void set_indices(tracer *t, const ir_node *node, uint64_t trip) {
+static int64_t first_index(const tracer *t, const ir_node *index) {
+    return loop_from(index) ? (int64_t)value_of(t, loop_from(index)) : 0;
+}
+
+static int64_t trips_of(const tracer *t, const ir_node *index) {
+    int64_t trips = (int64_t)value_of(t, loop_below(index)) - first_index(t, index);
+    return trips > 0 ? trips : 0;
+}
+
+// No more than the tracer could run.
+static int64_t count_iterations(const tracer *t, const ir_node *node) {
+    bool is_nest = node->op == IR_PARALLEL;
+    ir_nodes factors = is_nest ? node->regions[0]->params : node->args;
+    int64_t count = 1;
+    ir_each_node (factor, factors) {
+        count *= is_nest ? trips_of(t, factor) : (int64_t)value_of(t, factor);
+        if (count > MOST_STEPS) count = MOST_STEPS;
+    }
+    return count;
+}
+
+// Returns what the user knows the iteration by.
+static int32_t set_indices(tracer *t, const ir_node *node, uint64_t trip) {
     ir_nodes ids = node->regions[0]->params;
-    if (node->op == IR_PARALLEL) t->values[ids.at[0]->id] = trip;
+    int32_t number = (int32_t)trip;
+    for (uint32_t d = ids.count; node->op == IR_PARALLEL && d-- > 0;) {
+        uint64_t trips = (uint64_t)trips_of(t, ids.at[d]);
+        t->values[ids.at[d]->id] = (uint64_t)first_index(t, ids.at[d]) + trip % trips;
+        trip /= trips;
+    }
     for (uint32_t d = 0; node->op == IR_GROUPS && d < 3; d++) {
         uint64_t side = value_of(t, ir_arg(node, 3 + d)), extent = side * value_of(t, ir_arg(node, d));
         t->values[ids.at[d]->id] = trip % extent / side;
@@ -127,17 +160,17 @@ static void set_indices(tracer *t, const ir_node *node, uint64_t trip) {
         t->values[ids.at[6 + d]->id] = trip % extent;
         trip /= extent;
     }
+    return ids.count == 1 ? (int32_t)t->values[ids.at[0]->id] : number;
 }
 
 static void run_parallel(tracer *t, const ir_node *node) {
-    int64_t count = 1;
-    ir_each_node (factor, node->args) count *= (int64_t)value_of(t, factor);
+    int64_t count = count_iterations(t, node);
     uint32_t level = t->depth++;
     bool is_tracked = level < DEEPEST;
     if (is_tracked) t->here.run[level] = ++t->runs;
     for (int64_t trip = 0; trip < count && t->steps_left > 0; trip++) {
-        if (is_tracked) t->here.trip[level] = (uint32_t)trip;
-        set_indices(t, node, (uint64_t)trip);
+        int32_t number = set_indices(t, node, (uint64_t)trip);
+        if (is_tracked) t->here.trip[level] = number;
         run_region(t, node->regions[0]);
     }
     if (is_tracked) t->here.run[level] = 0;
@@ -156,7 +189,7 @@ static void run_node(tracer *t, const ir_node *node) {
         uint64_t arguments[3];
         for (uint32_t i = 0; i < node->args.count; i++) arguments[i] = value_of(t, ir_arg(node, i));
         ir_evaluate(node->op, node->type, ir_arg(node, 0)->type, arguments, &t->values[node->id]);
-    } else if (node->op >= IR_LOAD && node->op <= IR_COMPARE_SWAP) {
+    } else if (is_access(node)) {
         run_access(t, node);
     } else if (node->op == IR_IF) {
         const ir_region *arm = node->regions[!value_of(t, ir_arg(node, 0))];

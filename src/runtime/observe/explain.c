@@ -1,10 +1,14 @@
-// --explain: the compiler's remarks on a task, in the order of the source.
+#include "runtime/observe/explain.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/observe/inspect.h"
+#include "base/text.h"
+#include "runtime/counts.h"
+#include "runtime/heap.h"
+#include "runtime/warnings.h"
 
-const ir_site *user_site(const ir_site *site) {
+static const ir_site *user_site(const ir_site *site) {
     static const char *const libraries[] = {"uk.ac.manchester.tornado.api.", "gyre.internal.", "java.", "jdk."};
     for (size_t i = 0; site && site->caller && i < COUNT_OF(libraries); i++)
         if (strncmp(site->class_name, libraries[i], strlen(libraries[i])) == 0) return user_site(site->caller);
@@ -43,23 +47,43 @@ static void note_parallel_loops(arena *memory, notes *all, const ir_function *fu
     ir_nodes nodes = ir_all_nodes(memory, function->body);
     ir_each_node (node, nodes) {
         if (node->op == IR_GROUPS) add_note(memory, all, node->site, "runs once for each work-item of its grid");
-        if (node->op == IR_PARALLEL) add_note(memory, all, node->site, "is a parallel loop");
+        if (parallel_indices(node).count) add_note(memory, all, node->site, "is a parallel loop");
     }
     if (!all->count) add_note(memory, all, NULL, "has no parallel loop, so it runs on one thread");
 }
 
+typedef struct {
+    const runtime_host *host;
+    const char *name;
+    const ir_function *compiled, *translated;
+    const device *device;
+} subject;
+
 static void explain(arena *memory, void *data) {
-    task *self = data;
+    const subject *self = data;
     notes all = {0};
-    note_parallel_loops(memory, &all, self->compiled.translation->function);
-    vec_each (remark, &self->compiled.program->function->remarks) add_note(memory, &all, remark->site, remark->message);
+    note_parallel_loops(memory, &all, self->translated);
+    vec_each (remark, &self->compiled->remarks) add_note(memory, &all, remark->site, remark->message);
     qsort(all.at, all.count, sizeof *all.at, by_line);
     text out = {.memory = memory};
     text_add(&out, "Task %s on %s\n", self->name, self->device->name);
     vec_each (each, &all) text_add(&out, "  %s: %s\n", source_line(memory, each->site), each->message);
-    self->graph->plan->host->print(text_string(&out));
+    self->host->print(text_string(&out));
 }
 
-bool task_explain(task *self, error *failure) {
-    return with_arena(explain, self, failure);
+bool explain_task(const runtime_host *host, const char *name, const device *target, const ir_function *translated,
+                  const ir_function *compiled, error *failure) {
+    return with_arena(explain, &(subject){host, name, compiled, translated, target}, failure);
+}
+
+static void warn(arena *memory, void *data) {
+    const subject *self = data;
+    vec_each (remark, &self->compiled->remarks)
+        if (remark->is_warning)
+            warn_once(self->host, remark->message, remark->site, "in the task %s, %s%s", self->name, remark->message,
+                      ir_site_trace(memory, remark->site));
+}
+
+bool warn_of_remarks(const runtime_host *host, const char *name, const ir_function *compiled, error *failure) {
+    return with_arena(warn, &(subject){.host = host, .name = name, .compiled = compiled}, failure);
 }

@@ -1,7 +1,8 @@
-// The profile of the last execution as JSON, with TornadoVM's keys: every value is a string, and times are in ns.
+#include "runtime/observe/profile.h"
+
 #include <inttypes.h>
 
-#include "runtime/plan/plan_state.h"
+#include "runtime/observe/trace.h"
 
 typedef struct {
     const char *key;
@@ -32,95 +33,78 @@ static const figure task_figures[] = {
     {"TASK_COMPILE_DRIVER_TIME", TIME_DRIVER},
 };
 
-typedef struct {
+struct profile {
     text out;
+    catalog *devices;
     int depth;
     bool has_member;
-} json;
+};
 
-static void add_key(json *self, const char *key) {
+static void add_key(profile *self, const char *key) {
     text_add(&self->out, "%s\n%*s", self->has_member ? "," : "", 4 * self->depth, "");
     text_add_json(&self->out, key);
     text_add(&self->out, ": ");
     self->has_member = true;
 }
 
-static void add_member(json *self, const char *key, const char *value) {
+static void add_member(profile *self, const char *key, const char *value) {
     add_key(self, key);
     text_add_json(&self->out, value);
 }
 
-static void open_object(json *self, const char *key) {
+static void open_object(profile *self, const char *key) {
     if (key) add_key(self, key);
     text_add(&self->out, "{");
     self->depth++;
     self->has_member = false;
 }
 
-static void close_object(json *self) {
+static void close_object(profile *self) {
     self->depth--;
     text_add(&self->out, "\n%*s}", 4 * self->depth, "");
     self->has_member = true;
 }
 
-static void add_figures(json *self, const figure *figures, size_t count, const counters *values) {
+static void add_figures(profile *self, const figure *figures, size_t count, const counters *values) {
     for (size_t i = 0; i < count; i++)
         add_member(self, figures[i].key, arena_format(self->out.memory, "%" PRIu64, values->of[figures[i].counter]));
 }
 
-static void add_counters(counters *sum, const counters *part) {
+void counters_add(counters *sum, const counters *part) {
     for (int i = 0; i < COUNTER_COUNT; i++) sum->of[i] += part->of[i];
 }
 
-static void add_task(json *self, const task *each) {
+profile *profile_begin(arena *memory, catalog *devices) {
+    profile *self = arena_new(memory, profile, 1);
+    *self = (profile){.out.memory = memory, .devices = devices};
+    open_object(self, NULL);
+    return self;
+}
+
+void profile_add_graph(profile *self, const char *name, const counters *sum) {
+    if (self->depth > 1) close_object(self);
+    open_object(self, name);
+    add_figures(self, graph_figures, COUNT_OF(graph_figures), sum);
+}
+
+void profile_add_task(profile *self, const char *name, const device *target, const ir_site *entry,
+                      const counters *spent) {
     arena *memory = self->out.memory;
-    open_object(self, each->name);
-    const translation *code = each->compiled.translation;
-    add_member(self, "BACKEND", code ? backend_label(each->device) : "JVM");
-    if (code) {
+    open_object(self, name);
+    add_member(self, "BACKEND", target ? backend_label(target) : "JVM");
+    if (target) {
         uint32_t backend = 0, index = 0;
-        catalog_position(each->graph->plan->runtime->catalog, each->device, &backend, &index);
-        if (code->entry)
-            add_member(self, "METHOD", arena_format(memory, "%s.%s", code->entry->class_name, code->entry->method));
+        catalog_position(self->devices, target, &backend, &index);
+        if (entry) add_member(self, "METHOD", arena_format(memory, "%s.%s", entry->class_name, entry->method));
         add_member(self, "DEVICE_ID", arena_format(memory, "%u:%u", backend, index));
-        add_member(self, "DEVICE", each->device->name);
+        add_member(self, "DEVICE", target->name);
     }
-    add_figures(self, task_figures, COUNT_OF(task_figures), &each->counters);
+    add_figures(self, task_figures, COUNT_OF(task_figures), spent);
     close_object(self);
 }
 
-static void add_graph(json *self, const graph *owner, counters *total) {
-    counters sum = owner->counters;
-    vec_each (each, &owner->tasks) add_counters(&sum, &(*each)->counters);
-    add_counters(total, &sum);
-    open_object(self, owner->name);
-    add_figures(self, graph_figures, COUNT_OF(graph_figures), &sum);
-    vec_each (each, &owner->tasks) add_task(self, *each);
-    close_object(self);
-}
-
-typedef struct {
-    const plan *plan;
-    counters *total;
-    char *result;
-    error *failure;
-} profile_job;
-
-static void write_profile(arena *memory, void *data) {
-    profile_job *job = data;
-    const plan *self = job->plan;
-    json document = {.out.memory = memory};
-    open_object(&document, NULL);
-    for (uint32_t i = 0; i < self->graphs.count; i++)
-        if (self->last_selection == ALL_GRAPHS || i == (uint32_t)self->last_selection)
-            add_graph(&document, self->graphs.at[i], job->total);
-    close_object(&document);
-    job->result = heap_format(job->failure, "%s\n", text_string(&document.out));
-}
-
-char *plan_profile(const plan *self, counters *total, error *failure) {
-    *total = (counters){0};
-    profile_job job = {self, total, NULL, failure};
-    with_arena(write_profile, &job, failure);
-    return job.result;
+const char *profile_end(profile *self) {
+    while (self->depth) close_object(self);
+    text_add(&self->out, "\n");
+    return text_string(&self->out);
 }

@@ -1,11 +1,12 @@
-// Finds the best device for a graph. Each execution runs once, on one candidate, and is timed: the CPU first, then the
-// JVM, then the other devices. A candidate that cannot win is left early, or never started.
-#include <math.h>
-#include <string.h>
+#include "runtime/placement/chooser.h"
 
-#include "devices/platform.h"
+#include <math.h>
+
 #include "ir/text.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/counts.h"
+#include "runtime/heap.h"
+#include "runtime/placement/jvm_candidate.h"
+#include "runtime/warnings.h"
 
 enum {
     QUICKEST_GPU_NANOSECONDS = 8 * 1000,    // a launch and a wait, with nothing to do
@@ -30,7 +31,9 @@ typedef struct {
 } trial;
 
 struct chooser {
-    graph *graph;
+    chooser_subject subject;
+    task_context *context;
+    uint64_t changes; // the sequence's, when it was last measured
     device *cpu, *dropped;
     cache_key sizes, key;
     candidate current, best;
@@ -47,7 +50,7 @@ typedef struct {
 } decision;
 
 static plan_policy policy_of(const chooser *self) {
-    return self->graph->plan->settings.policy;
+    return self->context->options.policy;
 }
 
 static bool counts_first_run(const chooser *self) {
@@ -83,11 +86,11 @@ static void become(chooser *self, candidate next) {
 }
 
 static void settle(chooser *self, candidate winner) {
-    plan *owner = self->graph->plan;
     self->is_settled = true;
     become(self, winner);
-    if (plan_logs(owner))
-        plan_log(owner, "CHOOSE %s for graph %s", winner.is_jvm ? "the JVM" : winner.device->name, self->graph->name);
+    if (monitor_logs(&self->context->observer))
+        monitor_log(&self->context->observer, "CHOOSE %s for graph %s", winner.is_jvm ? "the JVM" : winner.device->name,
+                    self->subject.name);
 }
 
 static bool is_worth_trying(const chooser *self, candidate next) {
@@ -97,7 +100,7 @@ static bool is_worth_trying(const chooser *self, candidate next) {
     if (!next.is_jvm) return next.device != self->cpu && next.device != self->dropped;
     // One thread of the JVM is slower than the CPU device's kernels, so it can save only what comes on top of them.
     double affordable = counts_first_run(self) ? self->best_cost / 10 : SHORT_NANOSECONDS;
-    return (double)self->cpu_kernel_time < affordable && graph_suits_jvm(self->graph);
+    return (double)self->cpu_kernel_time < affordable && jvm_suits(self->context, self->subject.tasks);
 }
 
 // The CPU went first, and a trial of short work can be over before its threads are all awake.
@@ -108,12 +111,11 @@ static bool deserves_rematch(const chooser *self) {
 
 // Finds the first candidate from `turn` on, or settles.
 static void seek(chooser *self) {
-    plan *owner = self->graph->plan;
     for (;; self->turn++) {
         candidate next = {self->cpu, self->turn == 1};
         bool is_beyond_reach = policy_of(self) != POLICY_ENERGY && self->best_cost < QUICKEST_GPU_NANOSECONDS;
         if (self->turn > 1)
-            next.device = is_beyond_reach ? NULL : device_number(owner->runtime->catalog, self->turn - 2);
+            next.device = is_beyond_reach ? NULL : device_number(self->context->shared.catalog, self->turn - 2);
         if (!next.device) break;
         if (!is_worth_trying(self, next)) continue;
         become(self, next);
@@ -127,7 +129,7 @@ static void seek(chooser *self) {
     settle(self, self->best);
     // A device that failed now may work another day.
     decision made = decision_for(self->best);
-    if (!self->dropped) disk_cache_write(plan_disk(owner), self->key, &made, sizeof made);
+    if (!self->dropped) disk_cache_write(context_disk(self->context), self->key, &made, sizeof made);
 }
 
 static void start_trials(chooser *self) {
@@ -139,15 +141,15 @@ static void start_trials(chooser *self) {
 }
 
 static bool recall(chooser *self) {
-    plan *owner = self->graph->plan;
     size_t size = 0;
-    decision *remembered = disk_cache_read(plan_disk(owner), self->key, &size);
+    decision *remembered = disk_cache_read(context_disk(self->context), self->key, &size);
     bool is_found = false;
     for (uint32_t turn = 0; remembered && size == sizeof *remembered && !is_found; turn++) {
-        candidate known = {turn < 2 ? self->cpu : device_number(owner->runtime->catalog, turn - 2), turn == 1};
+        candidate known = {turn < 2 ? self->cpu : device_number(self->context->shared.catalog, turn - 2), turn == 1};
         if (!known.device) break;
         decision same = decision_for(known);
-        is_found = memcmp(&same, remembered, sizeof same) == 0 && (!known.is_jvm || graph_suits_jvm(self->graph));
+        is_found = memcmp(&same, remembered, sizeof same) == 0 &&
+                   (!known.is_jvm || jvm_suits(self->context, self->subject.tasks));
         if (is_found) settle(self, known);
     }
     memory_free(remembered);
@@ -160,20 +162,22 @@ static uint64_t coarsely(uint64_t size) {
     return size >> dropped_bits << dropped_bits;
 }
 
-static cache_key measure_sizes(const graph *self) {
+static cache_key measure_sizes(const sequence *tasks) {
     uint64_t hash = 0;
-    vec_each (each, &self->tasks) {
-        const compiled_task *compiled = &(*each)->compiled;
-        const uint32_t *global = (*each)->request.grid.global;
+    for (uint32_t at = 0; at < sequence_task_count(tasks); at++) {
+        const task *each = sequence_task(tasks, at);
+        const translation *code = task_translation(each);
+        const uint32_t *global = task_fitted_grid(each)->global;
         hash = hash * 31 + coarsely((uint64_t)global[0] * global[1] * global[2]);
-        if (!compiled->translation) continue;
-        const ir_function *function = compiled->translation->function;
-        for (uint32_t i = 0; i < function->params.count; i++)
-            if (compiled->places[i].use) hash = hash * 31 + coarsely(compiled->places[i].use->array->host.bytes);
-        ir_each_node (node, function->body->nodes) {
-            for (uint32_t i = 0; node->op == IR_PARALLEL && i < node->args.count; i++) {
+        if (!code) continue;
+        for (uint32_t i = 0; i < code->function->params.count; i++)
+            if (operands_has(task_operands(each), i))
+                hash = hash * 31 + coarsely(operands_bytes(task_operands(each), i));
+        ir_each_node (node, code->function->body->nodes) {
+            ir_nodes indices = parallel_indices(node);
+            ir_each_node (index, indices) {
                 uint64_t count = 0;
-                if (evaluate_count(compiled->translation, ir_arg(node, i), &count)) hash = hash * 31 + coarsely(count);
+                if (evaluate_trips(code, index, &count)) hash = hash * 31 + coarsely(count);
             }
         }
     }
@@ -182,35 +186,34 @@ static cache_key measure_sizes(const graph *self) {
 
 static void compute_key(arena *memory, void *data) {
     chooser *self = data;
-    const settings *options = &self->graph->plan->settings;
-    const uint32_t facts[] = {options->policy,          options->compiler.math,
-                              options->compiler.checks, self->cpu->target.compute_units,
-                              platform_may_have_gpu(),  self->graph->sends_always};
+    const settings *options = &self->context->options;
+    const uint64_t facts[] = {
+        options->policy,         options->compiler.math,     options->compiler.checks, self->cpu->target.compute_units,
+        platform_may_have_gpu(), self->subject.sends_always, options->batch_bytes};
     cache_key key = key_add_text(key_add(self->sizes, facts, sizeof facts), self->cpu->name);
-    vec_each (each, &self->graph->tasks) {
-        const compiled_task *compiled = &(*each)->compiled;
-        if (!compiled->translation) continue;
-        key = key_add_text(key, ir_print(memory, compiled->translation->function, 0));
-        for (uint32_t i = 0; i < compiled->translation->function->params.count; i++)
-            if (compiled->places[i].use) key = key_add(key, &compiled->places[i].use->modes, sizeof(unsigned));
+    for (uint32_t at = 0; at < sequence_task_count(self->subject.tasks); at++) {
+        const task *each = sequence_task(self->subject.tasks, at);
+        const translation *code = task_translation(each);
+        if (!code) continue;
+        key = key_add_text(key, ir_print(memory, code->function, 0));
+        for (uint32_t i = 0; i < code->function->params.count; i++)
+            key = key_add(key, &(unsigned){operands_modes(task_operands(each), i)}, sizeof(unsigned));
     }
     self->key = key;
 }
 
-// Once settled on a device, a change shows in its tasks' tapes, one execution late and at no cost.
 static bool notice_sizes(chooser *self, error *failure) {
-    if (self->is_settled && !self->current.is_jvm && !self->graph->may_have_resized) return true;
-    self->graph->may_have_resized = false;
-    vec_each (each, &self->graph->tasks)
-        if (!task_refresh(*each, failure)) return false;
-    cache_key sizes = measure_sizes(self->graph), before = self->sizes;
-    if (keys_equal(sizes, before)) return true;
+    sequence *tasks = self->subject.tasks;
+    if (self->current.is_jvm && !sequence_refresh(tasks, true, failure)) return false;
+    if (self->changes == sequence_changes(tasks)) return true;
+    cache_key sizes = measure_sizes(tasks), before = self->sizes;
     self->sizes = sizes;
-    if (!with_arena(compute_key, self, failure)) {
+    if (!keys_equal(sizes, before) && !with_arena(compute_key, self, failure)) {
         self->sizes = before;
         return false;
     }
-    if (!recall(self)) start_trials(self);
+    self->changes = sequence_changes(tasks);
+    if (!keys_equal(sizes, before) && !recall(self)) start_trials(self);
     return true;
 }
 
@@ -223,7 +226,7 @@ static bool has_run_enough(const chooser *self) {
 
 static void judge(chooser *self, uint64_t elapsed, bool was_tuning) {
     trial *state = &self->trial;
-    uint64_t kernel_time = self->graph->plan->kernel_time, energy = 0;
+    uint64_t kernel_time = self->context->observer.kernel_time, energy = 0;
     bool is_over = false;
     if (state->runs++ == 0) {
         // The first run pays for compiling and for moving the data, but its kernels alone may rule the device out.
@@ -253,81 +256,63 @@ static void judge(chooser *self, uint64_t elapsed, bool was_tuning) {
     seek(self);
 }
 
-static void move_graph(graph *self, device *target) {
-    vec_each (each, &self->tasks)
-        if (!(*each)->runs_on_host) task_move(*each, target);
+static void move_tasks(sequence *tasks, device *target) {
+    for (uint32_t i = 0; i < sequence_task_count(tasks); i++)
+        if (!task_runs_on_host(sequence_task(tasks, i))) sequence_move(tasks, sequence_task(tasks, i), target);
 }
 
 // While a device is unproven the CPU keeps a copy of what only a device has, so that the execution can start over.
-static bool take_checkpoint(chooser *self, error *failure) {
-    graph *owner = self->graph;
-    lane *home = lane_for(owner->plan, self->cpu, failure);
-    if (!home) return false;
-    owner->started = ++owner->plan->clock;
-    owner->plan->meter = &owner->counters;
-    vec_each (each, &owner->uses) {
-        if (!(*each)->is_bound) continue;
-        if (!use_start(*each, failure)) return false;
-        if (use_is_sent_always(*each) || (*each)->is_overwritten) continue;
-        if (!buffer_acquire((*each)->buffer, home, ACCESS_PRIVATE, failure)) return false;
+static bool take_checkpoint(const chooser *self, error *failure) {
+    const chooser_subject *graph = &self->subject;
+    const stream *home = streams_get(self->context->streams, self->cpu, 0, failure);
+    self->context->observer.meter = graph->meter;
+    if (!home || !space_recall_loans(graph->space, failure)) return false;
+    for (uint32_t i = 0; i < sequence_task_count(graph->tasks); i++) {
+        operands *arrays = task_operands(sequence_task(graph->tasks, i));
+        if (arrays && !operands_checkpoint(arrays, stream_queue(home), failure)) return false;
     }
+    space_checkpoint(graph->space, stream_queue(home));
     return true;
 }
 
-static void return_to_checkpoint(chooser *self) {
-    vec_each (each, &self->graph->uses) {
-        if (!(*each)->is_bound || !(*each)->buffer) continue;
-        for (copy *held = (*each)->buffer->copies; held; held = held->next)
-            held->is_current = held->memory && held->lane->device == self->cpu;
-    }
-}
-
-static bool touches_host(const graph *self) {
-    vec_each (each, &self->tasks)
-        if ((*each)->runs_on_host || (*each)->compiled.touches_host) return true;
+static bool touches_host(const sequence *tasks) {
+    for (uint32_t i = 0; i < sequence_task_count(tasks); i++)
+        if (task_touches_host(sequence_task(tasks, i))) return true;
     return false;
 }
 
 static bool enter(chooser *self, error *failure) {
-    graph *owner = self->graph;
-    move_graph(owner, self->current.device);
-    if (!graph_prepare(owner, failure) || (!self->current.is_jvm && !graph_compile(owner, failure))) return false;
-    graph_find_overwrites(owner);
-    // The host has these results already, and without another copy the CPU writes the next ones in place.
-    vec_each (each, &owner->uses)
-        if ((*each)->is_overwritten && (*each)->buffer && !(*each)->buffer->has_views)
-            buffer_trim(owner->plan, (*each)->buffer, true);
-    self->is_entered = true;
-    owner->has_moved = self->is_settled;
-    return true;
+    sequence *tasks = self->subject.tasks;
+    move_tasks(tasks, self->current.device);
+    return self->is_entered = sequence_refresh(tasks, false, failure) &&
+                              (self->current.is_jvm || sequence_load_kernels(tasks, failure));
 }
 
 // After a failure, `*can_start_over` says whether the execution has had no effect that a checkpoint does not undo.
 static bool attempt(chooser *self, bool has_checkpoint, bool *can_start_over, error *failure) {
-    graph *owner = self->graph;
-    plan *whole = owner->plan;
+    const chooser_subject *graph = &self->subject;
+    monitor *observer = &self->context->observer;
     uint64_t start = platform_nanoseconds();
     *can_start_over = has_checkpoint;
     if (!self->is_entered && !enter(self, failure)) return false;
-    owner->runs_on_jvm = self->current.is_jvm;
-    owner->is_unproven = has_checkpoint;
-    whole->is_timing |= !self->is_settled && !self->trial.runs;
-    whole->kernel_time = 0;
-    whole->was_tuning = false;
-    bool is_done = graph_run(owner, failure);
-    *can_start_over = owner->is_unproven && !touches_host(owner);
-    owner->runs_on_jvm = owner->is_unproven = false;
-    if (is_done && !self->is_settled) judge(self, platform_nanoseconds() - start, whole->was_tuning);
+    observer->is_timing |= !self->is_settled && !self->trial.runs;
+    observer->kernel_time = 0;
+    observer->was_tuning = false;
+    uint64_t host_writes = has_checkpoint ? space_host_writes(graph->space) : 0;
+    bool is_done = graph->run(graph->graph, (run_mode){self->current.is_jvm, has_checkpoint}, failure);
+    *can_start_over =
+        !is_done && has_checkpoint && host_writes == space_host_writes(graph->space) && !touches_host(graph->tasks);
+    if (is_done && !self->is_settled) judge(self, platform_nanoseconds() - start, observer->was_tuning);
     return is_done;
 }
 
 static void drop(chooser *self, const error *cause) {
-    graph *owner = self->graph;
-    warn_once(owner->plan->host, cause->message, NULL, "%s is dropped from the choice for the graph %s: %s",
-              self->current.device->name, owner->name, cause->message);
-    lanes_abandon(owner->plan);
-    return_to_checkpoint(self);
-    move_graph(owner, self->cpu);
+    const chooser_subject *graph = &self->subject;
+    warn_once(self->context->shared.host, cause->message, NULL, "%s is dropped from the choice for the graph %s: %s",
+              self->current.device->name, graph->name, cause->message);
+    streams_abandon(self->context->streams);
+    space_roll_back(graph->space);
+    move_tasks(graph->tasks, self->cpu);
     self->dropped = self->current.device;
     if (self->is_settled) {
         start_trials(self);
@@ -338,28 +323,30 @@ static void drop(chooser *self, const error *cause) {
 }
 
 bool chooser_run(chooser *self, error *failure) {
-    plan *owner = self->graph->plan;
-    bool falls_back = owner->settings.falls_back, is_timing = owner->is_timing;
+    task_context *context = self->context;
+    bool falls_back = context->options.falls_back, is_timing = context->observer.is_timing;
     if (!notice_sizes(self, failure)) return false;
-    if (self->is_settled && self->is_entered && !self->current.is_jvm) return graph_run(self->graph, failure);
+    if (self->is_settled && self->is_entered && !self->current.is_jvm)
+        return self->subject.run(self->subject.graph, (run_mode){0}, failure);
     for (;;) {
         bool is_unproven = self->current.device != self->cpu;
         if (is_unproven && !take_checkpoint(self, failure)) return false;
-        owner->settings.falls_back = falls_back && !is_unproven;
+        context->options.falls_back = falls_back && !is_unproven;
         bool can_start_over = false, is_done = attempt(self, is_unproven, &can_start_over, failure);
-        owner->settings.falls_back = falls_back;
-        owner->is_timing = is_timing;
+        context->options.falls_back = falls_back;
+        context->observer.is_timing = is_timing;
         if (is_done || !can_start_over || failure->kind == ERROR_HOST || failure->kind == ERROR_INTERRUPTED)
             return is_done;
         drop(self, failure);
-        if (!graph_prepare(self->graph, failure)) return false;
+        if (!sequence_refresh(self->subject.tasks, false, failure)) return false;
     }
 }
 
-static bool check_energy(plan *self, error *failure) {
+bool chooser_check_policy(const task_context *context, error *failure) {
+    if (context->options.policy != POLICY_ENERGY) return true;
     uint64_t unused = 0;
     for (uint32_t number = 0;; number++) {
-        device *each = device_number(self->runtime->catalog, number);
+        device *each = device_number(context->shared.catalog, number);
         if (!each) break;
         if (read_energy(each, &unused)) return true;
     }
@@ -368,27 +355,23 @@ static bool check_energy(plan *self, error *failure) {
                      "machine has none: use PERFORMANCE");
 }
 
-static bool may_move(const graph *self) {
-    vec_each (each, &self->tasks)
-        if ((*each)->prebuilt) return false;
-    return self->tasks.count;
+bool chooser_applies(const sequence *tasks) {
+    for (uint32_t i = 0; i < sequence_task_count(tasks); i++)
+        if (task_is_prebuilt(sequence_task(tasks, i))) return false;
+    return sequence_task_count(tasks);
 }
 
-bool plan_apply_policy(plan *self, error *failure) {
-    vec_each (each, &self->graphs) {
-        memory_free((*each)->chooser);
-        (*each)->chooser = NULL;
-    }
-    if (self->settings.policy == POLICY_NONE) return true;
-    if (self->settings.policy == POLICY_ENERGY && !check_energy(self, failure)) return false;
-    device *cpu = catalog_find(self->runtime->catalog, "device", "cpu", failure);
-    if (!cpu) return false;
-    vec_each (each, &self->graphs) {
-        if (!may_move(*each)) continue;
-        (*each)->chooser = heap_new(chooser, 1, failure);
-        if (!(*each)->chooser) return false;
-        *(*each)->chooser = (chooser){.graph = *each, .cpu = cpu};
-        move_graph(*each, cpu);
-    }
-    return true;
+chooser *chooser_create(const chooser_subject *subject, error *failure) {
+    device *cpu = catalog_find(subject->context->shared.catalog, "device", "cpu", failure);
+    chooser *self = cpu ? heap_new(chooser, 1, failure) : NULL;
+    if (!self) return NULL;
+    *self = (chooser){.subject = *subject, .context = subject->context, .cpu = cpu};
+    space_set_strict(subject->space, true);
+    move_tasks(subject->tasks, cpu);
+    return self;
+}
+
+void chooser_destroy(chooser *self) {
+    if (self) space_set_strict(self->subject.space, false);
+    memory_free(self);
 }

@@ -1,51 +1,33 @@
-// A task on the CPU holds the calling thread. So that other devices do not idle meanwhile, their later tasks start
-// first, unless they need what an earlier task still has to do.
-#include "runtime/plan/plan_state.h"
+#include "runtime/placement/overlap.h"
 
 static bool holds_thread(const task *self) {
-    return self->runs_on_host || self->device->shares_memory;
+    return task_runs_on_host(self) || queue_device(stream_queue(task_stream(self)))->shares_memory;
 }
 
 static bool conflict(const task *a, const task *b) {
-    const compiled_task *x = &a->compiled, *y = &b->compiled;
-    if (a->runs_on_host || b->runs_on_host || x->touches_host || y->touches_host || a->graph->plan->has_views)
-        return true;
-    for (uint32_t i = 0; i < x->translation->function->params.count; i++) {
-        for (uint32_t j = 0; x->places[i].use && j < y->translation->function->params.count; j++) {
-            bool is_written = x->translation->bindings[i].is_written || y->translation->bindings[j].is_written;
-            if (is_written && x->places[i].use == y->places[j].use) return true;
+    if (task_touches_host(a) || task_touches_host(b)) return true;
+    const translation *x = task_translation(a), *y = task_translation(b);
+    for (uint32_t i = 0; i < x->function->params.count; i++) {
+        for (uint32_t j = 0; operands_has(task_operands(a), i) && j < y->function->params.count; j++) {
+            bool is_written = x->bindings[i].is_written || y->bindings[j].is_written;
+            if (is_written && operands_overlap(task_operands(a), i, task_operands(b), j)) return true;
         }
     }
     return false;
 }
 
-static bool is_waiting(const task *self) {
-    return self->ran != self->graph->started;
-}
-
-static bool may_overtake(const graph *self, uint32_t first, uint32_t position) {
-    const task *later = self->tasks.at[position];
-    if (!is_waiting(later) || holds_thread(later)) return false;
+static bool may_overtake(const sequence *tasks, uint32_t first, uint32_t position) {
+    const task *later = sequence_step(tasks, position);
+    if (holds_thread(later)) return false;
     for (uint32_t i = first; i < position; i++)
-        if (is_waiting(self->tasks.at[i]) && conflict(self->tasks.at[i], later)) return false;
+        if (conflict(sequence_step(tasks, i), later)) return false;
     return true;
 }
 
-static bool run_at(graph *self, uint32_t position, error *failure) {
-    self->tasks.at[position]->ran = self->started;
-    return graph_run_runner(self, &position, failure);
-}
-
-bool graph_run_overlapped(graph *self, error *failure) {
-    uint32_t end = self->tasks.count;
-    while (end && holds_thread(self->tasks.at[end - 1])) end--;
-    for (uint32_t i = 0; i < self->tasks.count; i++) {
-        for (uint32_t j = i; holds_thread(self->tasks.at[i]) && j < end; j++) {
-            // What a task touches may have changed since it last ran.
-            if (!task_refresh(self->tasks.at[j], failure)) return false;
-            if (may_overtake(self, i, j) && !run_at(self, j, failure)) return false;
-        }
-        if (is_waiting(self->tasks.at[i]) && !run_at(self, i, failure)) return false;
-    }
-    return true;
+void overlap_devices(sequence *tasks, const task_context *context) {
+    uint32_t end = context->has_mappings ? 0 : sequence_step_count(tasks);
+    while (end && holds_thread(sequence_step(tasks, end - 1))) end--;
+    for (uint32_t i = 0; i < end; i++)
+        for (uint32_t j = i + 1; j < end && holds_thread(sequence_step(tasks, i)); j++)
+            if (may_overtake(tasks, i, j)) sequence_advance_step(tasks, j, i++);
 }

@@ -1,193 +1,266 @@
-// Making, configuring and destroying a plan.
-#include <string.h>
+#include "runtime/plan/plan.h"
 
-#include "runtime/plan/plan_state.h"
+#include <inttypes.h>
+
+#include "runtime/heap.h"
+#include "runtime/plan/fetch.h"
+
+struct plan {
+    task_context context;
+    VEC(graph *) graphs;
+    bool is_declared, is_memory_checked;
+    int last_selection;
+};
 
 plan *plan_create(runtime *shared, error *failure) {
     plan *self = heap_new(plan, 1, failure);
     if (!self) return NULL;
-    self->runtime = shared;
-    self->host = shared->host;
-    const settings *options = &self->settings;
-    if (settings_read(&self->settings, self->host, failure) &&
+    services parts = {shared->host,         shared->frontend, shared->catalog, &shared->programs,
+                      &shared->specialised, &shared->disk,    &shared->trace,  &shared->device_bytes};
+    settings *options = &self->context.options;
+    if (context_open(&self->context, &parts, failure) && settings_read(options, shared->host, failure) &&
         (!options->trace_file || trace_open(&shared->trace, options->trace_file, failure)))
         return self;
     plan_destroy(self);
     return NULL;
 }
 
-static void destroy_task(const runtime_host *host, task *self) {
-    task_forget_code(self);
-    prebuilt_destroy(self->prebuilt);
-    for (uint32_t i = 0; i < self->request.argument_count; i++) host->release(self->request.arguments[i]);
-    host->release(self->request.code);
-    host->release(self->call);
-    memory_free((void *)self->request.arguments);
-    memory_free(self->name);
-    memory_free(self);
-}
-
-static void destroy_graph(graph *self) {
-    const runtime_host *host = self->plan->host;
-    vec_each (each, &self->tasks) destroy_task(host, *each);
-    vec_each (each, &self->uses) use_destroy(*each);
-    vec_each (each, &self->transfers) {
-        host->release(each->object);
-        memory_free(each->producer);
-    }
-    memory_free(self->chooser);
-    memory_free(self->tasks.at);
-    memory_free(self->uses.at);
-    memory_free(self->transfers.at);
-    memory_free(self->replay_unchecked.at);
-    memory_free(self->name);
-    memory_free(self);
-}
-
 void plan_destroy(plan *self) {
-    vec_each (each, &self->graphs) destroy_graph(*each);
-    lanes_destroy(self);
-    settings_free(&self->settings);
-    memory_free(self->graphs.at);
-    memory_free(self->buckets.at);
+    vec_each (each, &self->graphs) graph_destroy(*each);
+    context_close(&self->context);
+    memory_free((void *)self->graphs.at);
     memory_free(self);
 }
 
 bool plan_add_graph(plan *self, const char *name, bool sends_always, error *failure) {
-    graph *added = heap_new(graph, 1, failure);
-    if (!added) return false;
-    *added = (graph){.plan = self, .name = heap_format(failure, "%s", name), .sends_always = sends_always};
-    if (added->name && heap_push(&self->graphs, added, failure)) return true;
-    destroy_graph(added);
-    return false;
-}
-
-static bool retain(const plan *self, host_object object, host_object *out, error *failure) {
-    *out = object ? self->host->retain(object, failure) : NULL;
-    return *out || !object;
-}
-
-static bool fill_task(const plan *self, task *added, const task_request *request, error *failure) {
-    host_object *arguments = heap_new(host_object, request->argument_count + 1, failure);
-    if (!arguments) return false;
-    added->request.arguments = arguments;
-    added->request.argument_count = request->argument_count;
-    for (uint32_t i = 0; i < request->argument_count; i++)
-        if (!retain(self, request->arguments[i], &arguments[i], failure)) return false;
-    return retain(self, request->code, &added->request.code, failure);
+    if (!heap_reserve(&self->graphs, self->graphs.count + 1, failure)) return false;
+    graph *added = graph_create(&self->context, name, sends_always, failure);
+    if (added) self->graphs.at[self->graphs.count++] = added;
+    return added != NULL;
 }
 
 bool plan_add_task(plan *self, const char *name, host_object call, const task_request *request, error *failure) {
-    task *added = heap_new(task, 1, failure);
-    if (!added) return false;
-    added->graph = vec_last(&self->graphs);
-    added->name = heap_format(failure, "%s", name);
-    if (added->name && retain(self, call, &added->call, failure) && fill_task(self, added, request, failure) &&
-        heap_push(&added->graph->tasks, added, failure))
-        return true;
-    destroy_task(self->host, added);
-    return false;
+    return sequence_add(graph_tasks(vec_last(&self->graphs)), &(task_declaration){name, call, request, NULL}, failure);
 }
 
 bool plan_add_prebuilt(plan *self, const char *name, host_object call, const prebuilt_request *request,
                        error *failure) {
-    if (!plan_add_task(self, name, call, &request->task, failure)) return false;
-    graph *owner = vec_last(&self->graphs);
-    if (prebuilt_create(vec_last(&owner->tasks), request, failure)) return true;
-    destroy_task(self->host, owner->tasks.at[--owner->tasks.count]);
-    return false;
+    task_declaration declared = {name, call, &request->task, request};
+    return sequence_add(graph_tasks(vec_last(&self->graphs)), &declared, failure);
 }
 
 bool plan_add_transfer(plan *self, host_object object, transfer_mode mode, const char *producer, error *failure) {
-    graph *owner = vec_last(&self->graphs);
-    transfer added = {.mode = mode, .producer = producer ? heap_format(failure, "%s", producer) : NULL};
-    self->has_consumers |= mode == TRANSFER_CONSUME;
-    if ((added.producer || !producer) && retain(self, object, &added.object, failure) &&
-        heap_push(&owner->transfers, added, failure))
-        return true;
-    self->host->release(added.object);
-    memory_free(added.producer);
-    return false;
+    self->is_declared = false;
+    return graph_add_transfer(vec_last(&self->graphs), object, mode, producer, failure);
+}
+
+void plan_note_new_arrays(plan *self, int graph_index) {
+    graph_forget_transfers(self->graphs.at[graph_index]);
+    self->is_declared = false;
+}
+
+// What one graph consumes decides what another's arrays are, so all are declared before any runs.
+static bool declare(plan *self, error *failure) {
+    if (self->is_declared) return true;
+    self->is_memory_checked = false;
+    vec_each (each, &self->graphs)
+        if (!graph_declare(*each, self->graphs.at, self->graphs.count, failure)) return false;
+    return self->is_declared = true;
+}
+
+static bool apply_policy(plan *self, error *failure) {
+    vec_each (each, &self->graphs)
+        if (!graph_apply_policy(*each, failure)) return false;
+    return true;
 }
 
 static void stop_choosing(plan *self) {
-    self->settings.policy = POLICY_NONE;
-    plan_apply_policy(self, NULL);
+    self->context.options.policy = POLICY_NONE;
+    apply_policy(self, NULL);
+}
+
+static void forget_code(plan *self) {
+    vec_each (each, &self->graphs) sequence_forget_code(graph_tasks(*each));
 }
 
 bool plan_configure(plan *self, const char *key, const char *value, error *failure) {
+    settings *options = &self->context.options;
+    bool had_batches = options->batch_bytes;
+    plan_policy policy = options->policy;
     self->is_memory_checked = false;
-    bool had_batches = self->settings.batch_bytes;
-    plan_policy policy = self->settings.policy;
-    if (!settings_set(&self->settings, key, value, failure)) return false;
-    if (policy != self->settings.policy && !plan_apply_policy(self, failure)) {
+    if (!settings_set(options, key, value, failure)) return false;
+    if (policy != options->policy && !apply_policy(self, failure)) {
         stop_choosing(self);
         return false;
     }
-    if (had_batches || !self->settings.batch_bytes) return true;
     // Tasks that run in batches are compiled differently.
-    vec_each (owner, &self->graphs)
-        vec_each (each, &(*owner)->tasks) task_forget_code(*each);
+    if (!had_batches && options->batch_bytes) forget_code(self);
     return true;
 }
 
 bool plan_set_grid(plan *self, int graph_index, int task_index, const user_grid *grid, error *failure) {
-    task *owner = self->graphs.at[graph_index]->tasks.at[task_index];
-    owner->grid = *grid;
-    return !owner->device || task_fit_grid(owner, failure);
+    return task_set_grid(sequence_task(graph_tasks(self->graphs.at[graph_index]), (uint32_t)task_index), grid, failure);
 }
 
-static task *task_named(const plan *self, const char *name, error *failure) {
-    vec_each (owner, &self->graphs)
-        vec_each (each, &(*owner)->tasks)
-            if (strcmp((*each)->name, name) == 0) return *each;
+static task *task_named(const plan *self, const char *name, sequence **owner, error *failure) {
+    vec_each (each, &self->graphs) {
+        *owner = graph_tasks(*each);
+        for (uint32_t i = 0; i < sequence_task_count(*owner); i++)
+            if (strcmp(task_name(sequence_task(*owner, i)), name) == 0) return sequence_task(*owner, i);
+    }
     error_set(failure, ERROR_ARGUMENT, "The plan has no task \"%s\": name one as graph.task", name);
     return NULL;
 }
 
-void task_move(task *self, device *target) {
-    if (self->device == target) return;
-    task_forget_code(self);
-    self->device = target;
-    self->lane = NULL;
-    self->runs_on_host = false;
-    self->graph->has_moved = true;
+typedef struct {
+    graph **first, **end;
+} selection;
+
+static selection select_graphs(const plan *self, int graph_index) {
+    graph **all = self->graphs.at;
+    if (graph_index != ALL_GRAPHS) return (selection){all + graph_index, all + graph_index + 1};
+    return (selection){all, all ? all + self->graphs.count : NULL};
 }
 
-bool plan_set_device(plan *self, int graph_index, const char *task_name, device *target, error *failure) {
+bool plan_set_device(plan *self, int graph_index, const char *name, device *target, error *failure) {
     stop_choosing(self);
-    if (task_name) {
-        task *named = task_named(self, task_name, failure);
-        if (named) task_move(named, target);
+    sequence *tasks = NULL;
+    if (name) {
+        task *named = task_named(self, name, &tasks, failure);
+        if (named) sequence_move(tasks, named, target);
         return named != NULL;
     }
-    for (uint32_t i = 0; i < self->graphs.count; i++) {
-        if (graph_index != ALL_GRAPHS && i != (uint32_t)graph_index) continue;
-        vec_each (each, &self->graphs.at[i]->tasks) task_move(*each, target);
+    selection chosen = select_graphs(self, graph_index);
+    for (graph **each = chosen.first; each != chosen.end; each++) {
+        tasks = graph_tasks(*each);
+        for (uint32_t i = 0; i < sequence_task_count(tasks); i++) sequence_move(tasks, sequence_task(tasks, i), target);
     }
     return true;
 }
 
-device *plan_device(plan *self, int graph_index, const char *task_name, error *failure) {
-    const graph *owner = self->graphs.at[graph_index];
-    if (!task_name && !owner->tasks.count) return catalog_default(self->runtime->catalog, failure);
-    task *named = task_name ? task_named(self, task_name, failure) : owner->tasks.at[0];
-    return named && task_choose_device(named, failure) ? named->device : NULL;
+device *plan_device(plan *self, int graph_index, const char *name, error *failure) {
+    sequence *tasks = graph_tasks(self->graphs.at[graph_index]);
+    if (!name && !sequence_task_count(tasks)) return catalog_default(self->context.shared.catalog, failure);
+    task *named = name ? task_named(self, name, &tasks, failure) : sequence_task(tasks, 0);
+    return named ? task_device(named, failure) : NULL;
+}
+
+static bool check_memory(plan *self, error *failure) {
+    const settings *limits = &self->context.options;
+    if (self->is_memory_checked || (!limits->memory_limit && !limits->device_memory)) return true;
+    uint64_t needed = 0;
+    vec_each (each, &self->graphs)
+        needed +=
+            space_bytes_needed(graph_space(*each), limits->batch_bytes ? 2 * limits->batch_bytes : UINT64_MAX, true);
+    if (limits->memory_limit && needed > limits->memory_limit)
+        return error_set(failure, ERROR_MEMORY_LIMIT,
+                         "The plan's arrays need %" PRIu64 " bytes, but its memory limit is %" PRIu64, needed,
+                         limits->memory_limit);
+    if (limits->device_memory && needed > limits->device_memory)
+        return error_set(failure, ERROR_DEVICE_MEMORY,
+                         "The plan's arrays need %" PRIu64 " bytes, but tornado.device.memory is %" PRIu64, needed,
+                         limits->device_memory);
+    return self->is_memory_checked = true;
+}
+
+static bool print_profile(plan *self, error *failure) {
+    const settings *options = &self->context.options;
+    if (options->hides_profile && !options->profile_file) return true;
+    counters total;
+    char *json = plan_profile(self, &total, failure);
+    bool is_printed = json && monitor_output(&self->context.observer, options->profile_file, json, failure);
+    memory_free(json);
+    return is_printed;
+}
+
+static bool run_selection(plan *self, selection chosen, run_purpose purpose, error *failure) {
+    if (!declare(self, failure)) return false;
+    for (graph **each = chosen.first; each != chosen.end; each++)
+        if (!graph_prepare(*each, purpose == RUN_COMPILE, failure)) return false;
+    for (graph **each = chosen.first; each != chosen.end; each++) {
+        bool has_changed = false;
+        if (!graph_refresh(*each, &has_changed, failure)) return false;
+        self->is_memory_checked &= !has_changed;
+        if (!check_memory(self, failure) || !(purpose == RUN_COMPILE ? graph_load_kernels : graph_run)(*each, failure))
+            return false;
+    }
+    return !self->context.options.profiles || purpose != RUN_EXECUTE || print_profile(self, failure);
+}
+
+bool plan_run(plan *self, int graph_index, run_purpose purpose, error *failure) {
+    task_context *context = &self->context;
+    context->observer.is_timing = (context->options.profiles && purpose == RUN_EXECUTE) || context->options.trace_file;
+    if (purpose == RUN_EXECUTE) self->last_selection = graph_index;
+    streams_begin(context->streams, (uint32_t)(graph_index - ALL_GRAPHS));
+    plan_memory_begin_execution(context->memory);
+    if (run_selection(self, select_graphs(self, graph_index), purpose, failure)) return true;
+    streams_abandon(context->streams);
+    streams_throw(context->streams, failure);
+    return false;
+}
+
+static bool fetch(plan *self, fetch_request request, error *failure) {
+    counters *charged = self->graphs.count ? graph_counters(select_graphs(self, self->last_selection).end[-1]) : NULL;
+    return fetch_results(&self->context, self->graphs.at, self->graphs.count, request, charged, failure);
+}
+
+bool plan_fetch(plan *self, host_object object, error *failure) {
+    return fetch(self, (fetch_request){object, 0, -1}, failure);
+}
+
+bool plan_fetch_range(plan *self, host_object object, int64_t first, int64_t count, error *failure) {
+    if (count < 0) return error_set(failure, ERROR_ARGUMENT, "A range of %" PRId64 " elements is out of bounds", count);
+    return fetch(self, (fetch_request){object, first, count}, failure);
+}
+
+bool plan_map(plan *self, int view_graph, host_object view, int source_graph, host_object source, int64_t offset,
+              error *failure) {
+    graph *part = self->graphs.at[view_graph], *whole = self->graphs.at[source_graph];
+    self->context.observer.meter = graph_counters(part);
+    if (!declare(self, failure) || !sequence_refresh(graph_tasks(whole), true, failure) ||
+        !sequence_refresh(graph_tasks(part), true, failure))
+        return false;
+    bool is_mapped = space_map(graph_space(part), view, graph_space(whole), source, offset, failure) &&
+                     streams_drain(self->context.streams, failure);
+    streams_abandon(self->context.streams);
+    // Pointers may now overlap.
+    if (is_mapped && !self->context.has_mappings) forget_code(self);
+    self->context.has_mappings |= is_mapped;
+    return is_mapped;
 }
 
 uint64_t plan_memory_in_use(const plan *self) {
-    return self->bytes_held;
+    return plan_memory_held(self->context.memory);
 }
 
-void plan_free_memory(plan *self) {
-    vec_each (owner, &self->graphs) {
-        graph_forget_fusions(*owner);
-        vec_each (each, &(*owner)->tasks) task_free_memory(*each);
-        vec_each (each, &(*owner)->uses)
-            if ((*each)->buffer) buffer_trim(self, (*each)->buffer, true);
-    }
+bool plan_free_memory(plan *self, error *failure) {
+    vec_each (each, &self->graphs) sequence_free_memory(graph_tasks(*each));
+    streams_forget_commands(self->context.streams);
+    return plan_memory_free(self->context.memory, failure);
 }
 
 bool plan_profiles(const plan *self) {
-    return self->settings.profiles;
+    return self->context.options.profiles;
+}
+
+typedef struct {
+    const plan *plan;
+    counters *total;
+    char *result;
+    error *failure;
+} profile_job;
+
+static void write_profile(arena *memory, void *data) {
+    profile_job *job = data;
+    profile *out = profile_begin(memory, job->plan->context.shared.catalog);
+    selection chosen = select_graphs(job->plan, job->plan->graphs.count ? job->plan->last_selection : ALL_GRAPHS);
+    for (graph **each = chosen.first; each != chosen.end; each++) graph_add_profile(*each, out, job->total);
+    job->result = heap_format(job->failure, "%s", profile_end(out));
+}
+
+char *plan_profile(const plan *self, counters *total, error *failure) {
+    *total = (counters){0};
+    profile_job job = {self, total, NULL, failure};
+    with_arena(write_profile, &job, failure);
+    return job.result;
 }

@@ -107,6 +107,7 @@ static program *find_or_add(program_cache *cache, cache_key key, device *target,
         if (self)
             *self = (program){.key = key,
                               .device = target,
+                              .cache = cache,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .tuner.lock = PTHREAD_MUTEX_INITIALIZER};
     }
@@ -131,11 +132,20 @@ program *program_acquire(program_cache *cache, const ir_function *function, devi
     pthread_mutex_unlock(&self->lock);
     if (*is_new) evict(cache, NULL, IDLE_PROGRAMS_KEPT);
     if (is_compiled) return self;
-    program_release(cache, self);
+    program_release(self);
     return NULL;
 }
 
-void program_release(program_cache *cache, program *self) {
+program *program_retain(program *self) {
+    pthread_mutex_lock(&self->cache->lock);
+    self->users++;
+    pthread_mutex_unlock(&self->cache->lock);
+    return self;
+}
+
+void program_release(program *self) {
+    if (!self) return;
+    program_cache *cache = self->cache;
     pthread_mutex_lock(&cache->lock);
     self->users--;
     pthread_mutex_unlock(&cache->lock);
@@ -196,8 +206,12 @@ device_kernel *program_kernel(program *self, uint32_t launch, const disk_cache *
     device_kernel *kernel = self->kernels[launch];
     if (kernel) return kernel;
     pthread_mutex_lock(&self->lock);
-    kernel_job job = {self->device,          self->code.launches.at[launch].node,          disk, spent,
-                      self->kernels[launch], .stack_bytes = ir_stack_bytes(self->function)};
+    kernel_job job = {.target = self->device,
+                      .launch = self->code.launches.at[launch].node,
+                      .disk = disk,
+                      .spent = spent,
+                      .kernel = self->kernels[launch],
+                      .stack_bytes = ir_stack_bytes(self->function)};
     if (!job.kernel && with_arena(make_kernel, &job, failure)) self->kernels[launch] = job.kernel;
     pthread_mutex_unlock(&self->lock);
     return job.kernel;

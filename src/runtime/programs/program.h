@@ -18,11 +18,12 @@ typedef struct program {
     _Atomic(device_kernel *) *kernels; // one for each launch; NULL until it is first reached
     tuner tuner;
     // These belong to the cache's lock.
+    struct program_cache *cache;
     struct program *next;
     uint32_t users;
 } program;
 
-typedef struct {
+typedef struct program_cache {
     pthread_mutex_t lock;
     program *programs; // the most recently wanted first
 } program_cache;
@@ -30,7 +31,8 @@ typedef struct {
 // Runs the passes on a copy of `function`, unless that has been done. `*is_new` says which.
 program *program_acquire(program_cache *cache, const ir_function *function, device *target, const ir_options *options,
                          bool *is_new, error *failure);
-void program_release(program_cache *cache, program *self);
+program *program_retain(program *self);
+void program_release(program *self);
 // Unloads the device's programs that nobody uses.
 void program_cache_clean(program_cache *cache, const device *target);
 

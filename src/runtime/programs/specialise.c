@@ -4,7 +4,8 @@
 #include "ir/clone.h"
 #include "ir/queries.h"
 #include "ir/rewrite.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/counts.h"
+#include "runtime/programs/disk_cache.h"
 
 enum { MOST_SHORT_TRIPS = 128, UNKNOWN_TRIPS = 16, HEAVY_OPERATIONS = 1 << 26 };
 
@@ -27,7 +28,7 @@ static bool is_fixed(survey *self, const ir_node *value, bool bakes) {
 
 static bool is_in_kernel(const ir_node *node) {
     const ir_node *around = node->region->owner;
-    return around && (is_kernel(around) || is_in_kernel(around));
+    return around && (is_kernel(around) || parallel_indices(around).count || is_in_kernel(around));
 }
 
 // `from` is NULL for 0.
@@ -50,7 +51,9 @@ static double count_operations(survey *self, const ir_region *region) {
     ir_each_node (node, region->nodes) {
         double trips = node->op == IR_LOOP ? UNKNOWN_TRIPS : 1;
         if (node->op == IR_FOR) trips = count_trips(self, node, ir_arg(node, 0), ir_arg(node, 1));
-        for (uint32_t i = 0; is_kernel(node) && i < node->args.count; i++)
+        for (uint32_t i = 0; node->op == IR_PARALLEL && i < node->regions[0]->params.count; i++)
+            trips *= count_trips(self, node, loop_from(ir_region_param(node, i)), ir_arg(node, i));
+        for (uint32_t i = 0; node->op == IR_GROUPS && i < node->args.count; i++)
             trips *= count_trips(self, node, NULL, ir_arg(node, i));
         operations += node_cost(node);
         for (int i = 0; i < 2 && node->regions[i]; i++) operations += trips * count_operations(self, node->regions[i]);

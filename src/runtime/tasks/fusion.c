@@ -1,19 +1,24 @@
-// Joins neighbouring element-wise tasks into one function, whose loops the passes fuse where no one can tell. The
-// members keep their own code, and run one by one whenever a report would show the difference.
-#include "ir/rewrite.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/tasks/fusion.h"
 
-enum { MOST_MEMBERS = 8 };
+#include "ir/rewrite.h"
+#include "runtime/heap.h"
+
+// A parameter of a member.
+typedef struct {
+    task *member;
+    uint32_t param;
+    uint32_t joined; // the fused task's parameter
+} origin;
 
 struct fusion {
-    task runner;
-    task **members;
+    task *runner;
+    task *members[MOST_FUSED];
     uint32_t member_count;
     arena *memory;
+    const char *name;
     translation joined;
     VEC(binding) bindings;
-    VEC(const binding *) origins; // of each binding, in a member's translation
-    VEC(place) places;
+    VEC(origin) arrays, variables;
 };
 
 static bool is_simple_loop(const ir_function *function) {
@@ -25,50 +30,65 @@ static bool is_simple_loop(const ir_function *function) {
     return loops == 1;
 }
 
+static uint32_t param_count(const task *self) {
+    return task_translation(self)->function->params.count;
+}
+
 static bool may_join(const task *self) {
-    const compiled_task *compiled = &self->compiled;
-    const translation *code = compiled->translation;
-    if (!code || code->takes_context || compiled->touches_host || code->function->buffers_overlap) return false;
-    for (uint32_t i = 0; i < code->function->params.count; i++)
-        if (code->bindings[i].kind != BINDING_SCALAR && (!compiled->places[i].use || code->bindings[i].is_reduced))
-            return false;
+    const translation *code = task_translation(self);
+    if (!task_compiled(self) || code->takes_context || code->function->buffers_overlap) return false;
+    for (uint32_t i = 0; i < param_count(self); i++) {
+        const binding *bound = &code->bindings[i];
+        if (bound->kind != BINDING_SCALAR && (!operands_has(task_operands(self), i) || bound->is_reduced)) return false;
+    }
     return is_simple_loop(code->function);
 }
 
-static bool share_an_array(const task *a, const task *b) {
-    for (uint32_t i = 0; i < a->compiled.translation->function->params.count; i++)
-        for (uint32_t j = 0; j < b->compiled.translation->function->params.count; j++)
-            if (a->compiled.places[i].use && a->compiled.places[i].use == b->compiled.places[j].use) return true;
-    return false;
-}
-
-static uint32_t count_members(const graph *self, uint32_t first) {
-    task **members = self->tasks.at + first;
-    uint32_t count = 0;
-    for (; count < MOST_MEMBERS && first + count < self->tasks.count && may_join(members[count]); count++) {
-        bool is_related = count == 0;
-        for (uint32_t i = 0; i < count; i++) is_related |= share_an_array(members[i], members[count]);
-        if (!is_related || members[count]->lane != members[0]->lane) break;
+// The passes take different parameters for different memory. `*is_related` is set if the two share an array.
+static bool arrays_agree(const task *a, const task *b, bool *is_related) {
+    const operands *x = task_operands(a), *y = task_operands(b);
+    for (uint32_t i = 0; i < param_count(a); i++) {
+        for (uint32_t j = 0; operands_has(x, i) && j < param_count(b); j++) {
+            if (!operands_has(y, j) || !operands_overlap(x, i, y, j)) continue;
+            if (!operands_are_same(x, i, y, j)) return false;
+            *is_related = true;
+        }
     }
-    return count;
+    return true;
 }
 
-static ir_node *join_param(fusion *self, const task *member, const ir_node *param) {
-    const binding *origin = &member->compiled.translation->bindings[param->imm];
-    const place *source = &member->compiled.places[param->imm];
-    for (uint32_t i = 0; source->use && i < self->places.count; i++) {
-        if (self->places.at[i].use != source->use) continue;
-        self->bindings.at[i].is_written |= origin->is_written;
-        return self->joined.function->params.at[i];
+static bool may_follow(task *const *members, uint32_t count) {
+    bool is_related = count == 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (!arrays_agree(members[i], members[count], &is_related)) return false;
+    return is_related && task_stream(members[count]) == task_stream(members[0]);
+}
+
+static const binding *binding_of(const origin *from) {
+    return &task_translation(from->member)->bindings[from->param];
+}
+
+static ir_node *join_param(fusion *self, task *member, const ir_node *param) {
+    origin from = {member, (uint32_t)param->imm, self->bindings.count};
+    const binding *own = binding_of(&from);
+    if (own->may_change) vec_push(self->memory, &self->variables, from);
+    if (own->kind != BINDING_SCALAR) {
+        vec_each (earlier, &self->arrays)
+            if (operands_are_same(task_operands(earlier->member), earlier->param, task_operands(member), from.param))
+                from.joined = earlier->joined;
+        vec_push(self->memory, &self->arrays, from);
     }
-    vec_push(self->memory, &self->bindings, *origin);
-    vec_push(self->memory, &self->origins, origin);
-    vec_push(self->memory, &self->places, (place){.use = source->use, .alignment = source->alignment});
-    return ir_add_param(self->joined.function, param->type, param->text);
+    if (from.joined == self->bindings.count) {
+        vec_push(self->memory, &self->bindings, *own);
+        return ir_add_param(self->joined.function, param->type, param->text);
+    }
+    self->bindings.at[from.joined].is_read |= own->is_read;
+    self->bindings.at[from.joined].is_written |= own->is_written;
+    return self->joined.function->params.at[from.joined];
 }
 
-static void append_member(fusion *self, ir_builder *b, const task *member) {
-    const ir_function *function = member->compiled.translation->function;
+static void append_member(fusion *self, ir_builder *b, task *member) {
+    const ir_function *function = task_translation(member)->function;
     ir_rewriter r = {.b = b};
     ir_each_node (param, function->params) ir_map(&r, param, join_param(self, member, param));
     // A constant would otherwise stand for itself, with an id from another function.
@@ -81,103 +101,67 @@ static void append_member(fusion *self, ir_builder *b, const task *member) {
 
 static void join(void *data) {
     fusion *self = data;
-    const task *leader = self->members[0];
-    self->joined = (translation){.function = ir_function_create(self->memory, leader->compiled.program->function->name),
-                                 .entry = leader->compiled.translation->entry};
+    const translation *leader = task_translation(self->members[0]);
+    self->joined =
+        (translation){.function = ir_function_create(self->memory, leader->function->name), .entry = leader->entry};
     ir_builder b = ir_build_body(self->joined.function);
     text name = {.memory = self->memory};
     for (uint32_t i = 0; i < self->member_count; i++) {
         append_member(self, &b, self->members[i]);
-        text_add(&name, "%s%s", i ? "+" : "", self->members[i]->name);
+        text_add(&name, "%s%s", i ? "+" : "", task_name(self->members[i]));
     }
     ir_yield(&b, IR_NONE);
     self->joined.bindings = self->bindings.at;
-    self->runner = (task){.graph = leader->graph,
-                          .name = (char *)text_string(&name),
-                          .request.code = leader->request.code,
-                          .device = leader->device,
-                          .lane = leader->lane,
-                          .compiled.translation = &self->joined};
+    self->name = text_string(&name);
 }
 
-static void destroy(fusion *self) {
-    if (self->runner.graph) task_release_program(&self->runner);
+static write_extent extent_of(void *data, uint32_t param) {
+    const fusion *self = data;
+    bool is_read = false;
+    vec_each (each, &self->arrays) {
+        if (each->joined != param) continue;
+        const binding *own = binding_of(each);
+        write_extent extent =
+            own->is_written ? compiled_write_extent(task_compiled(each->member), each->param) : WRITES_PART;
+        if (extent != WRITES_PART) return is_read ? WRITES_ALL : extent;
+        is_read |= own->is_read;
+    }
+    return WRITES_PART;
+}
+
+bool fusion_create(task *const *tasks, uint32_t count, fusion **out, error *failure) {
+    uint32_t members = 0;
+    *out = NULL;
+    while (members < MOST_FUSED && members < count && may_join(tasks[members]) && may_follow(tasks, members)) members++;
+    if (members < 2) return true;
+    fusion *self = heap_new(fusion, 1, failure);
+    if (!self) return false;
+    memcpy((void *)self->members, (const void *)tasks, members * sizeof(task *));
+    self->member_count = members;
+    self->memory = arena_create(failure);
+    if (self->memory && arena_try(self->memory, join, self, failure))
+        self->runner = task_create_fused(tasks[0], self->name, &self->joined, extent_of, self, failure);
+    if (self->runner) {
+        *out = self;
+        return true;
+    }
+    fusion_destroy(self);
+    return failure->kind == ERROR_REFUSED;
+}
+
+void fusion_destroy(fusion *self) {
+    if (!self) return;
+    task_destroy(self->runner);
     if (self->memory) arena_destroy(self->memory);
     memory_free(self);
 }
 
-void graph_forget_fusions(graph *self) {
-    vec_each (each, &self->tasks) {
-        if ((*each)->fusion) destroy((*each)->fusion);
-        (*each)->fusion = NULL;
-        (*each)->was_fusion_tried = false;
-    }
+uint32_t fusion_member_count(const fusion *self) {
+    return self->member_count;
 }
 
-static bool compile(fusion *self, error *failure) {
-    self->memory = arena_create(failure);
-    if (!self->memory || !arena_try(self->memory, join, self, failure) || !task_find_program(&self->runner, failure))
-        return false;
-    for (uint32_t i = 0; i < self->places.count; i++) self->runner.compiled.places[i] = self->places.at[i];
-    return true;
-}
-
-static bool try_to_fuse(graph *owner, uint32_t first, error *failure) {
-    task *leader = owner->tasks.at[first];
-    leader->was_fusion_tried = true;
-    uint32_t count = count_members(owner, first);
-    if (count < 2) return true;
-    fusion *self = heap_new(fusion, 1, failure);
-    if (!self) return false;
-    *self = (fusion){.members = owner->tasks.at + first, .member_count = count};
-    if (compile(self, failure)) {
-        leader->fusion = self;
-        return true;
-    }
-    destroy(self);
-    return failure->kind == ERROR_REFUSED;
-}
-
-bool task_unfuse(task *runner) {
-    vec_each (each, &runner->graph->tasks) {
-        if (!(*each)->fusion || &(*each)->fusion->runner != runner) continue;
-        destroy((*each)->fusion);
-        (*each)->fusion = NULL;
-        return true;
-    }
-    return false;
-}
-
-static bool fuses(const plan *self) {
-    const settings *options = &self->settings;
-    return options->compiler.optimises && !options->verifies && !options->profiles && !options->prints_threads &&
-           !options->batch_bytes && !options->overlaps_devices;
-}
-
-task *graph_next_runner(const graph *self, uint32_t *position) {
-    task *next = self->tasks.at[*position];
-    fusion *joined = fuses(self->plan) ? next->fusion : NULL;
-    *position += joined ? joined->member_count : 1;
-    return joined ? &joined->runner : next;
-}
-
-// No member writes a field, so all can be made ready at once. A member that is translated again undoes the fusion.
-static bool refresh_members(task *leader, error *failure) {
-    for (uint32_t i = 1; leader->fusion && i < leader->fusion->member_count; i++)
-        if (!task_refresh(leader->fusion->members[i], failure)) return false;
-    fusion *self = leader->fusion;
-    if (!self) return true;
-    for (uint32_t i = 0; i < self->bindings.count; i++) self->bindings.at[i].bits = self->origins.at[i]->bits;
-    task_take_scalars(&self->runner);
-    return true;
-}
-
-task *graph_refresh_runner(graph *self, uint32_t *position, error *failure) {
-    task *next = self->tasks.at[*position];
-    if (!task_refresh(next, failure)) return NULL;
-    if (fuses(self->plan)) {
-        if (!next->was_fusion_tried && !try_to_fuse(self, *position, failure)) return NULL;
-        if (!refresh_members(next, failure)) return NULL;
-    }
-    return graph_next_runner(self, position);
+task *fusion_runner(fusion *self) {
+    vec_each (each, &self->variables) self->bindings.at[each->joined].bits = binding_of(each)->bits;
+    if (self->variables.count) compiled_take_scalars(task_compiled(self->runner));
+    return self->runner;
 }

@@ -1,19 +1,18 @@
-// A task whose kernel the user supplies. It gets a translation with parameters but no body, so that its arrays are
-// bound and transferred like any other's.
-//
 // TornadoVM's convention puts hidden arguments first, and a header in front of each array. Our buffers have no header,
 // so such a kernel works on copies that do.
-#include <ctype.h>
-#include <string.h>
+#include "runtime/tasks/prebuilt.h"
 
-#include "devices/platform.h"
+#include <ctype.h>
+
 #include "ir/builder.h"
-#include "runtime/plan/plan_state.h"
+#include "runtime/heap.h"
 
 enum { MOST_ARGUMENTS = 128, MOST_HIDDEN = 4, CONTEXT_WORDS = 3 };
 
 struct prebuilt {
     arena *memory;
+    const char *name;
+    monitor *observer;
     translation stand_in;
     device_prebuilt kernel_code;
     uint32_t hidden; // arguments before the user's
@@ -21,6 +20,10 @@ struct prebuilt {
     bool has_headers;
 
     // On the task's present device.
+    stream *stream;
+    queue *queue;
+    operands *operands;
+    slot *slots;
     device_kernel *kernel;
     device_memory *context, *atomics_memory, **with_header;
     device_argument *arguments;
@@ -64,7 +67,7 @@ static void read_ptx(prebuilt *self, const char *ptx) {
 
 typedef struct {
     prebuilt *self;
-    const task *owner;
+    const host_object *arrays;
     const prebuilt_request *request;
 } creation;
 
@@ -77,7 +80,8 @@ static void bind_arguments(const creation *job, ir_type *types) {
         types[i] = ir_add_param(function, argument->type, NULL)->type;
         bindings[i] = (binding){.kind = argument->type == IR_PTR ? BINDING_STORAGE : BINDING_SCALAR,
                                 .bits = argument->bits,
-                                .object = job->owner->request.arguments[i],
+                                .object = job->arrays[i],
+                                .is_read = true,
                                 .is_written = argument->is_written};
     }
     ir_builder b = ir_build_body(function);
@@ -114,126 +118,160 @@ static void create(void *data) {
         self->atomics = (device_code){arena_copy(self->memory, request->atomics.bytes, request->atomics.size),
                                       request->atomics.size};
     self->with_header = arena_new(self->memory, device_memory *, count + 1);
+    self->slots = arena_new(self->memory, slot, count + 1);
     self->arguments = arena_new(self->memory, device_argument, MOST_HIDDEN + count);
 }
 
-bool prebuilt_create(task *owner, const prebuilt_request *request, error *failure) {
-    prebuilt *self = owner->prebuilt = heap_new(prebuilt, 1, failure);
-    if (self) self->memory = arena_create(failure);
-    return self && self->memory && arena_try(self->memory, create, &(creation){self, owner, request}, failure);
+prebuilt *prebuilt_create(const prebuilt_request *request, const char *name, const host_object *arrays,
+                          monitor *observer, error *failure) {
+    prebuilt *self = heap_new(prebuilt, 1, failure);
+    if (!self) return NULL;
+    *self = (prebuilt){.memory = arena_create(failure), .name = name, .observer = observer};
+    if (self->memory && arena_try(self->memory, create, &(creation){self, arrays, request}, failure)) return self;
+    prebuilt_destroy(self);
+    return NULL;
 }
 
 void prebuilt_destroy(prebuilt *self) {
-    if (self && self->memory) arena_destroy(self->memory);
+    if (!self) return;
+    prebuilt_leave(self);
+    if (self->memory) arena_destroy(self->memory);
     memory_free(self);
 }
 
-translation *prebuilt_translation(prebuilt *self) {
+const translation *prebuilt_translation(const prebuilt *self) {
     return &self->stand_in;
 }
 
-static void free_memory(lane *way, device_memory **memory) {
-    lane_release(way, *memory);
+static uint32_t argument_count(const prebuilt *self) {
+    return self->stand_in.function->params.count;
+}
+
+// Nothing is known of the kernel.
+static write_extent writes_part(void *data, uint32_t param) {
+    (void)data, (void)param;
+    return WRITES_PART;
+}
+
+static bool may_read_back(void *data, uint32_t param) {
+    (void)data, (void)param;
+    return true;
+}
+
+bool prebuilt_enter(prebuilt *self, space *home, stream *to, error *failure) {
+    self->stream = to;
+    self->queue = stream_queue(to);
+    operand_effects effects = {writes_part, may_read_back, NULL, !self->has_headers};
+    self->operands = operands_create(home, self->stand_in.bindings, argument_count(self), effects, failure);
+    return self->operands != NULL;
+}
+
+static void free_memory(const prebuilt *self, device_memory **memory) {
+    queue_release(self->queue, *memory);
     *memory = NULL;
 }
 
-static void unload(task *owner) {
-    if (!owner->prebuilt->kernel) return;
-    lane_wait(owner->lane);
-    owner->device->methods->unload(owner->device, owner->prebuilt->kernel);
-    owner->prebuilt->kernel = NULL;
+static void unload(prebuilt *self) {
+    if (!self->kernel) return;
+    device *target = queue_device(self->queue);
+    queue_wait(self->queue);
+    target->methods->unload(target, self->kernel);
+    self->kernel = NULL;
 }
 
-void prebuilt_leave_device(task *owner) {
-    prebuilt *self = owner->prebuilt;
-    if (!owner->lane) return;
-    unload(owner);
-    free_memory(owner->lane, &self->context);
-    free_memory(owner->lane, &self->atomics_memory);
-    for (uint32_t i = 0; i < owner->request.argument_count; i++) free_memory(owner->lane, &self->with_header[i]);
+void prebuilt_free_memory(prebuilt *self) {
+    if (!self->operands) return;
+    unload(self);
+    free_memory(self, &self->context);
+    free_memory(self, &self->atomics_memory);
+    for (uint32_t i = 0; i < argument_count(self); i++) free_memory(self, &self->with_header[i]);
+    operands_unplace(self->operands);
 }
 
-static bool load(task *owner, error *failure) {
-    prebuilt *self = owner->prebuilt;
-    device *target = owner->device;
-    const task_grid *grid = &owner->request.grid;
+void prebuilt_leave(prebuilt *self) {
+    prebuilt_free_memory(self);
+    operands_destroy(self->operands);
+    self->operands = NULL;
+}
+
+operands *prebuilt_operands(const prebuilt *self) {
+    return self->operands;
+}
+
+bool prebuilt_load(prebuilt *self, const task_grid *grid, error *failure) {
+    device *target = queue_device(self->queue);
     if (!target->methods->load_prebuilt)
         return error_set(failure, ERROR_ARGUMENT,
-                         "%s runs no prebuilt kernels: move %s to a CUDA, OpenCL or SPIR-V "
-                         "device",
-                         target->name, owner->name);
-    if (!grid->is_given) return error_set(failure, ERROR_ARGUMENT, "The prebuilt task %s needs a grid", owner->name);
-    if (memcmp(self->kernel_code.group_size, grid->local, sizeof grid->local) != 0) unload(owner);
+                         "%s runs no prebuilt kernels: move %s to a CUDA, OpenCL or SPIR-V device", target->name,
+                         self->name);
+    if (!grid->is_given) return error_set(failure, ERROR_ARGUMENT, "The prebuilt task %s needs a grid", self->name);
+    if (memcmp(self->kernel_code.group_size, grid->local, sizeof grid->local) != 0) unload(self);
     memcpy(self->kernel_code.group_size, grid->local, sizeof grid->local);
     if (!self->kernel) self->kernel = target->methods->load_prebuilt(target, &self->kernel_code, failure);
     return self->kernel != NULL;
 }
 
-// Allocates `*memory` unless that is done, and sends `start` to its first bytes.
-static bool provide(lane *way, device_memory **memory, uint64_t bytes, device_code start, error *failure) {
-    if (!*memory) *memory = lane_allocate(way, bytes, failure);
-    return *memory && (!start.size || way->device->methods->upload(way->queue, (device_pointer){*memory, 0},
-                                                                   start.bytes, start.size, true, failure));
+// No device that takes prebuilt kernels works in the host's arrays, so there is nothing to release.
+bool prebuilt_acquire(prebuilt *self, error *failure) {
+    bool unused = false;
+    return operands_acquire(self->operands, self->queue, self->slots, &unused, failure);
 }
 
-static bool pass_hidden(task *owner, error *failure) {
-    prebuilt *self = owner->prebuilt;
-    const uint32_t *global = owner->request.grid.global;
-    int64_t context[CONTEXT_WORDS] = {global[0], global[1], global[2]};
-    if (!provide(owner->lane, &self->context, sizeof context, (device_code){context, sizeof context}, failure) ||
-        !provide(owner->lane, &self->atomics_memory, self->atomics.size + sizeof(int32_t), self->atomics, failure))
+// Allocates `*memory` unless that is done, and sends `start` to its first bytes.
+static bool provide(const prebuilt *self, device_memory **memory, uint64_t bytes, device_code start, error *failure) {
+    if (!*memory) *memory = queue_allocate(self->queue, bytes, failure);
+    return *memory && (!start.size ||
+                       queue_upload(self->queue, (device_pointer){*memory, 0}, start.bytes, start.size, true, failure));
+}
+
+static bool pass_hidden(prebuilt *self, const task_grid *grid, error *failure) {
+    int64_t context[CONTEXT_WORDS] = {grid->global[0], grid->global[1], grid->global[2]};
+    if (!provide(self, &self->context, sizeof context, (device_code){context, sizeof context}, failure) ||
+        !provide(self, &self->atomics_memory, self->atomics.size + sizeof(int32_t), self->atomics, failure))
         return false;
     for (uint32_t i = 0; i < self->hidden; i++)
         self->arguments[i].pointer.memory = i == MOST_HIDDEN - 1 ? self->atomics_memory : self->context;
     return true;
 }
 
-static bool copy_elements(const task *owner, uint32_t position, bool is_inward, error *failure) {
-    const place *own = &owner->compiled.places[position];
-    device_pointer elements = {owner->prebuilt->with_header[position], ARRAY_HEADER_BYTES};
-    uint64_t bytes = own->use->array->host.bytes;
-    return !bytes || owner->device->methods->copy(owner->lane->queue, is_inward ? elements : own->pointer,
-                                                  is_inward ? own->pointer : elements, bytes, failure);
+static bool copy_elements(const prebuilt *self, uint32_t position, bool is_inward, error *failure) {
+    device_pointer own = self->slots[position].pointer, elements = {self->with_header[position], ARRAY_HEADER_BYTES};
+    uint64_t bytes = operands_bytes(self->operands, position);
+    return !bytes || queue_copy(self->queue, is_inward ? elements : own, is_inward ? own : elements, bytes, failure);
 }
 
-static bool pass_argument(task *owner, uint32_t position, error *failure) {
-    prebuilt *self = owner->prebuilt;
-    const place *own = &owner->compiled.places[position];
+static bool pass_argument(prebuilt *self, uint32_t position, error *failure) {
     device_argument *argument = &self->arguments[self->hidden + position];
-    *argument = (device_argument){self->stand_in.bindings[position].bits, own->pointer};
-    if (!own->use || !self->has_headers) return true;
-    const host_array *host = &own->use->array->host;
-    int32_t header[ARRAY_HEADER_BYTES / sizeof(int32_t)] = {(int32_t)(host->bytes / host->element_bytes)};
+    *argument = (device_argument){self->stand_in.bindings[position].bits, self->slots[position].pointer};
+    if (!operands_has(self->operands, position) || !self->has_headers) return true;
+    uint64_t bytes = operands_bytes(self->operands, position);
+    int32_t header[ARRAY_HEADER_BYTES / sizeof(int32_t)] = {
+        (int32_t)(bytes / operands_element_bytes(self->operands, position))};
     device_memory **memory = &self->with_header[position];
-    if (!*memory &&
-        !provide(owner->lane, memory, sizeof header + host->bytes, (device_code){header, sizeof header}, failure))
+    if (!*memory && !provide(self, memory, sizeof header + bytes, (device_code){header, sizeof header}, failure)) {
+        free_memory(self, memory);
         return false;
+    }
     argument->pointer = (device_pointer){*memory, 0};
-    return copy_elements(owner, position, true, failure);
+    return copy_elements(self, position, true, failure);
 }
 
-bool prebuilt_run(task *owner, bool only_compiles, error *failure) {
-    prebuilt *self = owner->prebuilt;
-    const task_grid *grid = &owner->request.grid;
-    if (!load(owner, failure)) return false;
-    if (only_compiles || !grid->global[0] || !grid->global[1] || !grid->global[2]) return true;
-    owner->lane->is_busy = true;
-    if (self->hidden && !pass_hidden(owner, failure)) return false;
-    for (uint32_t i = 0; i < owner->request.argument_count; i++)
-        if (!pass_argument(owner, i, failure)) return false;
+bool prebuilt_launch(prebuilt *self, const task_grid *grid, error *failure) {
+    if (!grid->global[0] || !grid->global[1] || !grid->global[2]) return true;
+    if (self->hidden && !pass_hidden(self, grid, failure)) return false;
+    for (uint32_t i = 0; i < argument_count(self); i++)
+        if (!pass_argument(self, i, failure)) return false;
     device_launch launch = {.kernel = self->kernel, .arguments = self->arguments};
     for (int axis = 0; axis < 3; axis++) {
         launch.groups[axis] = grid->global[axis] / grid->local[axis];
         launch.group_size[axis] = grid->local[axis];
     }
-    if (plan_logs(owner->graph->plan)) plan_log(owner->graph->plan, "LAUNCH prebuilt task %s", owner->name);
-    owner->launches = 1;
+    if (monitor_logs(self->observer)) monitor_log(self->observer, "LAUNCH prebuilt task %s", self->name);
     uint64_t start = platform_nanoseconds();
-    if (!lane_launch(owner->lane, &launch, failure) ||
-        !plan_trace(owner->graph->plan, "launch", owner->name, owner->device, start, 0, failure))
+    if (!stream_launch(self->stream, NULL, &launch, 0, failure) ||
+        !monitor_trace(self->observer, "launch", self->name, queue_device(self->queue), start, 0, failure))
         return false;
-    owner->lane->is_busy = true;
-    for (uint32_t i = 0; self->has_headers && i < owner->request.argument_count; i++)
-        if (self->stand_in.bindings[i].is_written && !copy_elements(owner, i, false, failure)) return false;
+    for (uint32_t i = 0; self->has_headers && i < argument_count(self); i++)
+        if (self->stand_in.bindings[i].is_written && !copy_elements(self, i, false, failure)) return false;
     return true;
 }

@@ -1,8 +1,9 @@
-// A task is element-wise if it is one parallel loop, in which iteration i touches only element i of each array.
+// A task is element-wise if it is a row of parallel loops, in which iteration i touches only element i of each array.
 #include "runtime/tasks/slice.h"
 
 #include "ir/clone.h"
-#include "ir/rewrite.h"
+#include "ir/idioms.h"
+#include "ir/queries.h"
 #include "runtime/host.h"
 
 static bool is_own_element(const translation *whole, const ir_node *access, const ir_node *loop) {
@@ -17,9 +18,9 @@ static bool is_element_wise(arena *memory, const translation *whole) {
     const ir_node *loop = NULL;
     ir_nodes all = ir_all_nodes(memory, whole->function->body);
     ir_each_node (node, all) {
-        if (node->op == IR_GROUPS || node->op == IR_PRINT) return false;
+        if (node->op == IR_GROUPS || node->op == IR_PRINT || node->op == IR_SCRATCH) return false;
         if (node->op == IR_PARALLEL) {
-            if (loop || node->args.count != 1 || node->region != whole->function->body) return false;
+            if (node->regions[0]->params.count != 1 || node->region != whole->function->body) return false;
             loop = node;
         }
         ir_each_node (argument, node->args)
@@ -35,13 +36,21 @@ typedef struct {
     ir_node *index_in_piece;
 } slicer;
 
+// A loop's bound, counted from the piece's start. The first piece keeps negative ones, and so throws as Java does.
+static ir_node *in_piece(const slicer *self, ir_node *bound) {
+    ir_builder *b = self->r.b;
+    ir_node *later = ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, bound, self->first), self->first);
+    return ir_select(b, ir_with_int(b, IR_EQ, self->first, 0), bound, later);
+}
+
 static bool slice_node(ir_rewriter *r, ir_node *node) {
     slicer *self = (slicer *)r;
     ir_builder *b = r->b;
     if (node->op == IR_PARALLEL) {
         ir_node *end = ir_binary(b, IR_MIN, ir_mapped(r, ir_arg(node, 0)), self->below);
-        ir_node *count = ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, end, self->first), self->first);
-        ir_node *loop = ir_open(b, IR_PARALLEL, IR_LIST(count));
+        ir_node *from = loop_from(ir_region_param(node, 0));
+        ir_node *start = from ? in_piece(self, ir_mapped(r, from)) : ir_i32(b, 0);
+        ir_node *loop = open_nest(b, IR_LIST(start), IR_LIST(in_piece(self, end)), node->flags);
         loop->text = node->text;
         self->index_in_piece = ir_region_param(loop, 0);
         ir_map(r, ir_region_param(node, 0), ir_binary(b, IR_ADD, self->index_in_piece, self->first));

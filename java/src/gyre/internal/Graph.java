@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import uk.ac.manchester.tornado.api.AccessorParameters;
 import uk.ac.manchester.tornado.api.common.TaskPackage;
 import uk.ac.manchester.tornado.api.enums.DataTransferMode;
@@ -34,7 +35,11 @@ public final class Graph {
     private final Map<String, Object[]> tasks = new LinkedHashMap<>();
     private final List<Transfer> transfers = new ArrayList<>();
 
-    private record Transfer(Object object, int mode, String producer) { }
+    private record Transfer(Object object, int mode, String producer, boolean isList) {
+        Stream<Object> named() {
+            return isList ? Arrays.stream((Object[]) object).filter(each -> each != null) : Stream.of(object);
+        }
+    }
 
     /** Makes an empty graph. With {@code sendsAlways}, arrays that no transfer names are sent at each execution. */
     public Graph(String name, boolean sendsAlways) {
@@ -127,6 +132,7 @@ public final class Graph {
     /** Withdraws the declaration that these objects are sent only once. */
     public void forgetSendingOnce(Object[] objects) {
         for (Object object : require(objects, "The list of objects")) {
+            spreadListsOf(object);
             transfers.removeIf(transfer -> transfer.object == object && transfer.mode == SEND_ONCE);
         }
     }
@@ -135,13 +141,16 @@ public final class Graph {
     public void replace(Object old, Object replacement) {
         require(replacement, "The new object");
         tasks.replaceAll((task, call) -> Arrays.stream(call).map(each -> each == old ? replacement : each).toArray());
-        transfers.replaceAll(each -> each.object == old ? new Transfer(replacement, each.mode, each.producer) : each);
+        spreadListsOf(old);
+        transfers.replaceAll(each -> each.object != old ? each
+                : new Transfer(replacement, each.mode, each.producer, each.isList && replacement instanceof Object[]));
     }
 
     /** Returns the objects whose transfer has one of these modes. */
     public Set<Object> transferred(int modes) {
         Set<Object> objects = Collections.newSetFromMap(new IdentityHashMap<>());
-        transfers.stream().filter(transfer -> (transfer.mode & modes) != 0).forEach(each -> objects.add(each.object));
+        transfers.stream().filter(transfer -> (transfer.mode & modes) != 0).flatMap(Transfer::named)
+                .forEach(objects::add);
         return objects;
     }
 
@@ -154,7 +163,8 @@ public final class Graph {
         return tasks.keySet().toArray(new String[0]);
     }
 
-    void addTo(long plan) {
+    /** Returns those of its transfers whose arrays may change. */
+    Reach[] addTo(long plan) {
         Native.addGraph(plan, name, sendsAlways);
         for (Map.Entry<String, Object[]> task : tasks.entrySet()) {
             Object[] call = task.getValue();
@@ -164,21 +174,49 @@ public final class Graph {
                 Native.addTask(plan, task.getKey(), call);
             }
         }
+        Map<Object, Reach> reaches = new IdentityHashMap<>();
+        List<Reach> changing = new ArrayList<>();
         for (Transfer transfer : transfers) {
-            Native.addTransfer(plan, transfer.object, transfer.mode, transfer.producer);
+            Reach reach = reaches.get(transfer.object);
+            if (reach == null) {
+                reach = new Reach(transfer.object);
+                reaches.put(transfer.object, reach);
+                if (reach.mayChange()) {
+                    changing.add(reach);
+                }
+            }
+            Native.addTransfer(plan, reach, transfer.mode, transfer.producer);
         }
+        return changing.toArray(new Reach[0]);
     }
 
     private void declare(int mode, String producer, Object[] objects, String method) {
-        // A lone float[][] arrives as the list itself, and then stands for its rows.
         for (Object object : require(objects, "The list of objects")) {
             if (object == null) {
                 throw new TornadoRuntimeException("A null was passed to " + method + " of the graph " + name);
             }
             rejectSegment(object);
         }
+        // A lone float[][] or Layer[] arrives as the list itself, and stands for whatever it holds at each execution.
+        if (objects.getClass() != Object[].class) {
+            transfers.add(new Transfer(objects, mode, producer, true));
+            return;
+        }
         for (Object object : objects) {
-            transfers.add(new Transfer(object, mode, producer));
+            transfers.add(new Transfer(object, mode, producer, false));
+        }
+    }
+
+    /** Gives each element of the lists that hold this object a transfer of its own. */
+    private void spreadListsOf(Object object) {
+        List<Transfer> all = List.copyOf(transfers);
+        transfers.clear();
+        for (Transfer each : all) {
+            if (each.isList && each.named().anyMatch(element -> element == object)) {
+                each.named().forEach(element -> transfers.add(new Transfer(element, each.mode, each.producer, false)));
+            } else {
+                transfers.add(each);
+            }
         }
     }
 

@@ -72,6 +72,11 @@ final class Native {
 
     static native void freeMemory(long plan);
 
+    static native void noteNewArrays(long plan, int graph);
+
+    /** Does what plans have put off until the host reads, or writes, a native array. */
+    static native void notice(Object storage, long watch, boolean writes);
+
     static native String profile(long plan, long[] counters);
 
     static native byte[][] compile(Keeper keeper, Object[] call, int[] localSize, String target, int form);

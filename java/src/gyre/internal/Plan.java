@@ -27,6 +27,8 @@ public final class Plan {
     private final long[][][] gridsSent;
     private final long[] gridNow = new long[GRID_WORDS];
     private final Map<String, Object> calls = new LinkedHashMap<>();
+    /** By graph: the transfers whose objects may come to hold other arrays. */
+    private final Reach[][] changing;
     private Keeper keeper = new Keeper();
     private GridScheduler grids;
     private int gridsChecked;
@@ -40,6 +42,7 @@ public final class Plan {
         NativeLibrary.load();
         taskNames = new String[graphs.length][];
         gridsSent = new long[graphs.length][][];
+        changing = new Reach[graphs.length][];
         int taskCount = 0;
         for (int i = 0; i < graphs.length; i++) {
             taskNames[i] = graphs[i].taskNames();
@@ -49,8 +52,8 @@ public final class Plan {
         handle = Native.createPlan(keeper);
         cleanable = OpenPlans.add(this, handle, taskCount);
         try {
-            for (Graph graph : graphs) {
-                graph.addTo(handle);
+            for (int i = 0; i < graphs.length; i++) {
+                changing[i] = graphs[i].addTo(handle);
             }
         } catch (RuntimeException | Error e) {
             cleanable.clean();
@@ -131,7 +134,11 @@ public final class Plan {
     /** Fetches the arrays in these objects. */
     public synchronized void fetch(Object[] objects) {
         for (Object object : Graph.require(objects, "The list of objects")) {
-            Native.fetch(open(), Graph.require(object, "An object passed to transferToHost"));
+            Graph.require(object, "An object passed to transferToHost");
+        }
+        // The rows of a lone float[][] cross together.
+        for (Object object : objects.getClass() == Object[].class ? objects : new Object[] {objects}) {
+            Native.fetch(open(), new Reach(object));
         }
     }
 
@@ -142,7 +149,10 @@ public final class Plan {
 
     /** Makes one graph's array a view of another's. */
     public synchronized void map(Object view, Object source, long offset, int sourceGraph, int viewGraph) {
-        Native.map(open(), checkGraph(viewGraph), Graph.require(view, "The array to map"), checkGraph(sourceGraph),
+        open();
+        findArrays(checkGraph(viewGraph));
+        findArrays(checkGraph(sourceGraph));
+        Native.map(handle, viewGraph, Graph.require(view, "The array to map"), sourceGraph,
                 Graph.require(source, "The array to map onto"), offset);
     }
 
@@ -174,8 +184,13 @@ public final class Plan {
         if (!isClosed) {
             open();
             isClosed = true;
-            cleanable.clean();
-            keeper = null;
+            try {
+                Native.freeMemory(handle);
+            } finally {
+                cleanable.clean();
+                keeper = null;
+                Arrays.fill(changing, null);
+            }
         }
     }
 
@@ -197,8 +212,10 @@ public final class Plan {
             Typos.checkGrids(grids, taskNames);
             gridsChecked = grids.keySet().size();
         }
-        for (int graph = 0; grids != null && graph < taskNames.length; graph++) {
-            if (selected == ALL_GRAPHS || selected == graph) {
+        int end = selected == ALL_GRAPHS ? taskNames.length : selected + 1;
+        for (int graph = Math.max(selected, 0); graph < end; graph++) {
+            findArrays(graph);
+            if (grids != null) {
                 sendGrids(graph);
             }
         }
@@ -207,6 +224,14 @@ public final class Plan {
             return Native.run(plan, selected, purpose);
         } finally {
             isRunning = false;
+        }
+    }
+
+    private void findArrays(int graph) {
+        for (Reach reach : changing[graph]) {
+            if (reach.refresh()) {
+                Native.noteNewArrays(handle, graph);
+            }
         }
     }
 

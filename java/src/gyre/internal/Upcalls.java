@@ -1,17 +1,12 @@
 package gyre.internal;
 
-import java.lang.reflect.Field;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.Deque;
-import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 
 /** What the runtime asks of the JVM. Only src/jni calls these. */
@@ -57,43 +52,10 @@ final class Upcalls {
         return array.getClass().getName().charAt(1);
     }
 
-    /** Returns every primitive array and {@link Storage} that an object is, or leads to outside the JDK's classes. */
-    static Object[] arraysIn(Object root) {
-        List<Object> arrays = new ArrayList<>();
-        Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-        Deque<Object> waiting = new ArrayDeque<>(List.of(root));
-        while (!waiting.isEmpty()) {
-            Object next = waiting.pop();
-            Object object = next instanceof OffHeap ? Storage.of(next) : next;
-            if (!seen.add(object)) {
-                continue;
-            }
-            if (object instanceof Storage || object.getClass().isArray() && !(object instanceof Object[])) {
-                arrays.add(object);
-                continue;
-            }
-            for (Object part : object instanceof Object[] elements ? elements : fieldsOf(object)) {
-                if (part != null) {
-                    waiting.add(part);
-                }
-            }
-        }
-        return arrays.toArray();
-    }
-
-    private static Object[] fieldsOf(Object object) {
-        if (object instanceof ClassLoader || object instanceof Plan) {
-            return new Object[0];
-        }
-        List<Object> values = new ArrayList<>();
-        for (Class<?> type = object.getClass(); type.getClassLoader() != null; type = type.getSuperclass()) {
-            for (Field field : type.getDeclaredFields()) {
-                if (!Modifier.isStatic(field.getModifiers()) && !field.getType().isPrimitive()) {
-                    values.add(Native.readField(object, field));
-                }
-            }
-        }
-        return values.toArray();
+    /** Sets an AtomicInteger or an AtomicLong, if it has the expected value. */
+    static boolean swap(Object atomic, long expected, long value) {
+        return atomic instanceof AtomicLong wide ? wide.compareAndSet(expected, value)
+                : ((AtomicInteger) atomic).compareAndSet((int) expected, (int) value);
     }
 
     /** Makes what a kernel threw, with the kernel's frames on top of the caller's. */

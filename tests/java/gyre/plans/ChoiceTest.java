@@ -12,6 +12,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.FIRST_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.UNDER_DEMAND;
 
 import java.io.IOException;
 import java.nio.file.Path;
@@ -20,7 +22,6 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import uk.ac.manchester.tornado.api.DRMode;
 import uk.ac.manchester.tornado.api.Policy;
@@ -31,7 +32,6 @@ import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.TornadoExecutionResult;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.common.TornadoDevice;
-import uk.ac.manchester.tornado.api.enums.ProfilerMode;
 import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
@@ -60,7 +60,8 @@ class ChoiceTest {
             Sized sized = new Sized();
             sized.count = sized.data.getSize();
             TornadoExecutionPlan plan = new TornadoExecutionPlan(new TaskGraph("g").task("t", sized::increment)
-                    .snapshot()).withDynamicReconfiguration(Policy.END_2_END, DRMode.SERIAL);
+                    .transferToHost(UNDER_DEMAND, sized).snapshot())
+                    .withDynamicReconfiguration(Policy.END_2_END, DRMode.SERIAL);
             plan.withWarmUpIterations(9).execute().transferToHost(sized);
             System.out.println("count " + sized.data.get(12345));
         }
@@ -82,7 +83,8 @@ class ChoiceTest {
         IntArray once = filled(1);
         IntArray sum = filled(0);
         TaskGraph graph = Plans.incrementing("g", sent).task("resident", Plans::increment, resident)
-                .task("add", Plans::add, sent, once, sum).transferToHost(EVERY_EXECUTION, sum);
+                .task("add", Plans::add, sent, once, sum).transferToHost(EVERY_EXECUTION, sum)
+                .transferToDevice(FIRST_EXECUTION, once).transferToHost(UNDER_DEMAND, resident);
         String steps = steps(() -> {
             TornadoExecutionPlan plan = plan(graph).withDynamicReconfiguration(policy, DRMode.PARALLEL);
             for (int i = 1; i <= EXECUTIONS; i++) {
@@ -102,7 +104,8 @@ class ChoiceTest {
     void theJvmIsTriedOnlyWhereNoOneCanTell() {
         int[] in = {1, 2, 3};
         int[] out = new int[3];
-        TaskGraph graph = new TaskGraph("g").task("t", Plans::twice, in, out).transferToHost(EVERY_EXECUTION, out);
+        TaskGraph graph = new TaskGraph("g").transferToDevice(FIRST_EXECUTION, in).task("t", Plans::twice, in, out)
+                .transferToHost(EVERY_EXECUTION, out);
         String steps = steps(() -> {
             TornadoExecutionPlan plan = plan(graph).withDynamicReconfiguration(Policy.END_2_END, DRMode.SERIAL);
             for (int i = 0; i < 10; i++) {
@@ -112,32 +115,6 @@ class ChoiceTest {
             }
         });
         assertTrue(count(steps, "RUN task g.t on the JVM") > 0, steps);
-    }
-
-    static void fillRows(IntArray out, int rows, int columns, int pitch) {
-        for (@Parallel int i = 0; i < rows; i++) {
-            for (int j = 0; j < columns; j++) {
-                out.set(i * pitch + 2 * j, 7);
-                out.set(i * pitch + 2 * j + 1, 7);
-            }
-        }
-    }
-
-    @ParameterizedTest
-    @CsvSource({"4, 3, 6, true", "3, 3, 6, false", "4, 2, 6, false", "4, 3, 5, false", "0, 3, 6, false"})
-    void onlyAnOutputThatIsWrittenWholeIsUsedInPlace(int rows, int columns, int pitch, boolean isWhole) {
-        IntArray out = new IntArray(24);
-        IntArray expected = new IntArray(24);
-        fillRows(expected, rows, columns, pitch);
-        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", ChoiceTest::fillRows, out, rows, columns, pitch)
-                .transferToHost(EVERY_EXECUTION, out)).withDynamicReconfiguration(Policy.PERFORMANCE, DRMode.SERIAL);
-        for (int i = 0; i < EXECUTIONS; i++) {
-            plan.execute();
-            assertArrayEquals(expected.toHeapArray(), out.toHeapArray());
-            out.init(-1);
-        }
-        long fetched = plan.withProfiler(ProfilerMode.SILENT).execute().getProfilerResult().getTotalBytesCopyOut();
-        assertEquals(isWhole && plan.getDevice(0).getTornadoVMBackend() == TornadoVMBackendType.JAVA, fetched == 0);
     }
 
     @Test

@@ -12,6 +12,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.FIRST_EXECUTION;
 
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -159,6 +160,87 @@ class InspectionTest {
         String text = output(new TaskGraph("g").task("t", InspectionTest::scatter, b, a), "gyre.verify");
         assertTrue(Pattern.compile("element 499 of \\S+: iteration 499 writes it at InspectionTest.java:\\d+, "
                 + "and iteration 500 writes it at InspectionTest.java:\\d+").matcher(text).find(), text);
+    }
+
+    static void scatterFromFive(IntArray places, IntArray data) {
+        for (@Parallel int i = 5; i < places.getSize(); i++) {
+            data.set(places.get(i), i + 7);
+        }
+    }
+
+    @Test
+    void aLoopIsVerifiedFromItsOwnStart() {
+        for (int i = 0; i < b.getSize(); i++) {
+            b.set(i, i < 5 ? 7 : i);
+        }
+        TaskGraph graph = new TaskGraph("g").task("t", InspectionTest::scatterFromFive, b, a);
+        assertEquals("", output(graph, "gyre.verify"));
+        a.clear();
+        b.set(Plans.SIZE - 1, 5);
+        String text = output(graph, "gyre.verify");
+        assertTrue(Pattern.compile("element 5 of \\S+: iteration 5 writes it at \\S+ and iteration 999 writes")
+                .matcher(text).find(), text);
+    }
+
+    static void countThenScatter(IntArray places, IntArray counts, IntArray data) {
+        for (@Parallel int i = 0; i < places.getSize(); i++) {
+            counts.set(places.get(i) % 8, counts.get(places.get(i) % 8) + 1);
+        }
+        for (@Parallel int i = 0; i < places.getSize(); i++) {
+            data.set(places.get(i), i + 7);
+        }
+    }
+
+    @Test
+    void aHistogramIsNoRaceAndHidesNone() {
+        for (int i = 0; i < b.getSize(); i++) {
+            b.set(i, i);
+        }
+        IntArray counts = new IntArray(8);
+        TaskGraph graph = new TaskGraph("g").task("t", InspectionTest::countThenScatter, b, counts, a);
+        assertEquals("", output(graph, "gyre.verify"));
+        assertAll(Plans.SIZE / 8, counts);
+        a.clear();
+        b.set(3, 2);
+        String text = output(graph, "gyre.verify");
+        assertTrue(text.contains("iteration 2 writes it") && text.contains("iteration 3 writes it"), text);
+    }
+
+    static void total(IntArray data) {
+        int sum = 0;
+        for (@Parallel int i = 5; i < data.getSize(); i++) {
+            sum += data.get(i);
+        }
+        data.set(0, sum);
+    }
+
+    @Test
+    void aSumInAVariableIsAParallelLoop() {
+        String text = output(inPlace(InspectionTest::total), "gyre.explain");
+        assertTrue(text.contains("is a parallel loop") && !text.contains("no parallel loop"), text);
+        assertEquals("", output(inPlace(InspectionTest::total), "gyre.verify"));
+        assertEquals(Plans.SIZE - 5, a.get(0));
+    }
+
+    @Test
+    void threadInfoCountsFromALoopsStart() {
+        for (TaskGraph graph : List.of(inPlace(InspectionTest::total),
+                new TaskGraph("g").task("t", MemoryTest::markRange, new int[Plans.SIZE], 5, Plans.SIZE))) {
+            String info = output(graph, "tornado.threadInfo").replaceAll("\\s+", " ");
+            assertTrue(info.contains("Dims : 1 Global work offset: [0] Global work size : [995]"), info);
+        }
+    }
+
+    @Test
+    void verifyingReportsAWriteToWhatIsSentOnce() {
+        TaskGraph graph = new TaskGraph("once").transferToDevice(FIRST_EXECUTION, a).task("t", Plans::add, a, b, c);
+        withProperty("gyre.verify", "true", () -> {
+            TornadoExecutionPlan plan = plan(graph);
+            assertEquals("", printed(() -> plan.withWarmUpIterations(2)));
+            a.set(7, 7);
+            String text = printed(plan::execute);
+            assertTrue(text.contains("an array of 1000 elements that the graph once sends only once"), text);
+        });
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.UNDER_DEMAND;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -150,7 +151,7 @@ class LifetimesTest {
 
     /** Even the CPU device copies an array that is written and not fetched. */
     private static TornadoExecutionPlan withDeviceCopy(IntArray data) {
-        return plan(new TaskGraph("g").task("t", Plans::increment, data));
+        return plan(new TaskGraph("g").task("t", Plans::increment, data).transferToHost(UNDER_DEMAND, data));
     }
 
     @Test

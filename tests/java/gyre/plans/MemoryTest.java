@@ -11,11 +11,13 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.UNDER_DEMAND;
 
 import java.lang.ref.WeakReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
@@ -42,10 +44,27 @@ class MemoryTest {
         }
     }
 
+    static void markRange(int[] out, int from, int to) {
+        for (@Parallel int i = from; i < to; i++) {
+            out[i] += i;
+        }
+    }
+
+    static void reverseThroughScratch(int[] data) {
+        int[] scratch = new int[data.length];
+        for (@Parallel int i = 0; i < data.length; i++) {
+            scratch[i] = data[i];
+        }
+        for (@Parallel int i = 0; i < data.length; i++) {
+            data[i] = scratch[data.length - 1 - i];
+        }
+    }
+
     @Test
     void freeingStartsAgainFromTheHost() throws Exception {
         IntArray a = filled(0);
-        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", Plans::increment, a));
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", Plans::increment, a)
+                .transferToHost(UNDER_DEMAND, a));
         plan.withWarmUpIterations(5);
         assertEquals(ARRAY_BYTES, plan.getCurrentDeviceMemoryUsage());
         assertEquals(0, plan.freeDeviceMemory().getCurrentDeviceMemoryUsage());
@@ -79,7 +98,10 @@ class MemoryTest {
     @Test
     void theDevicesMemoryCanBeCapped() {
         withProperty("tornado.device.memory", "1KB", () -> assertFails(TornadoOutOfMemoryException.class,
-                "tornado.device.memory", plan(Plans.incrementing("g", filled(0)))::execute));
+                "tornado.device.memory is 1024", plan(Plans.incrementing("g", filled(0)))::execute));
+        IntArray fitting = filled(0);
+        withProperty("tornado.device.memory", "4KB", () -> plan(Plans.incrementing("g", fitting)).execute());
+        assertAll(1, fitting);
     }
 
     @Test
@@ -92,6 +114,34 @@ class MemoryTest {
         assertAll(7, a);
         assertArrayEquals(IntStream.range(0, Plans.SIZE).map(i -> 7 + i + Plans.SIZE).toArray(), out);
         assertEquals(hasOwnMemory() ? 0 : 2 * ARRAY_BYTES, plan.getCurrentDeviceMemoryUsage());
+    }
+
+    private static TornadoExecutionPlan markingInBatches(int[] out, int from, int to) {
+        return plan(new TaskGraph("g").task("t", MemoryTest::markRange, out, from, to)).withBatch("1KB");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5, 1000", "5, 7", "260, 740", "750, 1000", "9, 3", "-3, -5"})
+    void batchesKeepALoopsBounds(int from, int to) {
+        int[] out = new int[Plans.SIZE];
+        TornadoExecutionPlan plan = markingInBatches(out, from, to);
+        assertEquals("", printed(plan::execute));
+        assertArrayEquals(IntStream.range(0, Plans.SIZE).map(i -> i >= from && i < to ? i : 0).toArray(), out);
+        assertEquals(hasOwnMemory(), plan.getCurrentDeviceMemoryUsage() == 0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"-2, 1000, -2", "-9, -5, -9", "5, 1001, 1000", "2000, 2001, 2000"})
+    void batchesThrowOutsideTheArray(int from, int to, int index) {
+        assertFails(ArrayIndexOutOfBoundsException.class, "Index " + index + " out of bounds for length 1000",
+                markingInBatches(new int[Plans.SIZE], from, to)::execute);
+    }
+
+    @Test
+    void aTasksOwnArrayIsNotCutIntoBatches() {
+        int[] data = IntStream.range(0, Plans.SIZE).toArray();
+        printed(plan(new TaskGraph("g").task("t", MemoryTest::reverseThroughScratch, data)).withBatch("1KB")::execute);
+        assertArrayEquals(IntStream.range(0, Plans.SIZE).map(i -> Plans.SIZE - 1 - i).toArray(), data);
     }
 
     @Test

@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.UNDER_DEMAND;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -76,7 +77,7 @@ class ReportsTest {
     @Test
     void theTraceIsWholeAfterEachExecution(@TempDir Path folder) throws IOException {
         Path file = folder.resolve("trace.json");
-        TaskGraph graph = new TaskGraph("a\"b").task("t", Plans::increment, a);
+        TaskGraph graph = new TaskGraph("a\"b").task("t", Plans::increment, a).transferToHost(UNDER_DEMAND, a);
         withProperty("gyre.trace", file.toString(), () -> plan(graph).execute().transferToHost(a));
         String json = Files.readString(file);
         assertTrue(json.startsWith("[\n{") && json.endsWith("}\n]\n"), json);

@@ -91,10 +91,9 @@ class TransfersTest {
     }
 
     @Test
-    void anArrayThatNoTransferNamesIsSentOnceAndCanBeFetched() {
+    void anArrayThatNoTransferNamesMayBeAskedFor() {
         IntArray a = filled(7);
         TornadoExecutionResult result = plan(new TaskGraph("g").task("t", Plans::increment, a)).execute();
-        assertAll(7, a);
         result.transferToHost(a);
         assertAll(8, a);
     }

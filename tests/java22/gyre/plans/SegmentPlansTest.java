@@ -1,20 +1,27 @@
 package gyre.plans;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.UNDER_DEMAND;
 
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.TornadoExecutionResult;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
+import uk.ac.manchester.tornado.api.enums.DataTransferMode;
 import uk.ac.manchester.tornado.api.exceptions.TornadoRuntimeException;
 import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
@@ -90,6 +97,70 @@ class SegmentPlansTest {
                 .task("after", SegmentPlansTest::increment, whole, out).transferToHost(EVERY_EXECUTION, out).snapshot())
                 .execute();
         assertArrayEquals(new int[] {1, 1, 2, 2}, out.toHeapArray());
+    }
+
+    static void interleave(IntArray even, IntArray odd) {
+        for (@Parallel int i = 0; i < 2; i++) {
+            even.set(2 * i, 5);
+            odd.set(2 * i, 7);
+        }
+    }
+
+    private static IntArray view(IntArray whole, int first, int length) {
+        return IntArray.fromSegmentShallow(whole.getSegmentWithHeader().asSlice(4L * first, HEADER + 4L * length));
+    }
+
+    @Test
+    void oneTaskMayWriteThroughOverlappingArrays() {
+        IntArray whole = new IntArray(4);
+        IntArray even = view(whole, 0, 3);
+        IntArray odd = view(whole, 1, 3);
+        new TornadoExecutionPlan(new TaskGraph("g").task("t", SegmentPlansTest::interleave, even, odd)
+                .transferToHost(EVERY_EXECUTION, even, odd).snapshot()).execute();
+        assertArrayEquals(new int[] {5, 7, 5, 7}, whole.toHeapArray());
+    }
+
+    @Test
+    void aTransferOfTheWholeCoversItsViews() {
+        IntArray whole = new IntArray(4);
+        IntArray tail = view(whole, 2, 2);
+        TornadoExecutionResult result = new TornadoExecutionPlan(new TaskGraph("g")
+                .task("t", SegmentPlansTest::increment, tail, tail).transferToHost(UNDER_DEMAND, whole).snapshot())
+                .execute();
+        assertArrayEquals(new int[4], whole.toHeapArray());
+        result.transferToHost(whole);
+        assertArrayEquals(new int[] {0, 0, 1, 1}, whole.toHeapArray());
+    }
+
+    @Test
+    void aSegmentShowsUnnamedResultsAndTakesWrites() {
+        IntArray data = new IntArray(4);
+        TornadoExecutionPlan plan = new TornadoExecutionPlan(
+                new TaskGraph("g").task("t", SegmentPlansTest::increment, data, data).snapshot());
+        plan.execute();
+        MemorySegment elements = data.getSegment();
+        for (int round = 1; round <= 3; round++) {
+            assertArrayEquals(new int[] {round, round, round, 1}, elements.toArray(ValueLayout.JAVA_INT));
+            elements.setAtIndex(ValueLayout.JAVA_INT, 3, 0);
+            plan.execute();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {DataTransferMode.FIRST_EXECUTION, EVERY_EXECUTION})
+    void eachRequestMayHaveAnArenaOfItsOwn(int mode) {
+        IntArray[] request = new IntArray[1];
+        IntArray out = new IntArray(1000);
+        TornadoExecutionPlan plan = new TornadoExecutionPlan(new TaskGraph("g").transferToDevice(mode, (Object) request)
+                .task("t", (from, to) -> increment(from[0], to), request, out).snapshot());
+        for (int i = 0; i < 20; i++) {
+            try (Arena arena = Arena.ofConfined()) {
+                request[0] = IntArray.fromSegmentShallow(arena.allocate(HEADER + 4L * out.getSize()));
+                request[0].init(i);
+                plan.execute();
+            }
+            assertEquals(i + 1, out.get(999));
+        }
     }
 
     @Test

@@ -1,0 +1,47 @@
+// A stream takes a plan's launches for one queue, and keeps their failure records. A device that queues work is not
+// waited for between launches: each `status` has a record of its own, and they are read together, in order.
+#pragma once
+
+#include "runtime/memory/queue.h"
+#include "runtime/programs/program.h"
+
+typedef struct stream stream;
+typedef struct streams streams; // all those of a plan
+
+// Whose kernel may throw. It must last until the streams have been drained.
+typedef struct {
+    const char *name;
+    host_object code;
+    const ir_function *function;
+} thrower;
+
+streams *streams_create(monitor *observer, error *failure);
+void streams_destroy(streams *self);
+// Number 0 is the device's usual one.
+stream *streams_get(streams *self, device *target, uint32_t number, error *failure);
+// Starts an execution. Those with the same small `selection` share their command lists.
+void streams_begin(streams *self, uint32_t selection);
+// The queues must be idle.
+void streams_forget_commands(streams *self);
+// An execution that is over before the first check is due does not notice an interrupt.
+bool streams_check_interrupt(streams *self, error *failure);
+
+// These wait, and raise the first exception of a kernel.
+bool streams_drain(streams *self, error *failure);
+bool stream_drain(stream *self, error *failure);
+// Raises what has been thrown so far, if the device has finished its launches already.
+bool stream_check(stream *self, error *failure);
+// After a failure: waits for every queue, and forgets their records.
+void streams_abandon(streams *self);
+
+// Fails with ERROR_HOST, but the host has no exception until streams_throw. So results can still be fetched.
+bool streams_raise(streams *self, const thrower *from, const char *pattern, const ir_site *site, int32_t a, int32_t b,
+                   error *failure);
+bool streams_have_raised(const streams *self);
+// Does nothing unless they have raised.
+void streams_throw(streams *self, error *failure);
+
+queue *stream_queue(const stream *self);
+bool stream_take_status(stream *self, const thrower *owner, device_pointer *record, error *failure);
+// `owner` is NULL for a kernel that is in no program.
+bool stream_launch(stream *self, program *owner, const device_launch *launch, uint32_t argument_count, error *failure);

@@ -1,0 +1,117 @@
+#include "runtime/memory/queue.h"
+
+#include "runtime/heap.h"
+
+struct queue {
+    device *device;
+    device_queue *handle;
+    monitor *observer;
+    bool is_busy, is_overtaking;
+    uint64_t waits;
+    queue_submitter *submit;
+    void *deferred;
+    error unreported; // what queue_wait met; usually ERROR_NONE
+};
+
+queue *queue_create(device *target, monitor *observer, error *failure) {
+    queue *self = target->methods->open(target, failure) ? heap_new(queue, 1, failure) : NULL;
+    if (!self) return NULL;
+    self->device = target;
+    self->observer = observer;
+    self->handle = target->methods->create_queue(target, failure);
+    if (self->handle) return self;
+    memory_free(self);
+    return NULL;
+}
+
+void queue_destroy(queue *self) {
+    if (!self) return;
+    queue_wait(self);
+    self->device->methods->destroy_queue(self->handle);
+    memory_free(self);
+}
+
+device *queue_device(const queue *self) {
+    return self->device;
+}
+
+bool queue_submit(queue *self, error *failure) {
+    queue_submitter *submit = self->submit;
+    if (!submit || self->is_overtaking) return true;
+    self->submit = NULL;
+    self->is_busy = true;
+    return submit(self->deferred, self->handle, failure);
+}
+
+device_queue *queue_enter(queue *self, error *failure) {
+    self->is_busy = !self->device->shares_memory;
+    return queue_submit(self, failure) ? self->handle : NULL;
+}
+
+static device_queue *enter_for_copy(queue *self, bool waits, error *failure) {
+    if (!waits) return queue_enter(self, failure);
+    return queue_submit(self, failure) ? self->handle : NULL;
+}
+
+bool queue_upload(queue *self, device_pointer to, const void *from, uint64_t bytes, bool waits, error *failure) {
+    device_queue *handle = enter_for_copy(self, waits, failure);
+    return handle && self->device->methods->upload(handle, to, from, bytes, waits, failure);
+}
+
+bool queue_download(queue *self, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure) {
+    device_queue *handle = enter_for_copy(self, waits, failure);
+    return handle && self->device->methods->download(handle, to, from, bytes, waits, failure);
+}
+
+bool queue_copy(queue *self, device_pointer to, device_pointer from, uint64_t bytes, error *failure) {
+    device_queue *handle = queue_enter(self, failure);
+    return handle && self->device->methods->copy(handle, to, from, bytes, failure);
+}
+
+void queue_wait(queue *self) {
+    queue_submit(self, &self->unreported);
+    if (!self->is_busy) return;
+    self->is_busy = false;
+    self->waits++;
+    self->device->methods->finish(self->handle, &self->unreported);
+}
+
+bool queue_finish(queue *self, error *failure) {
+    queue_wait(self);
+    if (self->unreported.kind == ERROR_NONE) return true;
+    *failure = self->unreported;
+    self->unreported.kind = ERROR_NONE;
+    return false;
+}
+
+void queue_abandon(queue *self) {
+    queue_wait(self);
+    self->unreported.kind = ERROR_NONE;
+}
+
+uint64_t queue_waits(const queue *self) {
+    return self->waits;
+}
+
+void queue_defer(queue *self, queue_submitter *submit, void *data) {
+    self->submit = submit;
+    self->deferred = data;
+}
+
+void queue_overtake(queue *self, bool is_on) {
+    self->is_overtaking = is_on;
+}
+
+device_memory *queue_allocate(queue *self, uint64_t bytes, error *failure) {
+    const runtime_host *host = self->observer->host;
+    device_memory *memory = self->device->methods->allocate(self->device, bytes, failure);
+    if (memory || failure->kind != ERROR_DEVICE_MEMORY || !host->reclaim) return memory;
+    host->reclaim();
+    return self->device->methods->allocate(self->device, bytes, failure);
+}
+
+void queue_release(queue *self, device_memory *memory) {
+    if (!memory) return;
+    queue_wait(self);
+    self->device->methods->release(self->device, memory);
+}

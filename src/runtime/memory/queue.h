@@ -1,0 +1,42 @@
+// A plan's queue on one device. It knows whether work may be under way, and lets its owner defer launches until
+// something else needs the queue.
+#pragma once
+
+#include "devices/device.h"
+#include "runtime/observe/monitor.h"
+
+typedef struct queue queue;
+
+queue *queue_create(device *target, monitor *observer, error *failure);
+void queue_destroy(queue *self);
+device *queue_device(const queue *self);
+
+// The driver's queue, for work that comes after all that is deferred. NULL if that could not be submitted.
+device_queue *queue_enter(queue *self, error *failure);
+bool queue_upload(queue *self, device_pointer to, const void *from, uint64_t bytes, bool waits, error *failure);
+bool queue_download(queue *self, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure);
+bool queue_copy(queue *self, device_pointer to, device_pointer from, uint64_t bytes, error *failure);
+
+bool queue_finish(queue *self, error *failure);
+// For a caller that cannot fail. A driver may report a failure only once, so the next queue_finish gets it.
+void queue_wait(queue *self);
+// After a failure: waits, and forgets any other.
+void queue_abandon(queue *self);
+// How many times it has been waited for. Work that was given before this number last changed is complete.
+uint64_t queue_waits(const queue *self);
+
+typedef bool queue_submitter(void *data, device_queue *to, error *failure);
+// `submit` is called once, before the queue is next used or waited for.
+void queue_defer(queue *self, queue_submitter *submit, void *data);
+bool queue_submit(queue *self, error *failure);
+// While this is on, new work goes ahead of what is deferred, which must not depend on it.
+void queue_overtake(queue *self, bool is_on);
+
+// If the device is full, the plans that the host has dropped are freed first.
+device_memory *queue_allocate(queue *self, uint64_t bytes, error *failure);
+// Waits first. `memory` may be NULL.
+void queue_release(queue *self, device_memory *memory);
+
+static inline device_pointer pointer_plus(device_pointer pointer, uint64_t bytes) {
+    return (device_pointer){pointer.memory, pointer.offset + bytes};
+}

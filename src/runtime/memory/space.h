@@ -1,0 +1,70 @@
+// The memory of a plan, and each graph's share of it: its space. docs/architecture.md describes the model.
+#pragma once
+
+#include "runtime/memory/use.h"
+
+typedef struct plan_memory plan_memory;
+typedef struct space space;
+
+// `process_bytes` counts all plans' device memory.
+plan_memory *plan_memory_create(monitor *observer, _Atomic uint64_t *process_bytes, error *failure);
+// Its spaces go with it, after their operands and before its queues. Results that were lent reach the host.
+void plan_memory_destroy(plan_memory *self);
+uint64_t plan_memory_held(const plan_memory *self);
+// Results that were lent reach the host, and any others are lost. No operands may be placed.
+bool plan_memory_free(plan_memory *self, error *failure);
+// The host has had control, and may have written anything.
+void plan_memory_begin_execution(plan_memory *self);
+// Frees what no graph needs any more, if there may be any.
+bool plan_memory_tidy(plan_memory *self, error *failure);
+
+// Fetches `count` elements from `first` on, or with a negative count all. The copies may still be under way.
+// `*is_known` is set if the plan has memory for the array.
+bool plan_memory_fetch(plan_memory *self, host_object object, int64_t first, int64_t count, bool *is_known,
+                       error *failure);
+// Makes the copies that those calls have gathered, or with `is_wanted` false drops them.
+bool plan_memory_flush(plan_memory *self, bool is_wanted, error *failure);
+// Once they are complete, if there are @Reduce results.
+bool plan_memory_has_restarts(const plan_memory *self);
+bool plan_memory_note_fetch(plan_memory *self, host_object object, error *failure);
+
+// `name` must outlive it. With `sends_always`, what is not declared as sent once is sent at each execution.
+space *space_create(plan_memory *owner, const char *name, bool sends_always, error *failure);
+// A strict graph does not see, on the CPU, host writes that it would not see on a GPU.
+void space_set_strict(space *self, bool is_strict);
+void space_undeclare(space *self);
+// For every array that `object` leads to. The caller keeps them alive. `producer` may be NULL.
+bool space_declare(space *self, host_object object, unsigned modes, const space *producer, error *failure);
+bool space_map(space *self, host_object view, space *source_space, host_object source, int64_t offset, error *failure);
+// Whether it shares device memory with another graph.
+bool space_is_shared(const space *self);
+// What its tasks' arrays need, counting at most `most_each` bytes of each. `is_own` leaves out what is consumed.
+uint64_t space_bytes_needed(const space *self, uint64_t most_each, bool is_own);
+
+// A run of the graph, in this order. `home` is for what is sent though no task asks; it may be NULL.
+bool space_start(space *self, queue *home, error *failure);
+// The copies may still be under way. `*has_more` says whether space_lend_outputs has anything to do.
+bool space_fetch_outputs(space *self, bool *has_more, error *failure);
+// Every queue must be idle before each of these two.
+bool space_lend_outputs(space *self, error *failure);
+bool space_end(space *self, error *failure);
+// After a failure, with every queue idle.
+void space_abandon(space *self);
+
+// Around work that is done in the host's arrays. The copies of the first may still be under way.
+bool space_bring_home(space *self, error *failure);
+void space_note_host_work(space *self);
+bool space_send_mapped(space *self, queue *home, error *failure);
+
+// So that a run can start over after its device has failed: operands_checkpoint comes between the first two.
+bool space_recall_loans(space *self, error *failure);
+void space_checkpoint(space *self, const queue *home);
+void space_roll_back(space *self);
+// Changes whenever the plan writes one of the graph's arrays on the host.
+uint64_t space_host_writes(const space *self);
+
+// For operands.c and pieces.c.
+use_scope *space_scope(space *self);
+array *space_array(space *self, host_object object, error *failure);
+bool space_cover(space *self, array *whole, span_visitor *visit, void *data, error *failure);
+block *space_allocate(space *self, queue *home, uint64_t bytes, error *failure);

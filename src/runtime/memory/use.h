@@ -1,0 +1,124 @@
+// One graph's use of one span: what the graph's transfers mean for it, and which buffer its tasks see.
+#pragma once
+
+#include "runtime/memory/buffer.h"
+#include "runtime/memory/modes.h"
+
+typedef struct use use;
+
+// What all the uses of a plan go by.
+typedef struct {
+    monitor *observer;
+    transfer *moves;
+    uint64_t now;       // counts the runs of graphs
+    uint64_t execution; // `now`, when the present execution began
+    uint64_t revision;  // counts changes to declarations
+    uint64_t cuts;      // of spans
+    uint64_t marks;     // given out for use_mark
+    bool has_restarts;
+    bool is_untidy; // there may be uses or copies that nothing needs
+} use_context;
+
+// A graph, as its uses see it.
+typedef struct {
+    use_context *context;
+    const char *name;
+    bool sends_always; // what is not declared as sent once
+    bool is_strict;    // tasks on the CPU must not see host writes that a GPU would not
+    uint64_t started;
+    VEC(use *) uses;
+    VEC(use *) dormant; // these only remember where a @Reduce result starts, in case its array comes back
+    uint32_t dormant_after_sweep;
+} use_scope;
+
+// Finds or makes it. `through` must outlive the use's declarations and bindings.
+use *use_of(use_scope *scope, span *host, array *through, error *failure);
+// The caller takes it out of its scope.
+void use_destroy(use *self);
+span_splitter use_split_all;
+span *use_span(const use *self);
+buffer *use_buffer(const use *self);
+
+void use_declare(use *self, unsigned modes, const use_scope *producer);
+void use_undeclare(use *self);
+unsigned use_modes(const use *self);
+// Counts a task's parameter in or, with -1, out.
+void use_bind(use *self, int change, bool writes, bool reduces);
+// Its bytes, with a header, if its graph's tasks need memory for them. `is_own` leaves out what is consumed.
+uint64_t use_bytes_needed(const use *self, bool is_own);
+// Sets a mark on the span, and tells whether it had that one already.
+bool use_mark(use *self, uint64_t mark, bool sets);
+
+// Makes the device's side of `self` a part of the buffer of `source`.
+bool use_map(use *self, use *source, uint64_t offset, error *failure);
+// Where the span starts in its buffer.
+uint64_t use_offset(const use *self);
+bool use_is_mapped(const use *self);
+// Whether it is mapped, mapped onto or consumed.
+bool use_is_shared(const use *self);
+// Whether results reach the host without being asked for.
+bool use_shows_results(use *self);
+
+// A run of the graph. Each use that is declared or bound is started, and at the end is in turn fetched, lent and ended.
+bool use_is_linked(const use *self);
+// Gives it the buffer that its next run will use.
+bool use_find_buffer(use *self, array *through, error *failure);
+bool use_start(use *self, error *failure);
+// Whether it must be sent though no task here takes it, or because the host's bytes are not its buffer's.
+bool use_needs_sending(use *self);
+// The array of a mapped use goes over its part of the buffer if it is sent always, or with `is_forced`.
+bool use_send(use *self, block_account *account, queue *home, bool is_forced, error *failure);
+
+typedef enum {
+    WRITES_PART,      // or nothing is known
+    WRITES_ALL,       // every element, unless it throws
+    WRITES_ALL_FIRST, // and reads none before it has written it
+} write_extent;
+
+// What a task does with the span. How much it writes is dear to find out, so that is asked only when it matters.
+typedef struct {
+    buffer_access known;
+    write_extent (*extent)(void *data, uint32_t param);
+    void *data;
+    uint32_t param;
+} use_access;
+
+// A task opens the use, and then either enters and leaves the host's array, or fills and takes a copy.
+bool use_open(use *self, array *through, const use_access *access, bool *needs_copy, error *failure);
+bool use_enter_host(use *self, bool writes, error *failure);
+void use_leave_host(use *self);
+bool use_fill(use *self, location place, buffer_access access, error *failure);
+void use_take(use *self, location place, buffer_access access);
+
+bool use_fetch_output(use *self, bool may_lend, error *failure);
+bool use_lend_output(use *self, error *failure);
+bool use_end(use *self, error *failure);
+// After a failure. It calls nothing that a pending exception forbids.
+void use_abandon(use *self);
+
+// Around work that is done in the host's arrays, which may touch any of them.
+bool use_bring_home(use *self, error *failure);
+void use_note_host_work(use *self);
+// Clears `*matches` unless the host is known to have what tasks would see.
+bool use_matches_host(use *self, array *through, bool *matches, error *failure);
+// Whether the host alone could not restore what tasks see.
+bool use_needs_checkpoint(use *self);
+void use_checkpoint(use *self, const queue *home);
+void use_roll_back(use *self);
+
+// Fetches these bytes of the span from every graph that has results in them, the oldest first.
+bool uses_fetch(span *host, array *through, uint64_t offset, uint64_t bytes, error *failure);
+// After that, with no copy under way.
+bool uses_note_fetch(span *host, error *failure);
+
+// Frees what nothing needs. `*is_needed` stays false if the use itself should go.
+bool use_tidy(use *self, bool *is_needed, error *failure);
+// Destroys it, or makes it dormant. The caller takes it out of its scope's `uses`, unless this fails.
+bool use_retire(use *self, error *failure);
+// Destroys the dormant uses of arrays that are gone, if that is due.
+void uses_sweep(use_scope *scope);
+
+// While the graph runs in batches.
+block **use_pieces(use *self);
+bool use_is_bound(const use *self);
+bool use_is_written(const use *self);

@@ -1,0 +1,10 @@
+// The plain JVM as one of the devices to choose from. It works on the host's arrays, so it stands in only where no one
+// can tell: the arithmetic is the same, every result is fetched anyway, and the host's data is what the device has.
+#pragma once
+
+#include "runtime/tasks/sequence.h"
+
+// The tasks are prepared for the CPU device.
+bool jvm_suits(const task_context *context, const sequence *tasks);
+// Stands for sequence_run. `*is_done` stays false if, this time, the JVM would give another answer than the CPU device.
+bool jvm_run(task_context *context, sequence *tasks, bool *is_done, error *failure);

@@ -1,0 +1,260 @@
+#include "runtime/tasks/compiled.h"
+
+#include "analysis/coverage.h"
+#include "base/stack.h"
+#include "runtime/heap.h"
+#include "runtime/observe/explain.h"
+#include "runtime/programs/listing.h"
+#include "runtime/tasks/fields.h"
+#include "runtime/tasks/slice.h"
+
+enum { MOST_REPEATS = 1000, COVERAGE_STACK_BYTES = 128 << 10 };
+
+typedef struct {
+    device_memory *constant;
+    bool is_written_whole;
+    bool is_known, may_change; // that answer; with the scalars
+} param_state;
+
+struct compiled {
+    const translation *code;
+    compiled_owner owner;
+    queue *queue;
+    uint32_t count; // of parameters
+    param_state *params;
+    param_effects *effects;
+    program *program;
+    interpreter *interpreter;
+    slot *slots;
+    operands *operands;
+    fields *fields; // NULL if it writes none
+    bool is_new, is_sliced, has_variables, needs_constants;
+    uint32_t repeats;
+};
+
+static void find_program(arena *memory, void *data) {
+    compiled *self = data;
+    const task_context *context = self->owner.context;
+    device *target = queue_device(self->queue);
+    bool wants_pieces = context->options.batch_bytes && !target->shares_memory;
+    const ir_function *function = wants_pieces ? slice_task(memory, self->code) : NULL;
+    self->is_sliced = function != NULL;
+    if (!function) function = specialise_task(memory, context->shared.specialised, self->code);
+    error failure;
+    self->program = program_acquire(context->shared.programs, function, target, &context->options.compiler,
+                                    &self->is_new, &failure);
+    if (!self->program) arena_fail(memory, failure.kind, "%s", failure.message);
+}
+
+typedef struct {
+    const translation *code;
+    uint32_t param;
+    param_state *state;
+    arena *memory;
+} coverage_job;
+
+static void find_coverage(void *data) {
+    const coverage_job *job = data;
+    job->state->is_written_whole = writes_whole_buffer(job->memory, job->code, job->param, &job->state->may_change);
+}
+
+static void find_coverage_on_stack(arena *memory, void *data) {
+    coverage_job *job = data;
+    job->memory = memory;
+    stack_call(memory, COVERAGE_STACK_BYTES + ir_stack_bytes(job->code->function), find_coverage, job);
+}
+
+// With no memory to find out, the answer is the one that is always safe.
+write_extent compiled_write_extent(compiled *self, uint32_t param) {
+    if (self->owner.extent) return self->owner.extent(self->owner.data, param);
+    param_state *state = &self->params[param];
+    if (!state->is_known) {
+        error unused;
+        state->is_known = with_arena(find_coverage_on_stack, &(coverage_job){self->code, param, state, NULL}, &unused);
+    }
+    if (!state->is_known || !state->is_written_whole) return WRITES_PART;
+    return self->code->bindings[param].is_read ? WRITES_ALL : WRITES_ALL_FIRST;
+}
+
+static write_extent extent_of(void *data, uint32_t param) {
+    return compiled_write_extent(data, param);
+}
+
+static bool reads_back(void *data, uint32_t param) {
+    return ((const compiled *)data)->effects[param].reads_back;
+}
+
+static void set_piece(const compiled *self, uint64_t first, uint64_t below) {
+    interpreter_set_scalar(self->interpreter, self->count, first);
+    interpreter_set_scalar(self->interpreter, self->count + 1, below);
+}
+
+static bool bind(compiled *self, error *failure) {
+    task_context *context = self->owner.context;
+    launch_owner launches = {self->owner.name,   self->owner.code, self->owner.spent,
+                             &context->observer, context->streams, context_disk(context)};
+    self->interpreter = interpreter_create(self->program, &launches, failure);
+    if (!self->interpreter) return false;
+    self->slots = interpreter_slots(self->interpreter);
+    if (self->is_sliced) set_piece(self, 0, INT32_MAX);
+    bool has_fields = false;
+    for (uint32_t i = 0; i < self->count; i++) {
+        const binding *bound = &self->code->bindings[i];
+        if (bound->kind == BINDING_SCALAR) interpreter_set_scalar(self->interpreter, i, bound->bits);
+        if (bound->kind == BINDING_FIELD || bound->kind == BINDING_CONSTANT) self->slots[i].alignment = BEST_ALIGNMENT;
+        self->slots[i].bytes = bound->bytes;
+        self->has_variables |= bound->may_change;
+        has_fields |= bound->kind == BINDING_FIELD;
+    }
+    self->needs_constants = true;
+    if (has_fields) self->fields = fields_create(context->shared.host, self->code, self->effects, self->queue, failure);
+    if (has_fields && !self->fields) return false;
+    self->operands = operands_create(self->owner.space, self->code->bindings, self->count,
+                                     (operand_effects){extent_of, reads_back, self, false}, failure);
+    return self->operands != NULL;
+}
+
+static bool report(const compiled *self, error *failure) {
+    const task_context *context = self->owner.context;
+    const runtime_host *host = context->shared.host;
+    const ir_function *translated = self->code->function, *result = self->program->function;
+    if (context->options.explains &&
+        !explain_task(host, self->owner.name, self->program->device, translated, result, failure))
+        return false;
+    return !self->is_new ||
+           (warn_of_remarks(host, self->owner.name, result, failure) &&
+            (!context->options.ptx_folder || listing_write_ptx(&context->options, translated, failure)));
+}
+
+compiled *compiled_create(const translation *code, const compiled_owner *owner, error *failure) {
+    compiled *self = heap_new(compiled, 1, failure);
+    if (!self) return NULL;
+    *self = (compiled){
+        .code = code, .owner = *owner, .queue = stream_queue(owner->stream), .count = code->function->params.count};
+    self->params = heap_new(param_state, self->count + 1, failure);
+    self->effects = self->params ? effects_find(code->function, failure) : NULL;
+    if (self->effects && with_arena(find_program, self, failure) && bind(self, failure) && report(self, failure))
+        return self;
+    compiled_destroy(self);
+    return NULL;
+}
+
+void compiled_free_memory(compiled *self) {
+    for (uint32_t i = 0; self->params && i < self->count; i++) {
+        queue_release(self->queue, self->params[i].constant);
+        self->params[i].constant = NULL;
+    }
+    self->needs_constants = true;
+    if (self->interpreter) interpreter_free_memory(self->interpreter);
+    if (self->fields) fields_free_memory(self->fields);
+    if (self->operands) operands_unplace(self->operands);
+}
+
+void compiled_destroy(compiled *self) {
+    if (!self) return;
+    compiled_free_memory(self);
+    operands_destroy(self->operands);
+    fields_destroy(self->fields);
+    interpreter_destroy(self->interpreter);
+    program_release(self->program);
+    memory_free(self->effects);
+    memory_free(self->params);
+    memory_free(self);
+}
+
+operands *compiled_operands(const compiled *self) {
+    return self->operands;
+}
+
+const slot *compiled_slots(const compiled *self) {
+    return self->slots;
+}
+
+const launch_tally *compiled_tally(const compiled *self) {
+    return interpreter_tally(self->interpreter);
+}
+
+bool compiled_writes_fields(const compiled *self) {
+    return self->fields != NULL;
+}
+
+bool compiled_take_scalars(compiled *self) {
+    bool has_changed = false;
+    for (uint32_t i = 0; self->has_variables && i < self->count; i++) {
+        const binding *bound = &self->code->bindings[i];
+        if (bound->may_change) has_changed |= interpreter_set_scalar(self->interpreter, i, bound->bits);
+    }
+    for (uint32_t i = 0; has_changed && i < self->count; i++) self->params[i].is_known &= !self->params[i].may_change;
+    return has_changed;
+}
+
+bool compiled_load_kernels(compiled *self, error *failure) {
+    if (!operands_refresh(self->operands, failure)) return false;
+    operands_guess(self->operands, self->program->device, self->slots);
+    return interpreter_run(self->interpreter, self->owner.stream, true, failure);
+}
+
+static bool send_constants(compiled *self, error *failure) {
+    for (uint32_t i = 0; i < self->count; i++) {
+        const binding *bound = &self->code->bindings[i];
+        device_memory **memory = &self->params[i].constant;
+        if (bound->kind != BINDING_CONSTANT) continue;
+        if (!*memory) *memory = queue_allocate(self->queue, bound->bytes, failure);
+        self->slots[i].pointer = (device_pointer){*memory, 0};
+        if (!*memory || (bound->bytes && !queue_upload(self->queue, self->slots[i].pointer, bound->address,
+                                                       bound->bytes, true, failure)))
+            return false;
+    }
+    self->needs_constants = false;
+    return true;
+}
+
+bool compiled_acquire(compiled *self, error *failure) {
+    bool is_realigned = false;
+    if ((self->needs_constants && !send_constants(self, failure)) ||
+        !operands_acquire(self->operands, self->queue, self->slots, &is_realigned, failure))
+        return false;
+    if (is_realigned) interpreter_forget_tape(self->interpreter);
+    if (!self->fields || fields_acquire(self->fields, self->slots, failure)) return true;
+    operands_release(self->operands);
+    return false;
+}
+
+bool compiled_launch(compiled *self, error *failure) {
+    return interpreter_run(self->interpreter, self->owner.stream, false, failure);
+}
+
+// Whether the task writes nothing but one field.
+static bool may_repeat(const compiled *self) {
+    uint32_t written = 0;
+    for (uint32_t i = 0; i < self->count; i++) written += self->code->bindings[i].is_written;
+    return written == 1 && self->repeats < MOST_REPEATS;
+}
+
+bool compiled_release(compiled *self, bool is_done, bool *must_repeat, error *failure) {
+    operands_release(self->operands);
+    if (!self->fields) return is_done;
+    bool has_clashed = false;
+    is_done = is_done && streams_drain(self->owner.context->streams, failure) &&
+              fields_write_back(self->fields, &has_clashed, failure);
+    fields_release(self->fields);
+    *must_repeat = is_done && has_clashed && may_repeat(self);
+    self->repeats = *must_repeat ? self->repeats + 1 : 0;
+    if (!is_done || !has_clashed || *must_repeat) return is_done;
+    return error_set(failure, ERROR_ARGUMENT,
+                     "Another thread changed an atomic while the task %s was updating it by compare-and-set, so the "
+                     "task's update is not applied: give the task an atomic of its own, or only add to this one",
+                     self->owner.name);
+}
+
+bool compiled_is_sliced(const compiled *self) {
+    return self->is_sliced && operands_are_flat(self->operands);
+}
+
+bool compiled_run_piece(compiled *self, stream *to, int side, uint64_t first, uint64_t below, error *failure) {
+    operands_point_at_pieces(self->operands, side, self->slots);
+    set_piece(self, first, below);
+    bool is_done = interpreter_run(self->interpreter, to, false, failure);
+    set_piece(self, 0, INT32_MAX);
+    return is_done;
+}

@@ -1,0 +1,45 @@
+// A translated task, compiled for one device and tied to its graph's memory.
+#pragma once
+
+#include "runtime/tasks/context.h"
+#include "runtime/tasks/interpreter.h"
+
+typedef struct compiled compiled;
+
+typedef struct {
+    task_context *context;
+    space *space;
+    stream *stream;
+    const char *name;
+    host_object code;
+    counters *spent;
+    // Answers for a fused task, whose members know better. May be NULL.
+    write_extent (*extent)(void *data, uint32_t param);
+    void *data;
+} compiled_owner;
+
+// `code` must outlive it.
+compiled *compiled_create(const translation *code, const compiled_owner *owner, error *failure);
+// What it has launched must have been drained.
+void compiled_destroy(compiled *self);
+void compiled_free_memory(compiled *self);
+
+operands *compiled_operands(const compiled *self);
+const slot *compiled_slots(const compiled *self);
+const launch_tally *compiled_tally(const compiled *self);
+bool compiled_writes_fields(const compiled *self);
+write_extent compiled_write_extent(compiled *self, uint32_t param);
+
+// Takes the scalars from the translation's bindings, and tells whether any has changed.
+bool compiled_take_scalars(compiled *self);
+bool compiled_load_kernels(compiled *self, error *failure);
+
+// A run has these three steps. The last follows if the first succeeds, and with `is_done` writes the fields back.
+// `*must_repeat` is set if another thread has got in the way, and the run has had no effect that another will not have.
+bool compiled_acquire(compiled *self, error *failure);
+bool compiled_launch(compiled *self, error *failure);
+bool compiled_release(compiled *self, bool is_done, bool *must_repeat, error *failure);
+
+// Whether it can run on a piece of its arrays; see slice.h.
+bool compiled_is_sliced(const compiled *self);
+bool compiled_run_piece(compiled *self, stream *to, int side, uint64_t first, uint64_t below, error *failure);

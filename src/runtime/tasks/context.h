@@ -1,0 +1,39 @@
+// What the tasks of one plan run in.
+#pragma once
+
+#include "runtime/catalog.h"
+#include "runtime/commands/stream.h"
+#include "runtime/memory/space.h"
+#include "runtime/programs/specialise.h"
+
+// The parts that all plans of a process share.
+typedef struct {
+    const runtime_host *host;
+    frontend *frontend;
+    catalog *catalog;
+    program_cache *programs;
+    specialisations *specialised;
+    const disk_cache *disk;
+    trace *timeline;
+    _Atomic uint64_t *device_bytes;
+} services;
+
+// It must not move once it is open.
+typedef struct {
+    services shared;
+    settings options;
+    monitor observer;
+    plan_memory *memory;
+    streams *streams;
+    bool has_mappings; // so parameters may overlap though the host's arrays do not
+} task_context;
+
+// The options are zeroed, for the caller to fill. context_close follows even if it fails.
+bool context_open(task_context *self, const services *shared, error *failure);
+// After its tasks have been destroyed.
+void context_close(task_context *self);
+
+// NULL if the cache is off.
+static inline const disk_cache *context_disk(const task_context *self) {
+    return self->options.uses_disk ? self->shared.disk : NULL;
+}

@@ -1,0 +1,23 @@
+// Runs a program's host code. What it launches is taped, and while no scalar changes the tape is played instead. The
+// tape names arrays by their slots, so it holds wherever they are.
+#pragma once
+
+#include "runtime/commands/launcher.h"
+
+typedef struct interpreter interpreter;
+
+// `code` must outlive it.
+interpreter *interpreter_create(program *code, const launch_owner *owner, error *failure);
+void interpreter_destroy(interpreter *self);
+void interpreter_free_memory(interpreter *self);
+
+// The first are the parameters', for the caller to fill.
+slot *interpreter_slots(const interpreter *self);
+// Returns whether that changes it.
+bool interpreter_set_scalar(interpreter *self, uint32_t param, uint64_t bits);
+void interpreter_forget_tape(interpreter *self);
+
+// With `only_compiles` it loads the kernels that it reaches, and launches none.
+bool interpreter_run(interpreter *self, stream *to, bool only_compiles, error *failure);
+// Of the last run.
+const launch_tally *interpreter_tally(const interpreter *self);

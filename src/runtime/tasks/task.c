@@ -1,0 +1,371 @@
+#include "runtime/tasks/task.h"
+
+#include "passes/parallelise/parallelise.h"
+#include "runtime/heap.h"
+#include "runtime/observe/threads.h"
+#include "runtime/warnings.h"
+
+struct task {
+    task_context *context;
+    space *space;
+    const char *graph_name;
+    char *name;
+    host_object call;
+    task_request request;
+    user_grid grid;
+    bool is_fused, is_grid_checked, takes_context;
+    device *device; // NULL until it is chosen
+    stream *stream;
+    counters counters;
+
+    const translation *code;
+    translation *own_code;
+    compiled *compiled;
+    prebuilt *prebuilt;
+
+    // On the JVM. Its @Reduce results are bound, so that they start again as a compiled task's do.
+    bool runs_on_host;
+    VEC(binding) results;
+    operands *result_operands;
+};
+
+static const runtime_host *host_of(const task *self) {
+    return self->context->shared.host;
+}
+
+static task *allocate(task_context *context, space *home, const char *name, error *failure) {
+    task *self = heap_new(task, 1, failure);
+    if (!self) return NULL;
+    *self = (task){.context = context, .space = home, .name = heap_format(failure, "%s", name)};
+    if (self->name) return self;
+    memory_free(self);
+    return NULL;
+}
+
+static bool retain(const task *self, host_object object, host_object *out, error *failure) {
+    *out = object ? host_of(self)->retain(object, failure) : NULL;
+    return *out || !object;
+}
+
+static bool keep_request(task *self, const task_request *request, error *failure) {
+    host_object *arguments = heap_new(host_object, request->argument_count + 1, failure);
+    if (!arguments) return false;
+    self->request.arguments = arguments;
+    self->request.argument_count = request->argument_count;
+    for (uint32_t i = 0; i < request->argument_count; i++)
+        if (!retain(self, request->arguments[i], &arguments[i], failure)) return false;
+    return retain(self, request->code, &self->request.code, failure);
+}
+
+task *task_create(task_context *context, space *home, const char *graph_name, const task_declaration *declared,
+                  error *failure) {
+    task *self = allocate(context, home, declared->name, failure);
+    if (!self) return NULL;
+    self->graph_name = graph_name;
+    bool is_well = retain(self, declared->call, &self->call, failure) && keep_request(self, declared->request, failure);
+    if (is_well && declared->prebuilt) {
+        self->prebuilt =
+            prebuilt_create(declared->prebuilt, self->name, self->request.arguments, &context->observer, failure);
+        is_well = self->prebuilt != NULL;
+    }
+    if (is_well) return self;
+    task_destroy(self);
+    return NULL;
+}
+
+static compiled_owner as_owner(task *self) {
+    return (compiled_owner){.context = self->context,
+                            .space = self->space,
+                            .stream = self->stream,
+                            .name = self->name,
+                            .code = self->request.code,
+                            .spent = &self->counters};
+}
+
+task *task_create_fused(const task *leader, const char *name, const translation *joined,
+                        write_extent (*extent)(void *data, uint32_t param), void *data, error *failure) {
+    task *self = allocate(leader->context, leader->space, name, failure);
+    if (!self) return NULL;
+    self->is_fused = self->is_grid_checked = true;
+    self->request.code = leader->request.code;
+    self->device = leader->device;
+    self->stream = leader->stream;
+    self->code = joined;
+    compiled_owner owner = as_owner(self);
+    owner.extent = extent;
+    owner.data = data;
+    self->compiled = compiled_create(joined, &owner, failure);
+    if (self->compiled) return self;
+    task_destroy(self);
+    return NULL;
+}
+
+static void forget_results(task *self) {
+    operands_destroy(self->result_operands);
+    self->result_operands = NULL;
+    while (self->results.count) host_of(self)->release(self->results.at[--self->results.count].object);
+}
+
+void task_forget_code(task *self) {
+    compiled_destroy(self->compiled);
+    translation_destroy(self->own_code);
+    if (self->prebuilt) prebuilt_leave(self->prebuilt);
+    self->compiled = NULL;
+    self->code = self->own_code = NULL;
+}
+
+void task_destroy(task *self) {
+    if (!self) return;
+    task_forget_code(self);
+    forget_results(self);
+    prebuilt_destroy(self->prebuilt);
+    const runtime_host *host = host_of(self);
+    for (uint32_t i = 0; i < self->request.argument_count; i++) host->release(self->request.arguments[i]);
+    if (!self->is_fused) host->release(self->request.code);
+    host->release(self->call);
+    memory_free((void *)self->request.arguments);
+    memory_free(self->results.at);
+    memory_free(self->name);
+    memory_free(self);
+}
+
+void task_free_memory(task *self) {
+    if (self->compiled) compiled_free_memory(self->compiled);
+    if (self->prebuilt) prebuilt_free_memory(self->prebuilt);
+}
+
+const char *task_name(const task *self) {
+    return self->name;
+}
+
+task_declaration task_declared(const task *self) {
+    return (task_declaration){self->name, self->call, &self->request, NULL};
+}
+
+counters *task_counters(task *self) {
+    return &self->counters;
+}
+
+device *task_device(task *self, error *failure) {
+    if (self->device) return self->device;
+    catalog *devices = self->context->shared.catalog;
+    const char *const scopes[] = {self->name, self->graph_name};
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        char room[PROPERTY_SIZE];
+        const char *name = read_property(host_of(self), scopes[i], ".device", room);
+        if (!name) continue;
+        char *key = heap_format(failure, "%s.device", scopes[i]);
+        self->device = key ? catalog_find(devices, key, name, failure) : NULL;
+        memory_free(key);
+        return self->device;
+    }
+    return self->device = catalog_open_default(devices, failure);
+}
+
+bool task_move(task *self, device *target) {
+    if (self->device == target) return false;
+    task_forget_code(self);
+    forget_results(self);
+    self->device = target;
+    self->stream = NULL;
+    self->runs_on_host = false;
+    return true;
+}
+
+static bool fit_grid(task *self, error *failure) {
+    self->is_grid_checked = false;
+    return grid_fit(host_of(self), self->name, self->device, &self->grid, &self->request.grid, failure);
+}
+
+bool task_set_grid(task *self, const user_grid *grid, error *failure) {
+    self->grid = *grid;
+    return !self->device || fit_grid(self, failure);
+}
+
+const user_grid *task_given_grid(const task *self) {
+    return &self->grid;
+}
+
+const task_grid *task_fitted_grid(const task *self) {
+    return &self->request.grid;
+}
+
+static bool add_result(void *data, host_object result, error *failure) {
+    task *self = data;
+    if (!heap_reserve(&self->results, self->results.count + 1, failure)) return false;
+    binding added = {.kind = BINDING_HEAP_ARRAY, .object = host_of(self)->retain(result, failure), .is_reduced = true};
+    if (added.object) self->results.at[self->results.count++] = added;
+    return added.object != NULL;
+}
+
+static bool bind_results(task *self, error *failure) {
+    const translation *code = self->code;
+    for (uint32_t i = 0; code && i < code->function->params.count; i++) {
+        const binding *bound = &code->bindings[i];
+        if (bound->is_reduced && bound->kind != BINDING_ROWS && !add_result(self, bound->object, failure)) return false;
+    }
+    self->result_operands =
+        operands_create(self->space, self->results.at, self->results.count, (operand_effects){0}, failure);
+    return self->result_operands != NULL;
+}
+
+// A fault of ours is the user's problem only as far as speed goes, but it is never hidden.
+static bool is_refusal(const error *failure) {
+    return failure->kind == ERROR_REFUSED || failure->kind == ERROR_INTERNAL;
+}
+
+bool task_fall_back(task *self, error *failure) {
+    error cause = *failure;
+    if (is_refusal(&cause) && (self->takes_context || !self->context->options.falls_back))
+        error_set(failure, ERROR_REFUSED, "The task %s cannot run on %s%s: %s", self->name, self->device->name,
+                  self->takes_context ? ", nor on the JVM, since it takes a KernelContext" : "", cause.message);
+    else if (is_refusal(&cause))
+        self->runs_on_host = bind_results(self, failure);
+    task_forget_code(self);
+    if (!self->runs_on_host) {
+        forget_results(self);
+        return false;
+    }
+    warn_once(host_of(self), cause.message, NULL, "the task %s runs on the JVM, on one thread, instead of %s: %s",
+              self->name, self->device->name, cause.message);
+    return true;
+}
+
+static bool compile(task *self, error *failure) {
+    self->is_grid_checked = false;
+    if (self->prebuilt) {
+        self->takes_context = true;
+        self->code = prebuilt_translation(self->prebuilt);
+        return prebuilt_enter(self->prebuilt, self->space, self->stream, failure);
+    }
+    task_request request = self->request;
+    request.refused_results = (result_visitor){add_result, self};
+    self->code = self->own_code = translate_task(self->context->shared.frontend, &request,
+                                                 &self->context->options.compiler, &self->takes_context, failure);
+    if (!self->code) return false;
+    self->takes_context = self->code->takes_context;
+    // The front end knows which of the host's arrays overlap, but not which have been mapped onto each other.
+    self->code->function->buffers_overlap |= self->context->has_mappings;
+    compiled_owner owner = as_owner(self);
+    self->compiled = compiled_create(self->code, &owner, failure);
+    return self->compiled != NULL;
+}
+
+bool task_prepare(task *self, error *failure) {
+    if (self->code || self->runs_on_host) return true;
+    if (!self->stream) {
+        if (!task_device(self, failure) || !fit_grid(self, failure)) return false;
+        self->stream = streams_get(self->context->streams, self->device, 0, failure);
+        if (!self->stream) return false;
+    }
+    uint64_t start = platform_nanoseconds();
+    bool is_compiled = compile(self, failure);
+    self->counters.of[TIME_COMPILER] += platform_nanoseconds() - start;
+    if (!is_compiled) return task_fall_back(self, failure);
+    return monitor_trace(&self->context->observer, "compile", self->name, self->device, start, 0, failure);
+}
+
+bool task_is_prebuilt(const task *self) {
+    return self->prebuilt != NULL;
+}
+
+bool task_runs_on_host(const task *self) {
+    return self->runs_on_host;
+}
+
+bool task_touches_host(const task *self) {
+    return self->runs_on_host || (self->compiled && compiled_writes_fields(self->compiled));
+}
+
+stream *task_stream(const task *self) {
+    return self->stream;
+}
+
+const translation *task_translation(const task *self) {
+    return self->code;
+}
+
+operands *task_operands(const task *self) {
+    return self->compiled   ? compiled_operands(self->compiled)
+           : self->prebuilt ? prebuilt_operands(self->prebuilt)
+                            : NULL;
+}
+
+compiled *task_compiled(const task *self) {
+    return self->compiled;
+}
+
+bool task_refresh(task *self, task_change *change, error *failure) {
+    bool is_stale = false;
+    *change = TASK_SAME;
+    if (self->runs_on_host) return true;
+    if (self->own_code && !translation_refresh(self->own_code, &self->request.grid, &is_stale, failure)) return false;
+    if (is_stale) {
+        *change = TASK_IS_STALE;
+        return true;
+    }
+    if (self->compiled && compiled_take_scalars(self->compiled)) *change = TASK_HAS_NEW_SCALARS;
+    if (!self->is_grid_checked)
+        self->is_grid_checked = grid_check(host_of(self), self->name, self->device, &self->grid, self->code, failure);
+    return self->is_grid_checked;
+}
+
+bool task_load_kernels(task *self, error *failure) {
+    if (self->prebuilt) return prebuilt_load(self->prebuilt, &self->request.grid, failure);
+    return self->runs_on_host || compiled_load_kernels(self->compiled, failure);
+}
+
+// What an uncompiled task touches is unknown, so all of the graph's results come home first, and go out again after.
+static bool run_on_host(task *self, stopwatch *watch, error *failure) {
+    task_context *context = self->context;
+    if (monitor_logs(&context->observer)) monitor_log(&context->observer, "RUN task %s on the JVM", self->name);
+    if (!operands_refresh(self->result_operands, failure) || !streams_drain(context->streams, failure) ||
+        !space_bring_home(self->space, failure) || !streams_drain(context->streams, failure))
+        return false;
+    stopwatch_lap(watch, TIME_FETCH);
+    space_note_host_work(self->space);
+    if (!host_of(self)->run_task(self->call, failure)) return false;
+    stopwatch_lap(watch, TIME_KERNEL);
+    return space_send_mapped(self->space, stream_queue(self->stream), failure);
+}
+
+static bool run_prebuilt(task *self, stopwatch *watch, error *failure) {
+    if (!prebuilt_load(self->prebuilt, &self->request.grid, failure) || !prebuilt_acquire(self->prebuilt, failure))
+        return false;
+    stopwatch_lap(watch, TIME_TRANSFER_DISPATCH);
+    if (!prebuilt_launch(self->prebuilt, &self->request.grid, failure)) return false;
+    stopwatch_lap(watch, TIME_KERNEL_DISPATCH);
+    return true;
+}
+
+static bool run_compiled(task *self, stopwatch *watch, task_wrapper *wrapper, void *data, error *failure) {
+    for (bool must_run = true; must_run;) {
+        if (!compiled_acquire(self->compiled, failure)) return false;
+        stopwatch_lap(watch, TIME_TRANSFER_DISPATCH);
+        bool is_done = wrapper ? wrapper(self, data, failure) : compiled_launch(self->compiled, failure);
+        stopwatch_lap(watch, TIME_KERNEL_DISPATCH);
+        must_run = false;
+        if (!compiled_release(self->compiled, is_done, &must_run, failure)) return false;
+    }
+    return true;
+}
+
+static bool print_threads(const task *self, error *failure) {
+    const task_grid *grid = &self->request.grid;
+    launch_tally tally = {.count = grid->global[0] && grid->global[1] && grid->global[2]};
+    if (self->compiled) tally = *compiled_tally(self->compiled);
+    thread_report report = {self->name, self->device, self->code, grid, (uint32_t)self->grid.dimensions, &tally.widest};
+    return !tally.count || report_threads(host_of(self), &report, failure);
+}
+
+bool task_run(task *self, task_wrapper *wrapper, void *data, error *failure) {
+    stopwatch watch = stopwatch_start(&self->context->observer, &self->counters);
+    if (self->runs_on_host) return run_on_host(self, &watch, failure);
+    return (self->prebuilt ? run_prebuilt(self, &watch, failure)
+                           : run_compiled(self, &watch, wrapper, data, failure)) &&
+           (!self->context->options.prints_threads || print_threads(self, failure));
+}
+
+bool task_was_refused(const task *self, const error *failure) {
+    return self->compiled && is_refusal(failure) && !compiled_tally(self->compiled)->count;
+}
