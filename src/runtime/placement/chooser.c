@@ -324,16 +324,16 @@ static void drop(chooser *self, const error *cause) {
 
 bool chooser_run(chooser *self, error *failure) {
     task_context *context = self->context;
-    bool falls_back = context->options.falls_back, is_timing = context->observer.is_timing;
+    bool is_timing = context->observer.is_timing;
     if (!notice_sizes(self, failure)) return false;
     if (self->is_settled && self->is_entered && !self->current.is_jvm)
         return self->subject.run(self->subject.graph, (run_mode){0}, failure);
     for (;;) {
         bool is_unproven = self->current.device != self->cpu;
         if (is_unproven && !take_checkpoint(self, failure)) return false;
-        context->options.falls_back = falls_back && !is_unproven;
+        context->is_on_trial = is_unproven;
         bool can_start_over = false, is_done = attempt(self, is_unproven, &can_start_over, failure);
-        context->options.falls_back = falls_back;
+        context->is_on_trial = false;
         context->observer.is_timing = is_timing;
         if (is_done || !can_start_over || failure->kind == ERROR_HOST || failure->kind == ERROR_INTERRUPTED)
             return is_done;

@@ -216,7 +216,7 @@ static bool is_refusal(const error *failure) {
 
 bool task_fall_back(task *self, error *failure) {
     error cause = *failure;
-    if (is_refusal(&cause) && (self->takes_context || !self->context->options.falls_back))
+    if (is_refusal(&cause) && (self->takes_context || !self->context->options.falls_back || self->context->is_on_trial))
         error_set(failure, ERROR_REFUSED, "The task %s cannot run on %s%s: %s", self->name, self->device->name,
                   self->takes_context ? ", nor on the JVM, since it takes a KernelContext" : "", cause.message);
     else if (is_refusal(&cause))
