@@ -193,7 +193,10 @@ bool plan_run(plan *self, int graph_index, run_purpose purpose, error *failure) 
     if (purpose == RUN_EXECUTE) self->last_selection = graph_index;
     streams_begin(context->streams, (uint32_t)(graph_index - ALL_GRAPHS));
     plan_memory_begin_execution(context->memory);
-    if (run_selection(self, select_graphs(self, graph_index), purpose, failure)) return true;
+    context->is_executing = purpose != RUN_COMPILE;
+    bool has_run = run_selection(self, select_graphs(self, graph_index), purpose, failure);
+    context->is_executing = false;
+    if (has_run) return true;
     streams_abandon(context->streams);
     streams_throw(context->streams, failure);
     return false;

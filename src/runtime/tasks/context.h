@@ -26,6 +26,7 @@ typedef struct {
     plan_memory *memory;
     streams *streams;
     bool has_mappings; // so parameters may overlap though the host's arrays do not
+    bool is_executing; // until then, a task may still be given its grid
     bool is_on_trial;  // a task that its device refuses rules the device out, and does not fall back
 } task_context;
 

@@ -295,6 +295,10 @@ compiled *task_compiled(const task *self) {
     return self->compiled;
 }
 
+static bool awaits_grid(const task *self) {
+    return !self->context->is_executing && self->takes_context && !self->request.grid.is_given;
+}
+
 bool task_refresh(task *self, task_change *change, error *failure) {
     bool is_stale = false;
     *change = TASK_SAME;
@@ -305,12 +309,13 @@ bool task_refresh(task *self, task_change *change, error *failure) {
         return true;
     }
     if (self->compiled && compiled_take_scalars(self->compiled)) *change = TASK_HAS_NEW_SCALARS;
-    if (!self->is_grid_checked)
-        self->is_grid_checked = grid_check(host_of(self), self->name, self->device, &self->grid, self->code, failure);
-    return self->is_grid_checked;
+    if (self->is_grid_checked || awaits_grid(self)) return true;
+    return self->is_grid_checked =
+               grid_check(host_of(self), self->name, self->device, &self->grid, self->code, failure);
 }
 
 bool task_load_kernels(task *self, error *failure) {
+    if (awaits_grid(self)) return true;
     if (self->prebuilt) return prebuilt_load(self->prebuilt, &self->request.grid, failure);
     return self->runs_on_host || compiled_load_kernels(self->compiled, failure);
 }

@@ -100,6 +100,16 @@ class GridsTest {
     }
 
     @Test
+    void theGridMayComeAfterCompilingOrMapping() {
+        IntArray whole = filled(0);
+        TornadoExecutionPlan early = plan(marking("t"), Plans.incrementing("h", whole)).withPreCompilation();
+        assertFails(TornadoRuntimeException.class, "g.t runs once for each work-item", early::execute);
+        early.mapOnDeviceMemoryRegion(out, whole, 0, 1, 0);
+        early.withGridScheduler(new GridScheduler("g.t", new WorkerGrid1D(Plans.SIZE))).withGraph(0).execute();
+        assertAll(1, out);
+    }
+
+    @Test
     void anImpossibleGridIsAnError() {
         grid.setGlobalWork(-1, 1, 1);
         assertFails(TornadoRuntimeException.class, "a side of -1", plan::execute);
