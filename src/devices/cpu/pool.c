@@ -290,9 +290,11 @@ static bool run_shared(progress *p, uint32_t threads) {
 static bool run_whole(pool_job *job, error *failure) {
     const device_slicing *slicing = job->slicing;
     if (slicing && !slicing->begin(slicing->data, failure)) return false;
-    uint64_t start = platform_nanoseconds();
+    // Work that was too short to share by far would hardly take longer than reading the clock.
+    bool is_timed = job->unit_seconds == 0 || 1e9 * job->unit_seconds * (double)job->units > SHORTEST_CHUNK;
+    uint64_t start = is_timed ? platform_nanoseconds() : 0;
     bool is_done = mapped_try(run_chunk, &(chunk){job, 0, job->units, job->own.start, NULL});
-    job->unit_seconds = 1e-9 * (double)(platform_nanoseconds() - start + 1) / (double)job->units;
+    if (is_timed) job->unit_seconds = 1e-9 * (double)(platform_nanoseconds() - start + 1) / (double)job->units;
     if (slicing) slicing->end(slicing->data);
     return is_done || mapped_fail(failure);
 }

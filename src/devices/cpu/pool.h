@@ -20,7 +20,7 @@ typedef struct {
     uint64_t workspace_bytes;
     uint64_t known_work;           // the operations in a unit, or 0 if they depend on the data
     uint64_t longest_range;        // the most units for one call of the kernel, or 0
-    double unit_seconds;           // as last measured, or 0; pool_run measures it again
+    double unit_seconds;           // as last measured, or 0; pool_run may measure it again
     const device_slicing *slicing; // may be NULL
 } pool_job;
 

@@ -42,6 +42,7 @@ struct streams {
     stream *deferring; // the one that may have launches that are not submitted
     uint32_t selection;
     uint64_t next_interrupt_check; // 0 at the start of an execution
+    bool has_launched;
     exception raised;
 };
 
@@ -91,12 +92,15 @@ stream *streams_get(streams *self, device *target, uint32_t number, error *failu
 void streams_begin(streams *self, uint32_t selection) {
     self->selection = selection;
     self->next_interrupt_check = 0;
+    self->has_launched = false;
     for (stream *each = self->first; each; each = each->next)
         if (selection < each->lists.count && each->lists.at[selection])
             command_list_rewind(each->lists.at[selection], self->observer->options->replays_always);
 }
 
 bool streams_check_interrupt(streams *self, error *failure) {
+    // Reading the clock would be a tenth of the time of an execution with one tiny launch.
+    if (!self->has_launched) return self->has_launched = true;
     uint64_t now = platform_nanoseconds(), due = self->next_interrupt_check;
     if (now < due) return true;
     self->next_interrupt_check = now + NANOSECONDS_BETWEEN_INTERRUPT_CHECKS;

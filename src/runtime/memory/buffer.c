@@ -268,6 +268,12 @@ static void mark_filled(const move *made, stamp written) {
     self->preset = NULL;
 }
 
+bool buffer_is_ready(const buffer *self, location place, bool needs_results, bool follows) {
+    const copy *found = copy_at(self, place);
+    if (!found || !found->is_current || self->loan.block) return false;
+    return self->state.has_results || (!needs_results && (!follows || span_is_unchanged(self->span, self->synced)));
+}
+
 bool buffer_fill(buffer *self, location place, buffer_access access, bool may_overtake, transfer *moves,
                  error *failure) {
     if (access.writes) recall_loan(self);

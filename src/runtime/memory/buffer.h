@@ -44,6 +44,8 @@ typedef struct {
     bool reads_back; // it reads what it has written
 } buffer_access;
 
+// Whether the copy is current, with nothing to follow or fill. A task that writes it needs results there already.
+bool buffer_is_ready(const buffer *self, location place, bool needs_results, bool follows);
 // A task takes a copy in two steps, with a run of the transfer between them.
 bool buffer_fill(buffer *self, location place, buffer_access access, bool may_overtake, transfer *moves,
                  error *failure);

@@ -1,6 +1,9 @@
-// What a graph declares of an object. gyre.internal.Graph repeats these.
+// What a graph declares of an object, and what that comes to.
 #pragma once
 
+#include <stdbool.h>
+
+// gyre.internal.Graph repeats these.
 typedef enum {
     TRANSFER_FETCH = 1,
     TRANSFER_SEND_ONCE = 2,
@@ -8,3 +11,21 @@ typedef enum {
     TRANSFER_CONSUME = 8,
     TRANSFER_KEEP = 16,
 } transfer_mode;
+
+// About one array in one graph.
+typedef struct {
+    unsigned modes;
+    bool sends_always; // the graph does, with whatever is not declared as sent once
+    bool is_consumed;  // by another graph
+    bool is_mapped, is_mapped_onto;
+} transfer_facts;
+
+typedef struct {
+    bool is_unnamed;     // all graphs that do not name it share one buffer
+    bool is_sent_always; // over any results
+    bool follows_host;   // the host's writes are sent, unless there are results
+    bool shows_results;
+    bool is_consumed;
+} transfer_rules;
+
+transfer_rules rules_for(transfer_facts facts);

@@ -19,6 +19,7 @@ typedef struct {
     array *heap_array; // if it is just that
     block *block;      // where it was last placed; NULL for in place
     uint64_t offset;   // in that
+    bool is_steady;    // it is one span, of an array that is not borrowed, and the slots say where
 } window;
 
 typedef struct {
@@ -41,7 +42,7 @@ struct operands {
     VEC(part) parts;
     VEC(use *) entered; // the host's arrays that the task is writing
     uint64_t cuts;
-    bool is_linked;
+    bool is_linked, shares_memory;
 };
 
 #define each_operand(item, self)                                                                                       \
@@ -58,6 +59,7 @@ static void move_window(const operands *self, window *view, block *to) {
     if (view->block) view->block->windows--;
     block_release(view->block);
     view->block = to;
+    view->is_steady = false;
     self->context->is_untidy = true;
 }
 
@@ -358,17 +360,22 @@ static bool place(operands *self, window *view, queue *home, location *start, er
     return true;
 }
 
+static buffer_access settle_access(const part *self) {
+    const use_access *access = &self->access;
+    buffer_access settled = access->known;
+    bool may_write_all = settled.writes && !use_is_mapped(self->use);
+    write_extent extent = may_write_all ? access->extent(access->data, access->param) : WRITES_PART;
+    settled.writes_all = extent != WRITES_PART;
+    settled.reads &= extent != WRITES_ALL_FIRST || self->is_shared;
+    return settled;
+}
+
 static bool take_copy(operands *self, window *view, queue *home, bool is_checkpoint, location *start, error *failure) {
     if (!place(self, view, home, start, failure)) return false;
     part *first = parts_of(self, view), *end = first + view->count;
     bool is_well = true;
     for (part *each = first; is_well && each != end; each++) {
-        const use_access *access = &each->access;
-        each->settled = is_checkpoint ? (buffer_access){0} : access->known;
-        bool may_write_all = each->settled.writes && !use_is_mapped(each->use);
-        write_extent extent = may_write_all ? access->extent(access->data, access->param) : WRITES_PART;
-        each->settled.writes_all = extent != WRITES_PART;
-        each->settled.reads &= extent != WRITES_ALL_FIRST || each->is_shared;
+        each->settled = is_checkpoint ? (buffer_access){0} : settle_access(each);
         is_well = use_fill(each->use, place_of(each, *start), each->settled, failure);
     }
     if (!transfer_run(self->context->moves, is_well, failure)) return false;
@@ -376,18 +383,23 @@ static bool take_copy(operands *self, window *view, queue *home, bool is_checkpo
     return true;
 }
 
-static bool enter_host(operands *self, window *view, error *failure) {
-    move_window(self, view, NULL);
-    for (const part *each = parts_of(self, view), *end = each + view->count; each != end; each++) {
-        bool writes = each->access.known.writes;
-        if (!array_open(each->through, writes, failure) || !use_enter_host(each->use, writes, failure)) return false;
-        if (writes) self->entered.at[self->entered.count++] = each->use;
-    }
+static bool enter_part(operands *self, const part *each, error *failure) {
+    bool writes = each->access.known.writes;
+    if (!use_enter_host(each->use, writes, failure)) return false;
+    if (writes) self->entered.at[self->entered.count++] = each->use;
     return true;
 }
 
-static bool acquire(operands *self, window *view, queue *home, bool shares_memory, error *failure) {
-    bool needs_copy = !shares_memory || (!view->address && !view->heap_array);
+static bool enter_host(operands *self, window *view, error *failure) {
+    move_window(self, view, NULL);
+    for (const part *each = parts_of(self, view), *end = each + view->count; each != end; each++)
+        if (!array_open(each->through, each->access.known.writes, failure) || !enter_part(self, each, failure))
+            return false;
+    return true;
+}
+
+static bool acquire_anew(operands *self, window *view, queue *home, error *failure) {
+    bool needs_copy = !self->shares_memory || (!view->address && !view->heap_array);
     for (const part *each = parts_of(self, view), *end = each + view->count; each != end; each++)
         if (!use_open(each->use, each->through, &each->access, &needs_copy, failure)) return false;
     if (!needs_copy) return enter_host(self, view, failure);
@@ -397,19 +409,39 @@ static bool acquire(operands *self, window *view, queue *home, bool shares_memor
     return true;
 }
 
+// Most windows stay where they were in the last execution. `*has_moved` is set for one that may not have.
+static bool acquire(operands *self, window *view, queue *home, bool *has_moved, error *failure) {
+    const part *only = parts_of(self, view);
+    if (view->is_steady && !view->block && use_stays_in_place(only->use, only->through))
+        return enter_part(self, only, failure);
+    location last = {view->block, view->offset};
+    if (view->is_steady && view->block &&
+        use_stays_at(only->use, only->through, last, only->access.known.writes || self->shares_memory)) {
+        use_take(only->use, last, settle_access(only));
+        return true;
+    }
+    view->is_steady = false;
+    *has_moved = true;
+    return acquire_anew(self, view, home, failure);
+}
+
 bool operands_acquire(operands *self, queue *home, slot *slots, bool *is_realigned, error *failure) {
     if (!operands_refresh(self, failure)) return false;
-    bool shares_memory = queue_device(home)->shares_memory;
+    self->shares_memory = queue_device(home)->shares_memory;
+    bool has_moved = false;
     vec_each (view, &self->windows) {
-        if (acquire(self, view, home, shares_memory, failure)) continue;
+        if (acquire(self, view, home, &has_moved, failure)) continue;
         operands_release(self);
         return false;
     }
+    if (!has_moved) return true;
+    vec_each (view, &self->windows)
+        view->is_steady = view->count == 1 && !array_layout(parts_of(self, view)->through)->is_borrowed;
     each_operand(param, self) {
         const window *view = &self->windows.at[param->window];
         slot *own = &slots[param - self->params];
         uint64_t offset = view->block ? view->offset + param->offset : 0;
-        uint32_t alignment = alignment_of(param, view, shares_memory, offset);
+        uint32_t alignment = alignment_of(param, view, self->shares_memory, offset);
         *is_realigned |= alignment != own->alignment;
         *own = (slot){view->block ? (device_pointer){view->block->memory, offset}
                                   : (device_pointer){NULL, (uintptr_t)view->address + param->offset},

@@ -51,7 +51,7 @@ bool operands_show_results(const operands *self, uint32_t param);
 // Sets the alignments that operands_acquire is likely to.
 void operands_guess(const operands *self, const device *target, slot *slots);
 // Fills in the slots of the array parameters. If it succeeds, operands_release follows once the task has been launched.
-// `*is_realigned` is set if a slot's alignment has changed.
+// `*is_realigned` is set if a slot's alignment has changed. `home` and `slots` are the same in every call.
 bool operands_acquire(operands *self, queue *home, slot *slots, bool *is_realigned, error *failure);
 void operands_release(operands *self);
 // For a graph that runs in batches; see pieces.h.

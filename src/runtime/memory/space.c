@@ -295,9 +295,9 @@ bool space_start(space *self, queue *home, error *failure) {
 
 bool space_fetch_outputs(space *self, bool *has_more, error *failure) {
     bool is_well = true;
-    *has_more = self->owner->account.bytes_held;
-    if (!*has_more) return true;
-    vec_each (each, &self->scope.uses) is_well = is_well && use_fetch_output(*each, true, failure);
+    *has_more = false;
+    if (!self->owner->account.bytes_held) return true;
+    vec_each (each, &self->scope.uses) is_well = is_well && use_fetch_output(*each, has_more, failure);
     return plan_memory_flush(self->owner, is_well, failure);
 }
 

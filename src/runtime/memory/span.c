@@ -315,6 +315,34 @@ bool span_visit(span *self, array_visitor *read, void *data, error *failure) {
            array_visit(self->array, span_offset_in_array(self, 0), self->bytes, false, read, data, failure);
 }
 
+typedef struct {
+    const char *other;
+    bool matches;
+} comparison;
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is an array_visitor
+static void compare_part(char *part, uint64_t done, uint64_t bytes, void *data) {
+    comparison *job = data;
+    job->matches = job->matches && memcmp(part, job->other + done, bytes) == 0;
+}
+
+bool span_compare(span *self, const char *other, bool *matches, error *failure) {
+    comparison job = {other, true};
+    bool is_read = span_visit(self, compare_part, &job, failure);
+    *matches &= job.matches;
+    return is_read;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is an array_visitor
+static void add_to_checksum(char *part, uint64_t done, uint64_t bytes, void *data) {
+    (void)done;
+    *(cache_key *)data = key_add(*(cache_key *)data, part, bytes);
+}
+
+bool span_checksum(span *self, cache_key *sum, error *failure) {
+    return span_visit(self, add_to_checksum, sum, failure);
+}
+
 void mirror_bytes(char *snapshot, const char *source, uint64_t bytes, bool *has_changed) {
     for (uint64_t done = 0; done < bytes; done += MIRRORED_BYTES) {
         uint64_t size = bytes - done < MIRRORED_BYTES ? bytes - done : MIRRORED_BYTES;

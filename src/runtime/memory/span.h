@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/memory/array.h"
+#include "runtime/programs/disk_cache.h"
 
 typedef struct span span;
 typedef struct span_table span_table;
@@ -67,6 +68,9 @@ bool span_await_copies(span *self, const queue *ordered, error *failure);
 bool span_read(span *self, uint64_t offset, void *to, uint64_t bytes, error *failure);
 bool span_write(span *self, uint64_t offset, const void *from, uint64_t bytes, error *failure);
 bool span_visit(span *self, array_visitor *read, void *data, error *failure);
+// Clears `*matches` unless `other` has the same bytes.
+bool span_compare(span *self, const char *other, bool *matches, error *failure);
+bool span_checksum(span *self, cache_key *sum, error *failure);
 // Makes `snapshot` equal to the span, and says whether it differed. Equal pages are left alone, so zeros take no
 // memory.
 bool span_mirror(span *self, char *snapshot, bool *has_changed, error *failure);

@@ -5,7 +5,6 @@
 #include "devices/signature.h"
 #include "runtime/heap.h"
 #include "runtime/memory/restart.h"
-#include "runtime/programs/disk_cache.h"
 #include "runtime/warnings.h"
 
 // What the graphs have in common about a span.
@@ -15,16 +14,6 @@ typedef struct region {
     uint64_t delivered; // when the plan last wrote the host's array, if there is a restart
     uint64_t mark;
 } region;
-
-// What the declarations come to.
-typedef struct {
-    uint64_t revision;
-    bool is_unnamed;     // all graphs that do not name it share one buffer
-    bool is_sent_always; // over any results
-    bool follows_host;   // the host's writes are sent, unless there are results
-    bool shows_results;
-    bool is_consumed; // by another graph
-} rules;
 
 struct use {
     use_scope *scope;
@@ -37,7 +26,8 @@ struct use {
     unsigned modes;
     const use_scope *producer;
     uint32_t bindings, writers, reducers;
-    rules rules;
+    transfer_rules rules;
+    uint64_t revision; // that the rules are for
     bool has_common_buffer;
     uint32_t dormant_at; // its position among the dormant uses, from 1; or 0
 
@@ -217,19 +207,15 @@ static bool is_consumed(const use *self) {
     return false;
 }
 
-static const rules *rules_of(use *self) {
-    rules *now = &self->rules;
-    if (now->revision == context_of(self)->revision) return now;
-    unsigned modes = self->modes;
-    bool is_own = !(modes & TRANSFER_CONSUME);
-    now->revision = context_of(self)->revision;
-    now->is_consumed = is_consumed(self);
-    now->is_sent_always =
-        is_own && ((modes & TRANSFER_SEND_ALWAYS) || (self->scope->sends_always && !(modes & TRANSFER_SEND_ONCE)));
-    now->is_unnamed = !modes && !now->is_sent_always && !now->is_consumed && !self->is_mapped && !self->is_mapped_onto;
-    now->follows_host = is_own && !self->is_mapped && (now->is_sent_always || !(modes & TRANSFER_SEND_ONCE));
-    now->shows_results = now->is_unnamed || (modes & TRANSFER_FETCH);
-    return now;
+__attribute__((noinline)) static void update_rules(use *self) {
+    self->revision = context_of(self)->revision;
+    self->rules = rules_for((transfer_facts){self->modes, self->scope->sends_always, is_consumed(self), self->is_mapped,
+                                             self->is_mapped_onto});
+}
+
+static const transfer_rules *rules_of(use *self) {
+    if (self->revision != context_of(self)->revision) update_rules(self);
+    return &self->rules;
 }
 
 static void share(use *self, buffer *other) {
@@ -309,13 +295,7 @@ static void adopt(use *self) {
     self->is_mapped = source->is_mapped;
     self->is_mapped_onto = source->is_mapped_onto;
     self->offset = source->offset;
-    self->rules.revision = 0;
-}
-
-// NOLINTNEXTLINE(readability-non-const-parameter): it is an array_visitor
-static void add_to_checksum(char *part, uint64_t done, uint64_t bytes, void *data) {
-    (void)done;
-    *(cache_key *)data = key_add(*(cache_key *)data, part, bytes);
+    self->revision = 0;
 }
 
 static uint64_t length_of(const use *self) {
@@ -329,7 +309,7 @@ static bool check_sent_once(use *self, bool reports, error *failure) {
     if (!is_sent_once || !self->bindings || !array_is_alive(self->through)) return true;
     cache_key checksum = {0};
     span_reach(self->span, self->through);
-    if (!span_visit(self->span, add_to_checksum, &checksum, failure)) return false;
+    if (!span_checksum(self->span, &checksum, failure)) return false;
     if (reports && self->has_checksum && !keys_equal(checksum, self->checksum))
         warn_once(context_of(self)->observer->host, self->scope->name, NULL,
                   "the host has written an array of %" PRIu64 " elements that the graph %s sends only once, so its "
@@ -364,8 +344,10 @@ bool use_find_buffer(use *self, array *through, error *failure) {
 
 bool use_start(use *self, error *failure) {
     if (self->started == self->scope->started) return true;
-    if (!find_buffer(self, failure)) return false;
-    const rules *now = rules_of(self);
+    const transfer_rules *now = rules_of(self);
+    bool has_buffer = self->buffer && self->has_common_buffer == now->is_unnamed && !(self->modes & TRANSFER_CONSUME);
+    if (!has_buffer && !find_buffer(self, failure)) return false;
+    now = rules_of(self);
     if (context_of(self)->observer->options->verifies && !check_sent_once(self, true, failure)) return false;
     if (now->is_sent_always && !self->is_mapped && !buffer_is_bare(self->buffer)) send_again(self);
     self->had_results = buffer_has_results(self->buffer);
@@ -375,7 +357,7 @@ bool use_start(use *self, error *failure) {
 }
 
 bool use_needs_sending(use *self) {
-    const rules *now = rules_of(self);
+    const transfer_rules *now = rules_of(self);
     if (self->is_mapped) return now->is_sent_always || !self->bindings;
     return now->is_sent_always && now->is_consumed && !self->bindings;
 }
@@ -438,7 +420,7 @@ static bool prepare(use *self, array *through, error *failure) {
 
 // A strict graph needs no copy of an output whose old contents cannot matter, or are the host's on every device.
 static bool must_be_private(use *self, const use_access *access) {
-    const rules *now = rules_of(self);
+    const transfer_rules *now = rules_of(self);
     if (self->is_mapped || self->is_mapped_onto || (self->writers && !use_shows_results(self))) return true;
     if (!self->scope->is_strict || now->follows_host) return false;
     return !access->known.writes || access->extent(access->data, access->param) == WRITES_ALL;
@@ -454,6 +436,20 @@ bool use_open(use *self, array *through, const use_access *access, bool *needs_c
     self->is_private |= access->known.writes && !use_shows_results(self);
     *needs_copy |= self->is_private || (buffer_has_results(self->buffer) && !buffer_is_preset(self->buffer));
     return true;
+}
+
+static bool is_plain(const use *self, const array *through) {
+    return self->started == self->scope->started && !self->reducers && !self->region->restart && !self->is_mapped &&
+           !self->is_mapped_onto && span_array(self->span) == through;
+}
+
+bool use_stays_in_place(use *self, const array *through) {
+    return is_plain(self, through) && !self->scope->is_strict && (!self->writers || rules_of(self)->shows_results) &&
+           buffer_is_bare(self->buffer);
+}
+
+bool use_stays_at(use *self, const array *through, location place, bool needs_results) {
+    return is_plain(self, through) && buffer_is_ready(self->buffer, place, needs_results, rules_of(self)->follows_host);
 }
 
 bool use_enter_host(use *self, bool writes, error *failure) {
@@ -505,9 +501,10 @@ static bool is_lendable(const use *self) {
            buffer_find_current(self->buffer, &place) && !queue_device(place.block->queue)->shares_memory;
 }
 
-bool use_fetch_output(use *self, bool may_lend, error *failure) {
+bool use_fetch_output(use *self, bool *has_loans, error *failure) {
     if (!is_running(self) || (!self->is_mapped && !buffer_has_results(self->buffer))) return true;
-    if (!rules_of(self)->shows_results || buffer_is_lent(self->buffer) || (may_lend && is_lendable(self))) return true;
+    if (!rules_of(self)->shows_results || buffer_is_lent(self->buffer)) return true;
+    if (has_loans && is_lendable(self)) return *has_loans = true;
     span_reach(self->span, self->through);
     return fetch(self, 0, span_bytes(self->span), failure);
 }
@@ -515,7 +512,7 @@ bool use_fetch_output(use *self, bool may_lend, error *failure) {
 bool use_lend_output(use *self, error *failure) {
     bool is_lent = true;
     if (is_running(self) && self->has_common_buffer && !buffer_lend(self->buffer, &is_lent, failure)) return false;
-    return is_lent || use_fetch_output(self, false, failure);
+    return is_lent || use_fetch_output(self, NULL, failure);
 }
 
 static bool note_result(region *within, uint64_t now, error *failure) {
@@ -537,7 +534,7 @@ bool use_end(use *self, error *failure) {
 void use_abandon(use *self) {
     self->has_checksum = false;
     if (!is_running(self) || self->is_mapped || !buffer_has_results(self->buffer)) return;
-    const rules *now = rules_of(self);
+    const transfer_rules *now = rules_of(self);
     bool is_lent = buffer_is_lent(self->buffer);
     error unused;
     if (self->has_common_buffer && self->had_results) buffer_lend(self->buffer, &is_lent, &unused);
@@ -554,17 +551,6 @@ void use_note_host_work(use *self) {
     if (!self->is_mapped) buffer_discard(self->buffer);
 }
 
-typedef struct {
-    const char *other;
-    bool matches;
-} comparison;
-
-// NOLINTNEXTLINE(readability-non-const-parameter): it is an array_visitor
-static void compare_part(char *part, uint64_t done, uint64_t bytes, void *data) {
-    comparison *job = data;
-    job->matches = job->matches && memcmp(part, job->other + done, bytes) == 0;
-}
-
 bool use_matches_host(use *self, array *through, bool *matches, error *failure) {
     if (!prepare(self, through, failure)) return false;
     if (!use_needs_checkpoint(self)) return true;
@@ -573,14 +559,11 @@ bool use_matches_host(use *self, array *through, bool *matches, error *failure) 
         *matches = buffer_is_bare(self->buffer) && buffer_is_in_place(self->buffer);
         return true;
     }
-    comparison job = {(const char *)(uintptr_t)flat_address(location_pointer(place)), true};
-    bool is_read = span_visit(self->span, compare_part, &job, failure);
-    *matches &= job.matches;
-    return is_read;
+    return span_compare(self->span, (const char *)(uintptr_t)flat_address(location_pointer(place)), matches, failure);
 }
 
 bool use_needs_checkpoint(use *self) {
-    const rules *now = rules_of(self);
+    const transfer_rules *now = rules_of(self);
     if (now->is_sent_always && !self->is_mapped) return false;
     return !now->follows_host || (self->buffer && buffer_has_results(self->buffer));
 }

@@ -85,12 +85,16 @@ typedef struct {
 
 // A task opens the use, and then either enters and leaves the host's array, or fills and takes a copy.
 bool use_open(use *self, array *through, const use_access *access, bool *needs_copy, error *failure);
+// The usual cases, in which a task need not open the use or fill its copy. The first is not for a borrowed array.
+bool use_stays_in_place(use *self, const array *through);
+bool use_stays_at(use *self, const array *through, location place, bool needs_results);
 bool use_enter_host(use *self, bool writes, error *failure);
 void use_leave_host(use *self);
 bool use_fill(use *self, location place, buffer_access access, error *failure);
 void use_take(use *self, location place, buffer_access access);
 
-bool use_fetch_output(use *self, bool may_lend, error *failure);
+// Unless `has_loans` is NULL, it sets that for results that use_lend_output should see instead.
+bool use_fetch_output(use *self, bool *has_loans, error *failure);
 bool use_lend_output(use *self, error *failure);
 bool use_end(use *self, error *failure);
 // After a failure. It calls nothing that a pending exception forbids.
