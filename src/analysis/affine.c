@@ -162,9 +162,10 @@ static polynomial factor_of(affine_forms *forms, const affine_entry *factor, con
 static void set_sum_or_product(affine_forms *forms, affine_entry *entry) {
     const ir_node *node = entry->value;
     affine_entry operands[2];
+    bool cannot_wrap = (node->flags & IR_NO_WRAP) || ir_table_get(&forms->cannot_wrap, node);
     for (uint32_t i = 0; i < 2; i++) {
         operands[i] = entry_of(forms, ir_arg(node, i), entry->end);
-        if (!(node->flags & IR_NO_WRAP) || operands[i].is_exact) continue;
+        if (!cannot_wrap || operands[i].is_exact) continue;
         operands[i].form = affine_value(forms, ir_arg(node, i), entry->end);
         operands[i].is_exact = true;
     }
@@ -174,7 +175,7 @@ static void set_sum_or_product(affine_forms *forms, affine_entry *entry) {
     } else {
         entry->form = polynomial_sum(&operands[0].form, node->op == IR_ADD ? 1 : -1, &operands[1].form);
     }
-    entry->is_exact = node->flags & IR_NO_WRAP;
+    entry->is_exact = cannot_wrap;
 }
 
 // floor(x / divisor), for a positive divisor.
@@ -322,6 +323,7 @@ static polynomial choice_form(affine_forms *forms, const affine_entry *entry, co
 // start.
 static polynomial index_form(affine_forms *forms, const affine_entry *entry) {
     const ir_node *loop = entry->value->region->owner, *start = loop_from(entry->value);
+    if (forms->ignores_bounds) return add_variable(forms, entry, ORIGIN_EXACT, range_of_type(IR_I64));
     polynomial from = start ? affine_value(forms, start, entry->end) : zero;
     polynomial below = affine_value(forms, loop_below(entry->value), entry->end);
     bool is_inner = forms->around && loop->regions[0] != forms->around && ir_encloses(forms->around, loop->regions[0]);
@@ -489,7 +491,9 @@ void affine_require(affine_forms *forms, const ir_node *condition, bool truth, d
 // The host's proof of a kernel's checks, which is in 64 bits, is long and says nothing of who meets whom.
 static bool is_proof(const ir_node *condition, int depth) {
     if (ir_has_trait(condition, IR_OP_COMPARES)) return ir_arg(condition, 0)->type == IR_I64;
-    return depth && condition->op == IR_AND &&
+    if (depth && condition->op == IR_RESULT && condition->owner->op == IR_IF)
+        return is_proof(ir_arg(condition->owner, 0), depth - 1);
+    return depth && (condition->op == IR_AND || condition->op == IR_XOR) &&
            (is_proof(ir_arg(condition, 1), depth - 1) || is_proof(ir_arg(condition, 0), depth - 1));
 }
 

@@ -22,6 +22,8 @@ typedef struct {
     launch_values launch;
     VEC(affine_entry) entries;
     ir_table follows_data;
+    ir_table cannot_wrap; // sums and products of which the caller knows that, though they are not marked so
+    bool ignores_bounds;  // an index may then have any value
     uint32_t depth;
 
     // Set these after `affine_clear`.

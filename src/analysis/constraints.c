@@ -115,11 +115,12 @@ static bool write_row(omega_system *matrix, columns *all, const polynomial *sum)
 static omega_answer solve_chosen(constraints *system, uint64_t chosen) {
     int64_t cells[WORKING_CELLS];
     columns all = {.count = 1};
+    if (system->most_effort && system->effort > system->most_effort) system->solves_left = 0;
     if (system->solves_left-- <= 0) return OMEGA_UNKNOWN;
     vec_each (row, &system->constraints)
         for (uint32_t i = 0; is_chosen(row, chosen) && i < row->sum.count; i++)
             if (column_of(&all, row->sum.terms[i].product) == MOST_COLUMNS) return OMEGA_UNKNOWN;
-    omega_system matrix = {cells, WORKING_CELLS, .variables = all.count - 1};
+    omega_system matrix = {cells, WORKING_CELLS, .variables = all.count - 1, .effort = &system->effort};
     bool fits = true;
     for (int equalities = 1; equalities >= 0; equalities--) {
         matrix.equalities = matrix.rows;

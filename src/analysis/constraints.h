@@ -36,8 +36,9 @@ typedef struct {
     VEC(constraint) constraints;
     alternative choices[MOST_CHOICES_IN_SYSTEM]; // where each is made
     uint32_t choice_count;
-    bool is_loose;       // a fact was left out or weakened, so a solution may be no real one
-    int64_t solves_left; // over all uses of this system
+    bool is_loose;                // a fact was left out or weakened, so a solution may be no real one
+    int64_t solves_left;          // over all uses of this system
+    uint64_t effort, most_effort; // in the solver, over all queries; 0 sets no limit
 } constraints;
 
 void constraints_clear(constraints *system);

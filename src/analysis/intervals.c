@@ -347,7 +347,7 @@ static interval refined_by_all(interval_finder *f, const interval_context *fact,
 
 static interval interval_of(interval_finder *f, interval_context *context, ir_node *value) {
     if (value->type != IR_I32 && value->type != IR_I64) return unknown;
-    if (!ir_is_inside(value, f->kernel)) {
+    if (!ir_is_inside(value, f->kernel) || value == f->fixed) {
         ir_node *exact = to_i64(f->b, f->outer_value(f->data, value));
         return value->type == IR_I32 ? (interval){exact, exact, NULL, false}
                                      : fitting(f, (interval){exact, exact, NULL, false});

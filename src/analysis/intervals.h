@@ -20,6 +20,7 @@ typedef struct interval_finder {
     ir_table guessed;  // the carried values whose bounds are being guessed
     uint32_t steps_left, depth;
     interval (*of_load)(struct interval_finder *finder, ir_node *load); // of at most 32 bits; may be NULL
+    const ir_node *fixed; // an index inside the kernel that is known exactly too, or NULL
 } interval_finder;
 
 // The bounds of `value` wherever `region` runs.

@@ -228,6 +228,7 @@ static omega_answer solve_inexactly(search *work, const omega_system *s, const e
 
 static omega_answer solve(search *work, omega_system s) {
     while (work->steps_left-- > 0 && work->depth < DEEPEST_SEARCH) {
+        if (s.effort) *s.effort += (uint64_t)s.rows * s.rows;
         if (!normalise(&s)) return OMEGA_NO;
         if (!s.rows) return OMEGA_YES;
         if (s.equalities) {

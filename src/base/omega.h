@@ -12,6 +12,7 @@ typedef struct {
     int64_t *cells;
     size_t capacity;
     uint32_t variables, rows, equalities;
+    uint64_t *effort; // if given, grows with the work done
 } omega_system;
 
 // The answer is unknown if the cells, the steps or 64 bits do not suffice.

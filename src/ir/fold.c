@@ -176,7 +176,7 @@ static uint64_t to_half(uint64_t bits) {
 __attribute__((noinline)) static bool is_unsolvable(const uint64_t *arguments) {
     enum { CELLS = 2048 };
     int64_t cells[CELLS];
-    omega_system system = {cells, CELLS, (uint32_t)arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]};
+    omega_system system = {cells, CELLS, (uint32_t)arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2], NULL};
     size_t used = (size_t)system.rows * (system.variables + 1);
     if (used > CELLS) return false;
     memcpy(cells, arguments + 3, used * sizeof *cells);

@@ -52,6 +52,7 @@ static const struct {
     {"scalar-replacement", .run = promote_elements},
     {"forward", .run = forward_memory},
     {"blocks", .run = reorder_steps},
+    {"wavefronts", .run = tile_wavefronts},
     {"one-kernel", .run = merge_small_steps},
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},

@@ -34,7 +34,7 @@ static void agrees_with_a_search(void **state) {
     static int64_t cells[CELLS];
     uint32_t counts[OMEGA_UNKNOWN + 1] = {0};
     for (uint64_t trial = 0, seed = 1; trial < 10000; trial++) {
-        omega_system s = {cells, CELLS, VARIABLES, (uint32_t)draw(&seed, 2, 5), (uint32_t)draw(&seed, 0, 2)};
+        omega_system s = {cells, CELLS, VARIABLES, (uint32_t)draw(&seed, 2, 5), (uint32_t)draw(&seed, 0, 2), NULL};
         memset(cells, 0, sizeof *cells * MOST_ROWS * WIDTH);
         for (size_t i = 0; i < (size_t)s.rows * WIDTH; i++)
             cells[i] = i % WIDTH ? draw(&seed, 0, 1) * draw(&seed, -9, 9) : draw(&seed, -25, 25);
@@ -55,13 +55,13 @@ static void agrees_with_a_search(void **state) {
 static void sees_a_gap_between_the_shadows(void **state) {
     (void)state;
     int64_t cells[512] = {-27, 11, 13, 45, -11, -13, 10, 7, -9, 4, -7, 9};
-    assert_int_equal(omega_solve((omega_system){cells, 512, 2, 4, 0}), OMEGA_NO);
+    assert_int_equal(omega_solve((omega_system){cells, 512, 2, 4, 0, NULL}), OMEGA_NO);
 }
 
 static void gives_up_without_room(void **state) {
     (void)state;
     int64_t cells[] = {-27, 11, 13, 45, -11, -13, 10, 7, -9, 4, -7, 9};
-    assert_int_equal(omega_solve((omega_system){cells, 12, 2, 4, 0}), OMEGA_UNKNOWN);
+    assert_int_equal(omega_solve((omega_system){cells, 12, 2, 4, 0, NULL}), OMEGA_UNKNOWN);
 }
 
 int main(void) {

@@ -175,12 +175,52 @@ static bool copy_proven(prover *p, const ir_node *node) {
 }
 
 // Returns the guards that are left.
-static ir_nodes prove_root(prover *p, ir_node *root) {
+static ir_nodes prove_root(prover *p, ir_node *root, const ir_node *fixed) {
     ir_rewriter *r = &p->base.r;
     p->root = root;
-    p->look = (look){{r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS}, .c = p->base.c};
+    p->look =
+        (look){{r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS, .fixed = fixed}, .c = p->base.c};
     p->conditions[LIKELY] = p->conditions[HOPEFUL] = p->conditions[SEEN] = NULL;
     return prove_all(p);
+}
+
+static ir_node *all_conditions(const prover *p) {
+    ir_builder *b = p->base.r.b;
+    return both(b, both(b, ir_bool(b, true), p->conditions[LIKELY]), p->conditions[HOPEFUL]);
+}
+
+static bool has_moving_range(const ir_region *body) {
+    ir_each_node (node, body->nodes)
+        ir_each_node (bound, node->op == IR_PARALLEL ? node->args : IR_NONE)
+            if (!is_computable(bound, body, IR_NONE)) return true;
+    return false;
+}
+
+// Intervals over all steps are too wide for a wavefront's `a[i][t - i]`. The host then tests each step in advance.
+// Only what both ways prove stays proven.
+static ir_node *or_proven_in_turn(prover *p, ir_node *loop, ir_nodes all, ir_node *holds) {
+    ir_rewriter *r = &p->base.r;
+    ir_builder *b = r->b;
+    uint8_t *for_all_steps = arena_new(b->memory, uint8_t, all.count);
+    for (uint32_t i = 0; i < all.count; i++) {
+        for_all_steps[i] = p->proven_from[all.at[i]->id];
+        p->proven_from[all.at[i]->id] = p->index_in[all.at[i]->id] = 0;
+    }
+    ir_node *fails = ir_open(b, IR_IF, IR_LIST(ir_not(b, holds)));
+    ir_node *steps = ir_open(b, IR_LOOP, IR_LIST(ir_mapped(r, ir_arg(loop, 0)), ir_bool(b, true)));
+    ir_map(r, ir_region_param(loop, 0), ir_region_param(steps, 0));
+    ir_node *passes = prove_root(p, loop, ir_region_param(loop, 0)).count ? ir_bool(b, false) : all_conditions(p);
+    ir_node *next = ir_with_int(b, IR_ADD, ir_region_param(steps, 0), 1);
+    ir_yield(b, IR_LIST(both(b, passes, ir_binary(b, IR_LT, next, ir_mapped(r, ir_arg(loop, 1)))), next, passes));
+    ir_node *have_passed = ir_close(b, steps).at[1];
+    ir_yield(b, IR_LIST(have_passed));
+    ir_else(b, fails);
+    ir_yield(b, IR_LIST(ir_bool(b, true)));
+    for (uint32_t i = 0; i < all.count; i++) {
+        uint8_t *proven = &p->proven_from[all.at[i]->id];
+        if (ir_is_int(passes, 0) || !for_all_steps[i]) *proven = for_all_steps[i];
+    }
+    return ir_close(b, fails).at[0];
 }
 
 static bool prove_whole_loop(prover *p, ir_node *loop) {
@@ -189,10 +229,12 @@ static bool prove_whole_loop(prover *p, ir_node *loop) {
     if (loop->op != IR_FOR || !p->base.c->options->optimises || !ir_contains(loop, IR_PARALLEL) ||
         ir_contains(loop, IR_GROUPS) || region_cost(loop->regions[0]) > COSTLIEST_PROVEN_WHOLE)
         return false;
-    bool is_proven = !prove_root(p, loop).count;
+    bool is_proven = !prove_root(p, loop, NULL).count;
     ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]);
-    ir_node *holds = both(b, both(b, ir_bool(b, true), p->conditions[LIKELY]), p->conditions[HOPEFUL]);
+    ir_node *holds = all_conditions(p);
     is_proven &= !ir_is_int(holds, 0);
+    if (is_proven && !ir_is_int(holds, 1) && has_moving_range(loop->regions[0]))
+        holds = or_proven_in_turn(p, loop, all, holds);
     ir_node *branch = is_proven && !ir_is_int(holds, 1) ? ir_open(b, IR_IF, IR_LIST(holds)) : NULL;
     p->current = HOPEFUL;
     if (is_proven) ir_copy_node(r, loop);
@@ -215,7 +257,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     }
     if (p->root) return copy_proven(p, node);
     if (!is_root(node)) return prove_whole_loop(p, node);
-    ir_nodes left = prove_root(p, node);
+    ir_nodes left = prove_root(p, node, NULL);
     ir_node *has_run = copy_after_look(p, left);
     ir_each_node (guard, left)
         ir_add_remark(r->b->function, guard->site, false, "%skeeps a check in each iteration, for %.*s",

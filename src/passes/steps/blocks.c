@@ -30,11 +30,15 @@ enum {
 
 typedef struct {
     pass base;
-    dependence_analysis *analysis;
+
     bool has_changed;
 } blocker;
 
 typedef enum { WORSE, FAIR, GOOD } quality;
+
+static bool is_short(const piece *p, uint32_t depth) {
+    return p->first[depth] == IN_BLOCK && p->last[depth] == IN_BLOCK;
+}
 
 // Good if each piece has only one long sequential loop, or in the sequential groups none. No long loop that was
 // parallel may be lost.
@@ -48,8 +52,7 @@ static quality quality_of(const regrouping *order, const statement **obstacle) {
             uint32_t long_loops = 0;
             bool loses_parallel = false;
             for (uint32_t depth = 0; depth < p->of->depth; depth++) {
-                bool is_short = order->is_cut && p->first[depth] == IN_BLOCK && p->last[depth] == IN_BLOCK;
-                if (is_short || (p->free_depths & 1U << depth)) continue;
+                if ((order->is_cut && is_short(p, depth)) || (p->free_depths & 1U << depth)) continue;
                 long_loops++;
                 loses_parallel |= p->of->loops[depth]->is_parallel;
             }
@@ -59,6 +62,20 @@ static quality quality_of(const regrouping *order, const statement **obstacle) {
         }
     }
     return has_free ? worst : WORSE;
+}
+
+// A CPU gains from blocks even where the steps stay long, as in a QR factorisation: the sequential groups work on a
+// panel, and each core takes its part of the rest through all the block's steps while that is in its cache.
+static bool keeps_data_in_cache(const regrouping *order) {
+    uint32_t longest[2] = {0, 0}; // of the sequential groups, and of the others
+    vec_each (g, &order->groups) {
+        vec_each (p, &(*g)->pieces) {
+            uint32_t long_loops = 0, *most = &longest[(*g)->free_count > 0];
+            for (uint32_t depth = 0; depth < (*p)->of->depth; depth++) long_loops += !is_short(*p, depth);
+            if (long_loops > *most) *most = long_loops;
+        }
+    }
+    return longest[0] == 1 && longest[1] > 1;
 }
 
 static bool has_triangle(const step_model *m) {
@@ -76,6 +93,7 @@ static const regrouping *best_order(step_model *m, const ir_node *steps) {
     const regrouping *cut = whole && of_whole != GOOD && has_triangle(m) ? regroup(m, all, true) : NULL;
     if (cut && quality_of(cut, &obstacle) == GOOD) return cut;
     if (of_whole != WORSE) return whole;
+    if (cut && !m->c->target->runs_grids && keeps_data_in_cache(cut)) return cut;
     if (cut && obstacle && obstacle->source->site)
         ir_add_remark(m->c->function, steps->site, false,
                       "cannot run in blocks of steps: each step needs all that the one before did at line %d, also far "
@@ -192,8 +210,7 @@ static bool reorder(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_FOR || !ir_contains(node, IR_PARALLEL) ||
         (ir_traits_within(node) & (IR_OP_EFFECT | IR_OP_COMBINES)) || region_cost(node->regions[0]) > COSTLIEST_STEP)
         return false;
-    step_model m = {.c = self->base.c, .memory = r->b->memory, .analysis = self->analysis};
-    dependence_analysis_renew(self->analysis);
+    step_model m = {.c = self->base.c, .memory = r->b->memory};
     const regrouping *order = find_statements(&m, node) ? best_order(&m, node) : NULL;
     if (order) write_reordered(self, &m, order, node);
     return order != NULL;
@@ -221,7 +238,7 @@ static void drop_unread_scratch(const compilation *c) {
 
 void reorder_steps(const compilation *c) {
     if (!c->options->optimises || !region_contains(c->function->body, IR_FOR)) return;
-    blocker self = {.base = {.r.hook = reorder, .c = c}, .analysis = dependence_analysis_create(c->function, NULL)};
+    blocker self = {.base = {.r.hook = reorder, .c = c}};
     ir_rewrite(c->function, &self.base.r);
     if (!self.has_changed) return;
     forward_memory(c);

@@ -4,6 +4,8 @@
 
 enum { MOST_STATEMENTS = 24, MOST_DOMAIN_BOUNDS = 24, DEEPEST_FORM = 8, LARGEST_FACTOR = 4, MOST_PARTS = 6 };
 
+enum { MOST_EFFORT = 20 << 20 };
+
 typedef struct {
     const nest_loop *loop;
     uint32_t position;
@@ -55,7 +57,10 @@ static bool linear_within(step_model *m, const ir_node *value, size_policy polic
     } else {
         return is_computable(value, m->body, IR_NONE) && size_as_linear(m, value, policy, form);
     }
-    return linear_is_light(form);
+    if (!linear_is_light(form)) return false;
+    // The host will test that the sizes are moderate.
+    if (policy != WITHOUT_OTHER_SIZES) ir_table_set(m->memory, &m->analysis->cannot_wrap, value, (void *)value);
+    return true;
 }
 
 bool as_linear(step_model *m, const ir_node *value, linear *form) {
@@ -492,9 +497,29 @@ static void find_all_reads(finder *f) {
     }
 }
 
+static void begin_model(step_model *m, const ir_node *steps) {
+    m->body = steps->regions[0];
+    m->analysis = dependence_analysis_create(m->c->function, NULL);
+    m->analysis->system.most_effort = MOST_EFFORT;
+}
+
+void find_row_limits(step_model *m, const ir_node *steps, const ir_node *parallel) {
+    nest_loop *loops = arena_new(m->memory, nest_loop, 2);
+    begin_model(m, steps);
+    for (uint32_t depth = 0; depth < 2; depth++) {
+        loops[depth].index = ir_region_param(depth ? parallel : steps, 0);
+        loops[depth].outer = depth ? loops : NULL;
+        loops[depth].depth = depth;
+        ir_table_set(m->memory, &m->loop_of, loops[depth].index, &loops[depth]);
+    }
+    ir_nodes all = ir_all_nodes(m->memory, m->body);
+    ir_each_node (node, all)
+        if (is_access(node)) note_row_limits(m, node, &loops[1]);
+}
+
 bool find_statements(step_model *m, const ir_node *steps) {
     finder f = {.m = m};
-    m->body = steps->regions[0];
+    begin_model(m, steps);
     for (int i = 0; i < 2; i++) m->block_ends[i] = stand_in(m, IR_PARAM, IR_I32, NULL, IR_NONE);
     const nest_loop *loop = add_loop(&f, m->body->params.at[0], NULL);
     if (f.has_failed || steps->results.count) return false;

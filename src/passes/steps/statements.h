@@ -79,6 +79,9 @@ typedef struct {
 // False if the loop holds something that this view cannot show.
 bool find_statements(step_model *m, const ir_node *steps);
 
+// Finds only those, for steps around one parallel index whose bounds need not be linear. They have no sizes.
+void find_row_limits(step_model *m, const ir_node *steps, const ir_node *parallel);
+
 // In the loops' variables and the sizes found so far.
 bool as_linear(step_model *m, const ir_node *value, linear *form);
 // A bound on the form, from above or below, that has only sizes.

@@ -21,8 +21,24 @@ final class Steps {
               5x for (int t = `one 0, 0, 1`; t < `one n, n, n - 1`; t++) {`val place t` `step-parts`}
               2x for (int t = n - 1; t `one >=, >=, >` 0; t--) {`val place t` `step-parts`}
               for (int u = 1; u <= n; u++) {int t = u - 1; `val place t` `step-parts`}
+              3x `wavefront`
               %T carried = 1; for (int t = 0; t < n; t++) {`val place t` `val factor carried` `step-parts`
                   carried = x[t] - carried;}
+            wavefront:
+              3x for (int t = 2; t <= 2 * n; t++) {for (@Parallel int i = Math.max(1, t - n `one + 1, + 1, + 0`);
+                  i <= Math.min(n, t - 1); i++) {int j = t - i; `cell`}}
+              2x for (int t = 3; t <= 3 * (n - 2); t++) {for (@Parallel int i = Math.max(1, (t - n + 3) / 2);
+                  i <= Math.min(n - 2, (t - 1) / 2); i++) {int j = t - 2 * i; `cell`}}
+              for (int t = 1; t < n; t++) {for (@Parallel int i = 1; i < n - t; i++) {int j = i + t;
+                  a[i * %W + j] += a[i * %W + j - 1] * a[(i `one +, +, -` 1) * %W + j - `one 0, 0, 1`];}}
+            cell:
+              a[i * %W + j] = `neighbour` + `neighbour` * `neighbour`;
+              if (`neighbour` > x[j]) {a[i * %W + j] += `neighbour` - y[i];}
+            neighbour:
+              a[i * %W + j `one - 1, + 1, + 0`]
+              3x a[(i - 1) * %W + j - `0..1`]
+              a[(i + 1) * %W + j + `0..1`]
+              b[j * %W + i]
             step-parts:
               `step-part` `free-part` `last-marked`
               2x `free-part` `free-part` `last-marked`

@@ -21,6 +21,7 @@ import uk.ac.manchester.tornado.api.annotations.Parallel;
 class StepsTest {
     private static final String BLOCKS = "runs in blocks of";
     private static final String CHANGES_PLACES = "changes places";
+    private static final String WAVEFRONT = "wavefront of tiles";
     private static final String ONE_KERNEL = "in one kernel";
 
     private static double[] dominant(Data d, int n, int width) {
@@ -254,6 +255,79 @@ class StepsTest {
         String text = explained(() -> same(d -> call(StepsTest::mirrored, d.ints(131), d.ints(131), 131)));
         assertFalse(text.contains("when long enough"), text);
         assertTrue(text.contains("cannot run in blocks"), text);
+    }
+
+    static void gramSchmidt(double[] a, double[] r, double[] q, int m, int n) {
+        for (int k = 0; k < n; k++) {
+            double norm = 0;
+            for (int i = 0; i < m; i++) {
+                norm += a[i * n + k] * a[i * n + k];
+            }
+            double length = Math.sqrt(norm);
+            for (@Parallel int i = 0; i < m; i++) {
+                q[i * n + k] = a[i * n + k] / length;
+            }
+            for (@Parallel int j = k + 1; j < n; j++) {
+                double along = 0;
+                for (int i = 0; i < m; i++) {
+                    along += q[i * n + k] * a[i * n + j];
+                }
+                r[k * n + j] = along;
+                for (int i = 0; i < m; i++) {
+                    a[i * n + j] -= q[i * n + k] * along;
+                }
+            }
+        }
+    }
+
+    @Test
+    void longStepsMayRunInBlocksToo() {
+        Function<Data, Call> build = d -> call(StepsTest::gramSchmidt, d.doubles(150 * 99), new double[99 * 99],
+                new double[150 * 99], 150, 99).math("exact");
+        sameWith(BLOCKS, build);
+        same(build);
+    }
+
+    static void editDistance(int[] table, int[] x, int[] y, int w) {
+        for (int diagonal = 2; diagonal <= x.length + y.length; diagonal++) {
+            int last = Math.min(x.length, diagonal - 1);
+            for (@Parallel int i = Math.max(1, diagonal - y.length); i <= last; i++) {
+                int j = diagonal - i;
+                int replaced = table[(i - 1) * w + j - 1] + (x[i - 1] == y[j - 1] ? 0 : 1);
+                table[i * w + j] = Math.min(replaced, Math.min(table[(i - 1) * w + j], table[i * w + j - 1]) + 1);
+            }
+        }
+    }
+
+    static void spans(int[] table, int n) {
+        for (int span = 1; span < n; span++) {
+            for (@Parallel int i = 0; i < n - span; i++) {
+                table[i * n + i + span] += 3 * table[i * n + i + span - 1] - table[(i + 1) * n + i + span];
+            }
+        }
+    }
+
+    static void bothWays(int[] table, int n) {
+        for (int t = 1; t < n; t++) {
+            for (@Parallel int i = 1; i < n - t; i++) {
+                table[i * n + t] = 3 * table[(i - 1) * n + t - 1] + table[(i + 1) * n + t - 1];
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 11, 211})
+    void wavefrontsAreTiled(int n) {
+        check(WAVEFRONT, d -> call(StepsTest::editDistance, d.ints((n + 1) * (n + 9), 0, 99), d.ints(n, 0, 4),
+                d.ints(n + 7, 0, 4), n + 9));
+        check(WAVEFRONT, d -> call(StepsTest::spans, d.ints(n * n), n));
+        sameWithout(WAVEFRONT, d -> call(StepsTest::bothWays, d.ints(n * n), n));
+    }
+
+    @Test
+    void aWavefrontThrowsJavasException() {
+        sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(StepsTest::editDistance, d.ints(201 * 201 - 2), d.ints(200), d.ints(200), 201));
     }
 
     static void durbin(double[] r, double[] y, double[] z, int n) {
