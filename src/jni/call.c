@@ -29,6 +29,10 @@ void call_end(call *self, bool is_done) {
     if (!is_done) java_throw(env, &self->failure);
 }
 
+JNIEnv *call_environment(void) {
+    return current ? current->env : java_environment();
+}
+
 bool call_defer_exception(JNIEnv *env) {
     jthrowable thrown = java_suspend_exception(env);
     if (current && !current->deferred)

@@ -18,6 +18,9 @@ bool call_begin(call *self, JNIEnv *env, jobject keeper, jstring first, jstring 
 // Throws `failure` unless the call is done.
 void call_end(call *self, bool is_done);
 
+// As java_environment, but quicker within a call.
+JNIEnv *call_environment(void);
+
 // For a step that has no way to fail: clears its exception, which the call will throw at its end. True if it had none.
 bool call_defer_exception(JNIEnv *env);
 

@@ -199,7 +199,7 @@ static bool keep_object(host *self, jobject local, host_value *out, error *failu
 }
 
 static bool read_field(host *self, const host_field *field, host_value *out, error *failure) {
-    JNIEnv *env = java_environment();
+    JNIEnv *env = call_environment();
     jvalue read;
     switch (field->letter) {
     case 'Z': read.j = READ_FIELD(Boolean); break;
@@ -227,7 +227,7 @@ static bool is_expected(JNIEnv *env, jobject local, host_object expected) {
 
 static bool field_holds(host *self, const host_field *field, host_object expected) {
     (void)self;
-    JNIEnv *env = java_environment();
+    JNIEnv *env = call_environment();
     return is_expected(env, READ_FIELD(Object), expected);
 }
 

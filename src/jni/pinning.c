@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "devices/platform.h"
+#include "jni/call.h"
 #include "jni/java.h"
 #include "jni/vm_flags.h"
 
@@ -49,7 +50,7 @@ static uint64_t quiet_time_left(void) {
 void *pinning_pin(host_object array, error *failure) {
     static pthread_once_t lifted = PTHREAD_ONCE_INIT;
     pthread_once(&lifted, lift_retry_limit);
-    JNIEnv *env = java_environment();
+    JNIEnv *env = call_environment();
     void *elements = (*env)->GetPrimitiveArrayCritical(env, (jarray)array, NULL);
     uint64_t left = elements ? quiet_time_left() : 0;
     if (left) {
@@ -62,6 +63,6 @@ void *pinning_pin(host_object array, error *failure) {
 }
 
 void pinning_unpin(host_object array, void *elements, bool is_written) {
-    JNIEnv *env = java_environment();
+    JNIEnv *env = call_environment();
     (*env)->ReleasePrimitiveArrayCritical(env, (jarray)array, elements, is_written ? 0 : JNI_ABORT);
 }

@@ -16,6 +16,13 @@ typedef struct {
     bool is_known, may_change; // that answer; with the scalars
 } param_state;
 
+// A scalar that may change.
+typedef struct {
+    const uint64_t *bits;
+    uint64_t taken;
+    uint32_t param;
+} changing_scalar;
+
 struct compiled {
     const translation *code;
     compiled_owner owner;
@@ -28,7 +35,9 @@ struct compiled {
     slot *slots;
     operands *operands;
     fields *fields; // NULL if it writes none
-    bool is_new, is_sliced, has_variables, needs_constants;
+    VEC(changing_scalar) variables;
+    bool has_changing_extents;
+    bool is_new, is_sliced, needs_constants;
     uint32_t repeats;
 };
 
@@ -71,6 +80,7 @@ write_extent compiled_write_extent(compiled *self, uint32_t param) {
     if (!state->is_known) {
         error unused;
         state->is_known = with_arena(find_coverage_on_stack, &(coverage_job){self->code, param, state, NULL}, &unused);
+        self->has_changing_extents |= state->may_change;
     }
     if (!state->is_known || !state->is_written_whole) return WRITES_PART;
     return self->code->bindings[param].is_read ? WRITES_ALL : WRITES_ALL_FIRST;
@@ -103,7 +113,8 @@ static bool bind(compiled *self, error *failure) {
         if (bound->kind == BINDING_SCALAR) interpreter_set_scalar(self->interpreter, i, bound->bits);
         if (bound->kind == BINDING_FIELD || bound->kind == BINDING_CONSTANT) self->slots[i].alignment = BEST_ALIGNMENT;
         self->slots[i].bytes = bound->bytes;
-        self->has_variables |= bound->may_change;
+        changing_scalar scalar = {&bound->bits, bound->bits, i};
+        if (bound->may_change && !heap_push(&self->variables, scalar, failure)) return false;
         has_fields |= bound->kind == BINDING_FIELD;
     }
     self->needs_constants = true;
@@ -157,6 +168,7 @@ void compiled_destroy(compiled *self) {
     fields_destroy(self->fields);
     interpreter_destroy(self->interpreter);
     program_release(self->program);
+    memory_free(self->variables.at);
     memory_free(self->effects);
     memory_free(self->params);
     memory_free(self);
@@ -180,11 +192,14 @@ bool compiled_writes_fields(const compiled *self) {
 
 bool compiled_take_scalars(compiled *self) {
     bool has_changed = false;
-    for (uint32_t i = 0; self->has_variables && i < self->count; i++) {
-        const binding *bound = &self->code->bindings[i];
-        if (bound->may_change) has_changed |= interpreter_set_scalar(self->interpreter, i, bound->bits);
+    vec_each (each, &self->variables) {
+        if (*each->bits == each->taken) continue;
+        each->taken = *each->bits;
+        interpreter_set_scalar(self->interpreter, each->param, each->taken);
+        has_changed = true;
     }
-    for (uint32_t i = 0; has_changed && i < self->count; i++) self->params[i].is_known &= !self->params[i].may_change;
+    for (uint32_t i = 0; has_changed && self->has_changing_extents && i < self->count; i++)
+        self->params[i].is_known &= !self->params[i].may_change;
     return has_changed;
 }
 

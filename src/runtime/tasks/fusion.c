@@ -10,6 +10,12 @@ typedef struct {
     uint32_t joined; // the fused task's parameter
 } origin;
 
+// A scalar that may change.
+typedef struct {
+    const uint64_t *bits; // in the member's binding
+    uint32_t joined;
+} changing_scalar;
+
 struct fusion {
     task *runner;
     task *members[MOST_FUSED];
@@ -18,7 +24,8 @@ struct fusion {
     const char *name;
     translation joined;
     VEC(binding) bindings;
-    VEC(origin) arrays, variables;
+    VEC(origin) arrays;
+    VEC(changing_scalar) variables;
 };
 
 static bool is_simple_loop(const ir_function *function) {
@@ -71,7 +78,7 @@ static const binding *binding_of(const origin *from) {
 static ir_node *join_param(fusion *self, task *member, const ir_node *param) {
     origin from = {member, (uint32_t)param->imm, self->bindings.count};
     const binding *own = binding_of(&from);
-    if (own->may_change) vec_push(self->memory, &self->variables, from);
+    if (own->may_change) vec_push(self->memory, &self->variables, (changing_scalar){&own->bits, from.joined});
     if (own->kind != BINDING_SCALAR) {
         vec_each (earlier, &self->arrays)
             if (operands_are_same(task_operands(earlier->member), earlier->param, task_operands(member), from.param))
@@ -161,7 +168,7 @@ uint32_t fusion_member_count(const fusion *self) {
 }
 
 task *fusion_runner(fusion *self) {
-    vec_each (each, &self->variables) self->bindings.at[each->joined].bits = binding_of(each)->bits;
+    vec_each (each, &self->variables) self->bindings.at[each->joined].bits = *each->bits;
     if (self->variables.count) compiled_take_scalars(task_compiled(self->runner));
     return self->runner;
 }
