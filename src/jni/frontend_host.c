@@ -95,6 +95,7 @@ static char *joined(const char *first, size_t length, const char *second, error 
 }
 
 static bool succeeded(jvmtiError status, error *failure) {
+    java_stop_if_exiting(status);
     if (status == JVMTI_ERROR_OUT_OF_MEMORY) return out_of_memory(failure);
     return !status ||
            error_set(failure, ERROR_INTERNAL, "The JVM failed a query about a class (error %d)", (int)status);

@@ -1,5 +1,7 @@
 #include "jni/java.h"
 
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "devices/settings.h"
 
@@ -11,10 +13,15 @@ JNIEnv *java_environment(void) {
     return env;
 }
 
+void java_stop_if_exiting(jvmtiError status) {
+    if (status != JVMTI_ERROR_WRONG_PHASE) return;
+    for (;;) pause();
+}
+
 // Unlike a call of Java code, this cannot throw.
 uint32_t java_identity_hash(host_object object) {
     jint code = 0;
-    (*java.tools)->GetObjectHashCode(java.tools, (jobject)object, &code);
+    java_stop_if_exiting((*java.tools)->GetObjectHashCode(java.tools, (jobject)object, &code));
     return (uint32_t)code;
 }
 

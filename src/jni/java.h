@@ -23,6 +23,9 @@ extern java_world java;
 bool java_start(JavaVM *vm, error *failure);
 // Only Java's own threads come into this layer.
 JNIEnv *java_environment(void);
+// JVMTI refuses every query in the last moments of a JVM. A daemon thread then waits for the end, as the JVM is about
+// to make it do, rather than throw.
+void java_stop_if_exiting(jvmtiError status);
 uint32_t java_identity_hash(host_object object);
 
 // UTF-8 for memory_free. NULL for null, too: then `failure` is left alone.

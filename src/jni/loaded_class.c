@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/vec.h"
 #include "frontend/classfile.h"
+#include "jni/java.h"
 
 typedef VEC(uint8_t) byte_list;
 
@@ -22,6 +23,7 @@ typedef struct {
 } writer;
 
 static void check(writer *w, jvmtiError status) {
+    java_stop_if_exiting(status);
     if (status == JVMTI_ERROR_OUT_OF_MEMORY) arena_fail(w->memory, ERROR_HOST_MEMORY, "The JVM has no memory left");
     if (status) arena_fail(w->memory, ERROR_REFUSED, "the JVM does not show its code (JVMTI error %d)", (int)status);
 }
