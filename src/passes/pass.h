@@ -65,6 +65,7 @@ void overrun_bands(const compilation *c);
 void cut_loops_into_strips(const compilation *c);
 void keep_rows(const compilation *c);
 void unroll_short_loops(const compilation *c);
+void extract_serial_loops(const compilation *c);
 void split_row_sums(const compilation *c);
 void rank_guards(const compilation *c);
 void batch_checks(const compilation *c);

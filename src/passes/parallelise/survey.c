@@ -6,6 +6,7 @@
 #include "analysis/aliases.h"
 #include "analysis/collisions.h"
 #include "analysis/coverage.h"
+#include "analysis/scans.h"
 #include "analysis/variation.h"
 #include "passes/parallelise/plan.h"
 
@@ -348,6 +349,21 @@ static void adopt_remedies(examination *e) {
             name_of(ir_arg(e->stale_read, 0)));
 }
 
+// It stays in order for now, and serial_loops.c makes it parallel where that pays.
+static bool is_scan(examination *e) {
+    parallel_plan *p = e->c.p;
+    const ir_node *loop = e->c.loop;
+    if (e->c.root != loop || !p->options->optimises || affine_follows_data(p->analysis, ir_arg(loop, 0)) ||
+        affine_follows_data(p->analysis, ir_arg(loop, 1)))
+        return false;
+    ir_nodes all = ir_all_nodes(e->memory, loop->regions[0]);
+    ir_each_node (node, all)
+        if (node->op == IR_PARALLEL || (node->op == IR_FOR && (node->flags & (IR_MARKED | IR_REDUCES)))) return false;
+    scan found;
+    dependence_analysis *as_in_that_pass = dependence_analysis_create(p->function, NULL);
+    return find_scan(as_in_that_pass, p->options->math, loop, &found) && found.values.count && !found.doubts.count;
+}
+
 typedef struct {
     const ir_node *root;
     bool has_warned;
@@ -370,6 +386,7 @@ static verdict examine(parallel_plan *p, const ir_node *loop, surroundings *arou
         adopt_remedies(&e);
         return STAYS_MARKED;
     }
+    if (is_scan(&e)) return RUNS_IN_ORDER;
     ir_add_remark(p->function, loop->site, !e.is_quiet && !around->has_warned,
                   "This @Parallel loop runs sequentially, because %s", e.obstacle ? e.obstacle : "its iterations meet");
     around->has_warned |= !e.is_quiet;

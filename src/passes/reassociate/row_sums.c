@@ -11,6 +11,7 @@
 #include "passes/reassociate/row_sums.h"
 
 #include "analysis/conflicts.h"
+#include "analysis/trips.h"
 #include "analysis/variation.h"
 
 enum { LONGEST_SHORT_LOOP = 16, MOST_SUMS = 8, MOST_CARRIED = 8, COSTLIEST_KERNEL = 800 };
@@ -186,38 +187,14 @@ static bool weigh_accesses(row_kernel *k) {
     return true;
 }
 
-// What a value is when each index stands in the middle of its loop; NULL if the host cannot work that out.
-static ir_node *in_the_middle(ir_rewriter *r, const ir_region *body, ir_node *value, int *budget) {
-    ir_builder *b = r->b;
-    if (!ir_is_inside(value, body)) return ir_mapped(r, value);
-    if (--*budget < 0 || !ir_is_integer(value->type) || ir_has_trait(value, IR_OP_READS)) return NULL;
-    if (loop_below(value)) {
-        ir_node *from = loop_from(value) ? in_the_middle(r, body, loop_from(value), budget) : ir_i32(b, 0);
-        ir_node *below = in_the_middle(r, body, loop_below(value), budget);
-        return from && below ? ir_with_int(b, IR_SHR, ir_binary(b, IR_ADD, from, below), 1) : NULL;
-    }
-    if (!ir_has_trait(value, IR_OP_PURE)) return NULL;
-    ir_node model = {.op = value->op, .type = value->type};
-    ir_each_node (argument, value->args) {
-        ir_node *known = in_the_middle(r, body, argument, budget);
-        if (!known) return NULL;
-        vec_push(b->memory, &model.args, known);
-    }
-    return ir_emit(b, &model);
-}
-
 static void measure(ir_rewriter *r, row_kernel *k) {
     ir_builder *b = r->b;
     k->counts = ir_mapped_list(r, k->kernel->args);
     k->rows = iteration_count(b, k->counts);
     k->trips = ir_i32(b, 0);
     vec_each (sum, &k->sums) {
-        int budget = 128;
-        const ir_node *index = ir_region_param(sum->loop, 0);
-        const ir_region *body = k->kernel->regions[0];
-        ir_node *from = loop_from(index) ? in_the_middle(r, body, loop_from(index), &budget) : ir_i32(b, 0);
-        ir_node *below = in_the_middle(r, body, loop_below(index), &budget);
-        if (from && below) k->trips = ir_binary(b, IR_MAX, k->trips, ir_binary(b, IR_SUB, below, from));
+        ir_node *trips = typical_trips(r, k->kernel->regions[0], ir_region_param(sum->loop, 0));
+        if (trips) k->trips = ir_binary(b, IR_MAX, k->trips, trips);
     }
 }
 

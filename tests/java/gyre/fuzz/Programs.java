@@ -37,6 +37,7 @@ final class Programs {
               10x `ranges`
               4x `gathers`
               5x `row-sums`
+              5x `scans`
               19x `meeting`
               8x `steps`
               6x `defaults`

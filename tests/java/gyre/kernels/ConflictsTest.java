@@ -97,7 +97,10 @@ class ConflictsTest {
     void overlappingWritesAndCountersRunInOrder() {
         inOrder(SIZES, (d, n) -> call(ConflictsTest::halves, d.ints(n), d.ints(n)));
         inOrder(SIZES, (d, n) -> call(ConflictsTest::squares, d.ints(n), d.ints(1024)));
-        inOrder(SIZES, (d, n) -> call(ConflictsTest::compacted, d.ints(n), d.ints(n)));
+        inOrder(SIZES, (d, n) -> {
+            int[] both = d.ints(n);
+            return call(ConflictsTest::compacted, both, both);
+        });
         inOrder(SIZES, (d, n) -> call(ConflictsTest::ranks, d.ints(n, 0, 9), d.ints(9), d.ints(n)));
     }
 

@@ -1,0 +1,239 @@
+// Takes the long loops out of a task's serial code, where they can run in parallel after all: those with independent
+// trips, reductions whose order does not matter, and scans (scans.c). They need no annotation, and keep Java's results.
+//
+//     parallel (1) {                           if (n is large) {
+//         for i < n { s += x[i] }       =>         parallel.reduces i < n { accumulate[add] cell, x[i] }
+//         r[0] = s                                 parallel (1) { r[0] = cell }
+//     }                                        } else the kernel as it was
+//
+// A loop around such a one becomes the host's, so each of its steps must be long enough to pay for the launches.
+#include "analysis/intervals.h"
+#include "analysis/reductions.h"
+#include "analysis/trips.h"
+#include "ir/prune.h"
+#include "passes/reassociate/scans.h"
+
+// In operations. A reduction that is left alone is still shared among lanes or the threads of one group.
+enum {
+    LEAST_WORK_ON_A_CPU = 1 << 18,
+    LEAST_WORK_ON_A_GRID = 1 << 12,
+    LEAST_WORK_OF_A_SUM = 1 << 19,
+    TIMES_MORE_IF_REPEATED = 8,
+    LONGEST_SHORT_LOOP = 64,
+    COSTLIEST_KERNEL = 2000,
+    MOST_LOOPS = 16,
+};
+
+typedef enum { FREE, REDUCTION, SCAN } method;
+
+typedef struct {
+    method method;
+    scan found;
+} long_loop;
+
+typedef struct {
+    pass base;
+    dependence_analysis *analysis;
+    const uint32_t *uses;
+    const ir_region *kernel;
+    ir_table taken; // a loop -> long_loop *
+    uint32_t examined;
+    ir_node *required, *pays; // for the host: what all the loops need, and whether any is long
+    bool is_building, has_changed;
+    VEC(const ir_site *) remarked;
+} extractor;
+
+// The variant with the fewest checks comes first, and speaks for the others.
+static bool is_first_remark(extractor *e, const ir_node *loop) {
+    vec_each (site, &e->remarked)
+        if (*site == loop->site) return false;
+    vec_push(e->base.r.b->memory, &e->remarked, loop->site);
+    return true;
+}
+
+static bool is_reduction(const extractor *e, const ir_node *loop) {
+    const compilation *c = e->base.c;
+    loop_reductions found;
+    const ir_node *obstacle = NULL;
+    if (!loop->results.count || ir_arg(loop, 0)->type != IR_I32 || ir_contains(loop, IR_PRINT) ||
+        ir_contains(loop, IR_ATOMIC) || ir_contains(loop, IR_COMPARE_SWAP) ||
+        !find_loop_reductions(c->function->memory, e->uses, loop, &found, &obstacle) || found.guards.count)
+        return false;
+    vec_each (one, &found.all) {
+        const ir_node *carried = ir_region_param(loop, 1 + one->slots.at[0]);
+        if (one->kind == REDUCTION_COMBINED && order_matters(one->op, carried->type) &&
+            !reduces_in_any_order(c->function->memory, c->options->math, loop, &(loop_reductions){0}))
+            return false;
+    }
+    return has_independent_trips(e->analysis, ir_region_param(loop, 0));
+}
+
+// On the host: whether the loop can be run in the way that this finds. NULL if there is none.
+static ir_node *find_method(extractor *e, const ir_node *loop, long_loop *how) {
+    ir_rewriter *r = &e->base.r;
+    const compilation *c = e->base.c;
+    if (loop->op == IR_PARALLEL) return ir_bool(r->b, true);
+    if (loop->op != IR_FOR || ++e->examined > MOST_LOOPS) return NULL;
+    if (!e->analysis) e->analysis = dependence_analysis_create(c->function, NULL);
+    if (is_reduction(e, loop))
+        how->method = REDUCTION;
+    else if (!find_scan(e->analysis, c->options->math, loop, &how->found) || !can_build_scan(c, &how->found))
+        return NULL;
+    else if (how->found.values.count)
+        how->method = SCAN;
+    ir_node *holds = ir_bool(r->b, true);
+    vec_each (one, &how->found.doubts) {
+        dependence_query query = carried_by(ir_region_param(loop, 0), access_of(one->earlier), access_of(one->later));
+        holds = and_independent(e->analysis, holds, &query, r, e->kernel);
+    }
+    return holds;
+}
+
+static ir_node *outer_value(void *data, ir_node *value) {
+    return ir_mapped(data, value);
+}
+
+// A scan does its work twice or three times, so it needs that many cores.
+static ir_node *is_long(extractor *e, const ir_node *loop, const long_loop *how) {
+    const ir_target *target = e->base.c->target;
+    ir_builder *b = e->base.r.b;
+    int64_t least = how->method == REDUCTION && !ir_contains(loop, IR_GUARD) ? LEAST_WORK_OF_A_SUM
+                    : target->runs_grids                                     ? LEAST_WORK_ON_A_GRID
+                                                                             : LEAST_WORK_ON_A_CPU;
+    if (loop_depth(loop, e->kernel))
+        least *= target->runs_grids && least > LEAST_WORK_ON_A_GRID ? 1 : TIMES_MORE_IF_REPEATED;
+    bool has_cores = target->runs_grids || target->compute_units >= (how->method == SCAN ? 4U : 2U);
+    ir_node *work = typical_work(&e->base.r, e->kernel, loop);
+    return if_it_pays(e->base.c, b, has_cores ? ir_binary(b, IR_LE, ir_i64(b, least), work) : ir_bool(b, false));
+}
+
+// On the host: whether the loop's trips can be counted, and rounded up, in an i32.
+static ir_node *has_room(extractor *e, const ir_node *loop) {
+    ir_builder *b = e->base.r.b;
+    if (loop->op == IR_PARALLEL) return ir_bool(b, true);
+    interval_finder finder = {b, e->kernel, outer_value, &e->base.r, .steps_left = 1000};
+    interval low = interval_in(&finder, loop->region, ir_arg(loop, 0));
+    interval high = interval_in(&finder, loop->region, ir_arg(loop, 1));
+    if (!low.low || !low.high || !high.high) return NULL;
+    ir_node *top = to_i32(b, ir_binary(b, IR_MAX, low.high, high.high));
+    return both(b, both(b, low.valid, high.valid), scan_fits(b, to_i32(b, low.low), top));
+}
+
+static void remark_on_crawl(extractor *e, const ir_node *loop, const ir_node *obstacle) {
+    const compilation *c = e->base.c;
+    if (!c->target->runs_grids || !loop->site || !is_first_remark(e, loop)) return;
+    if (loop->op == IR_FOR && loop->results.count && !ir_contains(loop, IR_GUARD) && !ir_contains(loop, IR_STORE) &&
+        reduces_in_any_order(c->function->memory, c->options->math, loop, &(loop_reductions){0}))
+        return;
+    const char *why = "its trips cannot be counted before the launch, or must keep their order";
+    if (obstacle)
+        why = arena_format(c->function->memory, "each trip may need what an earlier one left in `%s`%s",
+                           obstacle->text ? obstacle->text : "a variable",
+                           ir_is_float(obstacle->type) ? " (mark a sum @Reduce if any order will do)" : "");
+    ir_add_remark(
+        c->function, loop->site, false,
+        "runs on one thread of the GPU, which is far slower than a CPU's, because %s; if it is long, make it a "
+        "task of its own on the CPU",
+        why);
+}
+
+static bool take(extractor *e, const ir_node *loop, long_loop *how) {
+    static const char *const words[] = {"its trips are independent", "it is a reduction", "it is a scan"};
+    ir_builder *b = e->base.r.b;
+    bool is_counted = loop->op != IR_LOOP && typical_trips(&e->base.r, e->kernel, ir_region_param(loop, 0));
+    ir_node *holds = is_counted ? find_method(e, loop, how) : NULL, *fits = holds ? has_room(e, loop) : NULL;
+    ir_node *pays = fits ? is_long(e, loop, how) : NULL;
+    if (fits) how->found.obstacle = NULL;
+    if (!pays || ir_is_int(pays, 0)) return false;
+    e->required = both(b, both(b, e->required, both(b, holds, fits)), loop_depth(loop, e->kernel) ? pays : NULL);
+    e->pays = e->pays ? ir_binary(b, IR_OR, e->pays, pays) : pays;
+    ir_table_set(b->memory, &e->taken, loop, arena_copy(b->memory, how, sizeof *how));
+    if (loop->site && is_first_remark(e, loop))
+        ir_add_remark(b->function, loop->site, false, "when large enough, runs in parallel, since %s",
+                      words[how->method]);
+    return true;
+}
+
+// Returns whether any loop was taken.
+static bool find_loops(extractor *e, const ir_region *region, bool is_outermost) {
+    bool has_any = false;
+    ir_each_node (node, region->nodes) {
+        int64_t trips = constant_trips(node);
+        bool may_be_long = is_loop(node) && (trips < 1 || trips > LONGEST_SHORT_LOOP);
+        long_loop how = {0};
+        bool is_taken = may_be_long && take(e, node, &how);
+        for (int i = 0; !is_taken && node->op != IR_PARALLEL && i < 2 && node->regions[i]; i++)
+            if (find_loops(e, node->regions[i], is_outermost && !may_be_long)) has_any = true, may_be_long = false;
+        if (may_be_long && !is_taken && is_outermost && node->op != IR_PARALLEL)
+            remark_on_crawl(e, node, how.found.obstacle);
+        has_any |= is_taken;
+    }
+    return has_any;
+}
+
+static void build(extractor *e, ir_node *loop, const long_loop *how) {
+    ir_rewriter *r = &e->base.r;
+    ir_node model = *loop;
+    if (how->method == SCAN) {
+        build_scan(e->base.c, r, &how->found);
+    } else if (how->method == REDUCTION || loop->op == IR_PARALLEL) {
+        if (how->method == REDUCTION) model.flags |= IR_REDUCES;
+        ir_copy_verbatim(r, &model);
+    } else {
+        ir_nodes bounds = ir_mapped_list(r, loop->args);
+        ir_node *kernel = open_nest(r->b, IR_LIST(bounds.at[0]), IR_LIST(bounds.at[1]), 0);
+        inline_with(r, loop->regions[0], kernel->regions[0]->params);
+        ir_close(r->b, kernel);
+    }
+}
+
+// A pointer could not pass from one of the new kernels to the next.
+static bool can_come_apart(arena *memory, const ir_node *kernel) {
+    if (kernel->op != IR_PARALLEL || kernel->args.count != 1 || !ir_is_int(ir_arg(kernel, 0), 1) ||
+        (kernel->flags & IR_SCALAR_ONLY) || ir_contains(kernel, IR_ACCUMULATE) ||
+        region_cost(kernel->regions[0]) > COSTLIEST_KERNEL)
+        return false;
+    ir_nodes all = ir_all_nodes(memory, kernel->regions[0]);
+    ir_each_node (node, all) {
+        if (node->type == IR_PTR || node->op == IR_BLOCK || (node->op == IR_GUARD && node->args.count > 3))
+            return false;
+        ir_each_node (result, node->results)
+            if (result->type == IR_PTR) return false;
+    }
+    return true;
+}
+
+static bool extract(ir_rewriter *r, ir_node *node) {
+    extractor *e = (extractor *)r;
+    ir_builder *b = r->b;
+    const long_loop *how = e->is_building ? ir_table_get(&e->taken, node) : NULL;
+    if (how) build(e, node, how);
+    if (e->is_building || !is_kernel(node)) return how != NULL;
+    e->kernel = node->regions[0];
+    e->required = e->pays = NULL;
+    e->examined = 0;
+    bool has_any = has_loop(e->kernel) && can_come_apart(b->memory, node) && find_loops(e, e->kernel, true);
+    ir_node *choice = has_any ? ir_open(b, IR_IF, IR_LIST(both(b, e->required, e->pays))) : NULL;
+    if (choice) {
+        e->is_building = e->has_changed = true;
+        inline_with(r, e->kernel, IR_LIST(ir_i32(b, 0)));
+        e->is_building = false;
+        ir_else(b, choice);
+    }
+    ir_copy_verbatim(r, node);
+    if (choice) ir_close(b, choice);
+    return true;
+}
+
+void extract_serial_loops(const compilation *c) {
+    if (!c->options->optimises) return;
+    extractor e = {.base = {.r.hook = extract, .c = c}, .uses = count_uses(c->function)};
+    ir_rewrite(c->function, &e.base.r);
+    if (!e.has_changed) return;
+    ir_prune(c->function);
+    lower_reductions(c);
+    hoist_from_kernels(c);
+    collapse_nests(c);
+    outline_serial_code(c);
+    hoist_from_kernels(c);
+}

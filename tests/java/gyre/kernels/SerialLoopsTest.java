@@ -1,0 +1,158 @@
+package gyre.kernels;
+
+import static gyre.kernels.Call.call;
+import static gyre.kernels.Schedules.sameWith;
+import static gyre.kernels.Schedules.sameWithout;
+
+import java.util.function.BiFunction;
+
+import org.junit.jupiter.api.Test;
+
+import uk.ac.manchester.tornado.api.annotations.Parallel;
+
+/** Scans, reductions and free loops in serial code run in parallel, with Java's results and exceptions. */
+class SerialLoopsTest {
+    private static final String SCAN = "since it is a scan";
+
+    private static void runsAs(String words, BiFunction<Data, Integer, Call> build) {
+        for (int n : new int[] {3, 6, 131, 2053}) {
+            sameWith(words, d -> build.apply(d, n));
+        }
+        Twin.sameAt(new int[] {1, 1_300_003}, build);
+    }
+
+    static void prefix(int[] x, int[] y, long[] z) {
+        int sum = y[0];
+        long hash = 17;
+        for (int i = 0; i < x.length; i++) {
+            y[i] = sum += x[i];
+            z[i] = hash;
+            hash = hash * 31 + x[i];
+        }
+        z[0] = hash - sum;
+    }
+
+    @Test
+    void throughVariables() {
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::prefix, d.ints(n), d.ints(n), d.longs(n)));
+    }
+
+    static void forwards(long[] a) {
+        for (@Parallel int i = 1; i < a.length; i++) {
+            a[i] += a[i - 1];
+        }
+    }
+
+    static void backwards(float[] x, float[] y) {
+        for (int i = x.length - 2; i >= 0; i--) {
+            y[i] = Math.min(y[i + 1], x[i]);
+        }
+    }
+
+    @Test
+    void throughTheArrayItself() {
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::forwards, d.longs(n)));
+        sameWithout("sequentially", d -> call(SerialLoopsTest::forwards, d.longs(99)));
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::backwards, d.floats(n), d.floats(n)));
+    }
+
+    static void segments(int[] x, int[] sums, int[] latest, int[] level) {
+        int sum = 3;
+        int last = -1;
+        int top = 0;
+        for (int i = 0; i < x.length; i++) {
+            if (x[i] % 50 == 0) {
+                sum = 0;
+                last = i;
+            }
+            if (x[i] > top) {
+                top = x[i];
+            }
+            top = Math.min(top, 40 * Math.abs(x[i]));
+            sums[i] = sum += x[i];
+            latest[i] = last;
+            level[i] = top;
+        }
+    }
+
+    @Test
+    void valuesThatStartAgainOrAreClamped() {
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::segments, d.ints(n, -999, 999), d.ints(n), d.ints(n), d.ints(n)));
+    }
+
+    static void compacts(int[] x, int[] keys, int[] out, int[] count) {
+        int used = 0;
+        for (@Parallel int i = 0; i < keys.length; i++) {
+            if (x[keys[i]] > 0) {
+                out[used++] = i;
+            }
+        }
+        count[0] = used;
+    }
+
+    @Test
+    void aCompactionThrowsWhereJavaDoes() {
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::compacts, d.ints(9, -3, 4), d.ints(n, 0, 9), d.ints(n),
+                d.ints(1)));
+        for (int bad : new int[] {3, 400, 998}) {
+            Settings.with("gyre.schedule", "1", () -> Twin.sameException(ArrayIndexOutOfBoundsException.class, d -> {
+                int[] keys = d.ints(999, 0, 2);
+                keys[bad] = 1 << 30;
+                return call(SerialLoopsTest::compacts, new int[] {1, 0}, keys, d.ints(300), d.ints(1));
+            }));
+        }
+    }
+
+    static void normalises(float[] x, float[] y, int[] at) {
+        float top = 0;
+        int where = -1;
+        for (int i = 0; i < x.length; i++) {
+            if (x[i] > top) {
+                top = x[i];
+                where = i;
+            }
+        }
+        at[0] = where;
+        for (int i = 0; i < x.length; i++) {
+            y[i] = x[i] - top;
+        }
+    }
+
+    @Test
+    void unmarkedReductionsAndFreeLoops() {
+        runsAs("since it is a reduction",
+                (d, n) -> call(SerialLoopsTest::normalises, d.wholeFloats(n), d.floats(n), d.ints(1)));
+        sameWith("since its trips are independent",
+                d -> call(SerialLoopsTest::normalises, d.floats(77), d.floats(77), d.ints(1)));
+    }
+
+    static void roundsInOrder(float[] x, float[] y) {
+        float sum = 0;
+        for (int i = 0; i < x.length; i++) {
+            y[i] = sum += x[i];
+        }
+    }
+
+    static void feedsBack(int[] x, int[] y) {
+        int sum = 0;
+        for (int i = 0; i < x.length; i++) {
+            y[i] = sum = Math.max(sum + x[i], 0);
+        }
+    }
+
+    static void compactsInPlace(int[] x) {
+        int used = 0;
+        for (int i = 0; i < x.length; i++) {
+            if (x[i] > 0) {
+                x[used++] = x[i];
+            }
+        }
+    }
+
+    @Test
+    void nearMissesKeepTheirOrder() {
+        sameWithout(SCAN, d -> call(SerialLoopsTest::roundsInOrder, d.floats(999), d.floats(999)).math("default"));
+        sameWithout(SCAN, d -> call(SerialLoopsTest::feedsBack, d.edgyInts(999), d.ints(999)));
+        sameWithout(SCAN, d -> call(SerialLoopsTest::compactsInPlace, d.ints(999, -5, 5)));
+    }
+}
