@@ -105,7 +105,7 @@ static ir_node *copy_after_look(prover *p, ir_nodes left) {
     ir_nodes all = ir_all_nodes(b->memory, l->finder.kernel);
     ir_each_node (node, all)
         if (node->op == IR_GUARD) vec_push(b->memory, &l->guards, node);
-    ir_node *pays = pays_to_look(l, runs_of_busiest(&l->finder, left));
+    ir_node *pays = pays_to_look(l, runs_of_busiest(&l->finder, l->guards));
     if (ir_is_int(pays, 0)) return NULL;
     ir_region *host = b->region;
     ir_node *looks = ir_open(b, IR_IF, IR_LIST(both(b, pays, both(b, p->conditions[LIKELY], p->conditions[HOPEFUL]))));

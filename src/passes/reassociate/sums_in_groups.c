@@ -299,7 +299,9 @@ void offer_sums_in_groups(ir_rewriter *r, const row_kernel *k) {
         return;
     }
     ir_node *suits = both(b, has_trips(b, k, FEWEST_TRIPS), has_few_rows(b, k, FEW_ROWS_ON_A_UNIT));
-    if (k->far_along_trips < k->far_along_iterations && !k->is_repeated) suits = ir_binary(b, IR_OR, suits, is_long);
+    // A group that has little to do is done before the next one has been started.
+    if (k->far_along_trips < k->far_along_iterations && !k->is_repeated)
+        suits = ir_binary(b, IR_OR, suits, has_trips(b, k, k->sums.count > 1 ? LONG_LOOP : 2 * (int64_t)LONG_LOOP));
     offer(r, k, 1, 1024, both(b, has_trips(b, k, VERY_LONG_LOOP), has_few_rows(b, k, 2)));
     ir_node *fills_group = ir_binary(b, IR_OR, has_trips(b, k, LONGER_LOOP), both(b, is_long, has_few_rows(b, k, 16)));
     offer(r, k, 1, 256, both(b, suits, fills_group));
