@@ -49,7 +49,7 @@ static void note_parallel_loops(arena *memory, notes *all, const ir_function *fu
         if (node->op == IR_GROUPS) add_note(memory, all, node->site, "runs once for each work-item of its grid");
         if (parallel_indices(node).count) add_note(memory, all, node->site, "is a parallel loop");
     }
-    if (!all->count) add_note(memory, all, NULL, "has no parallel loop, so it runs on one thread");
+    if (!all->count) add_note(memory, all, NULL, "has no loop that is parallel as written");
 }
 
 typedef struct {
