@@ -2,12 +2,11 @@
 
 #include "analysis/aliases.h"
 #include "analysis/cost.h"
-#include "analysis/dependence.h"
 #include "analysis/intervals.h"
 #include "ir/idioms.h"
 #include "ir/queries.h"
 
-enum { COSTLIEST_STENCIL = 2000, MOST_GRID_ACCESSES = 256, MOST_INTERVAL_STEPS = 20000 };
+enum { COSTLIEST_STENCIL = 2000, LONGEST_BORDER = 200, MOST_GRID_ACCESSES = 256, MOST_INTERVAL_STEPS = 20000 };
 
 static const ir_region *scope_of(const stencil *s, const sweep *w) {
     return (s->loop ? s->loop : w->nest)->regions[0];
@@ -21,6 +20,58 @@ static bool is_plain_nest(const stencil *s, const ir_node *nest) {
            !ir_contains(nest, IR_COMPARE_SWAP);
 }
 
+static bool comes_from(const ir_node *node, const ir_node *first) {
+    ir_each_node (other, first->region->nodes)
+        if (other == first || other == node) return other == first;
+    return false;
+}
+
+// Marks what a value needs of a straight body. False if that has a load from before the node `first`.
+static bool mark_needed(arena *memory, ir_table *needed, ir_node *value, const ir_node *first) {
+    if (value->region != first->region || value->op == IR_ARG || ir_table_get(needed, value)) return true;
+    if (value->op == IR_LOAD && !comes_from(value, first)) return false;
+    ir_table_set(memory, needed, value, value);
+    ir_each_node (argument, value->args)
+        if (!mark_needed(memory, needed, argument, first)) return false;
+    return true;
+}
+
+// A border's nest may set several borders. Its iterations are independent, so each store may be a sweep of its own.
+static bool add_sweep_for_each_store(stencil *s, ir_node *nest) {
+    arena *memory = s->symbols.memory;
+    ir_nodes body = nest->regions[0]->nodes;
+    const ir_node *first = body.at[0];
+    for (uint32_t at = 0; at < body.count; at++) {
+        if (body.at[at]->regions[0] || ir_has_trait(body.at[at], IR_OP_ALLOCATES)) return false;
+        if (body.at[at]->op != IR_STORE) continue;
+        ir_table needed = {0};
+        sweep part = {.nest = nest};
+        if (!mark_needed(memory, &needed, body.at[at], first)) return false;
+        ir_each_node (node, body)
+            if (ir_table_get(&needed, node)) vec_push(memory, &part.body, node);
+        vec_push(memory, &s->sweeps, part);
+        first = body.at[at + 1];
+    }
+    return true;
+}
+
+static void add_sweeps(stencil *s, ir_node *nest) {
+    const ir_region *body = nest->regions[0];
+    uint32_t count = s->sweeps.count;
+    bool is_border = !nest->imm && ir_is_int(ir_arg(nest, 0), 1);
+    ir_each_node (other, s->nodes)
+        is_border |= other->op == IR_PARALLEL && other->regions[0]->params.count > body->params.count;
+    if (is_border && body->nodes.count <= LONGEST_BORDER && add_sweep_for_each_store(s, nest)) return;
+    s->sweeps.count = count;
+    vec_push(s->symbols.memory, &s->sweeps,
+             (sweep){.nest = nest, .body = {.at = body->nodes.at, .count = body->nodes.count - 1}});
+}
+
+// The sweep's nodes at every depth.
+static ir_nodes nodes_of(arena *memory, const sweep *w) {
+    return ir_all_nodes(memory, &(ir_region){.nodes = w->body});
+}
+
 // The arithmetic between the sweeps will move to the device, whose elementary functions are not the host's.
 static bool find_sweeps(stencil *s) {
     unsigned cost = 0;
@@ -29,11 +80,11 @@ static bool find_sweeps(stencil *s) {
         if (node->op == IR_YIELD || (ir_has_trait(node, IR_OP_PURE) &&
                                      (is_fixed || (!ir_has_trait(node, IR_OP_APPROXIMATES) && node->type != IR_PTR))))
             continue;
-        if (!is_plain_nest(s, node) || s->sweeps.count == MOST_SWEEPS) return false;
-        vec_push(s->symbols.memory, &s->sweeps, (sweep){.nest = node});
+        if (!is_plain_nest(s, node) || s->sweeps.count > MOST_SWEEPS) return false;
+        add_sweeps(s, node);
         cost += region_cost(node->regions[0]);
     }
-    return s->sweeps.count && cost <= COSTLIEST_STENCIL;
+    return s->sweeps.count && s->sweeps.count <= MOST_SWEEPS && cost <= COSTLIEST_STENCIL;
 }
 
 static uint32_t grid_number(const stencil *s, const ir_node *pointer) {
@@ -42,11 +93,18 @@ static uint32_t grid_number(const stencil *s, const ir_node *pointer) {
     return number;
 }
 
+static bool is_reread(ir_nodes all, const ir_node *load) {
+    uint32_t count = 0;
+    ir_each_node (node, load->op == IR_LOAD ? all : IR_NONE)
+        count += node->op == IR_LOAD && ir_arg(node, 0) == ir_arg(load, 0);
+    return count > 2;
+}
+
 static bool find_grids(stencil *s) {
     vec_each (w, &s->sweeps) {
-        ir_nodes all = ir_all_nodes(s->symbols.memory, w->nest->regions[0]);
+        ir_nodes all = nodes_of(s->symbols.memory, w);
         ir_each_node (node, all) {
-            ir_node *pointer = node->op == IR_STORE ? ir_arg(node, 0) : NULL;
+            ir_node *pointer = node->op == IR_STORE || (!s->loop && is_reread(all, node)) ? ir_arg(node, 0) : NULL;
             if (!pointer || pointer->op == IR_PRIVATE || grid_number(s, pointer) < s->grids.count) continue;
             if (!ir_is_whole_buffer(pointer) || s->grids.count == MOST_GRIDS) return false;
             vec_push(s->symbols.memory, &s->grids, (grid_array){pointer, accessed_type(node), {0}});
@@ -58,7 +116,7 @@ static bool find_grids(stencil *s) {
 static bool find_accesses(stencil *s, const ir_function *function) {
     uint32_t count = 0;
     vec_each (w, &s->sweeps) {
-        ir_nodes all = ir_all_nodes(s->symbols.memory, w->nest->regions[0]);
+        ir_nodes all = nodes_of(s->symbols.memory, w);
         s->symbols.scope = scope_of(s, w);
         ir_each_node (node, all) {
             vec_each (grid, &s->grids) {
@@ -158,40 +216,20 @@ static bool split_access(stencil *s, const sweep *w, grid_access *a) {
     return true;
 }
 
-// Whether `sign * (moving - index)` may be more than `limit` where the access runs.
-static bool may_exceed(dependence_analysis *analysis, const stencil *s, const sweep *w, const grid_access *a,
-                       uint32_t axis, int sign, int64_t limit) {
-    const polynomial *moving = &a->at[axis].moving;
-    affine_clear(analysis);
-    analysis->common = w->nest->region;
-    polynomial excess = polynomial_of(0, -limit - 1);
-    for (uint32_t i = 0; i < moving->count; i++) {
-        polynomial term = affine_value(analysis, symbol_value(&s->symbols, moving->terms[i].product), END_FIRST);
-        excess = polynomial_sum(&excess, sign * moving->terms[i].factor, &term);
-    }
-    if (w->index[axis]) {
-        polynomial index = affine_value(analysis, w->index[axis], END_FIRST);
-        excess = polynomial_sum(&excess, -sign, &index);
-    }
-    constraints_add(&analysis->system, 0, false, &excess);
-    affine_require_context(analysis, a->node->region, END_FIRST);
-    return constraints_solve(&analysis->system) != OMEGA_NO;
-}
-
-static bool measure(dependence_analysis *analysis, const stencil *s, const sweep *w, grid_access *a, uint32_t axis) {
+static bool measure(dependence_analysis *analysis, const stencil *s, sweep *w, grid_access *a, uint32_t axis) {
     polynomial apart = polynomial_sum(&a->at[axis].fixed, -1, &w->origin[axis]);
     int64_t known = 0, offset = a->offset[axis] = polynomial_factor(&apart, 0);
     if (!polynomial_is_constant(&apart)) return false;
     const ir_node *index = sole_index(s, &a->at[axis].moving, &known);
-    range *distance = &a->distance[axis];
-    *distance = (range){known + offset, known + offset};
-    for (int sign = -1; (index != w->index[axis] || (!index && a->at[axis].moving.count)) && sign <= 1; sign += 2) {
-        int64_t limit = 0;
-        if (may_exceed(analysis, s, w, a, axis, sign, FARTHEST_NEIGHBOUR)) return false;
-        while (limit < FARTHEST_NEIGHBOUR && may_exceed(analysis, s, w, a, axis, sign, limit)) limit++;
-        *(sign < 0 ? &distance->low : &distance->high) = (sign * limit) + offset;
+    distance_query query = {analysis,        &s->symbols,         w->nest->region,
+                            a->node->region, &a->at[axis].moving, w->index[axis]};
+    range found = {known, known};
+    if ((index != w->index[axis] || (!index && a->at[axis].moving.count)) && !find_distance(&query, &found)) {
+        if (w->origin[axis].count || offset || !find_ring_distance(&query, &found)) return false;
+        w->wraps[axis] = true;
     }
-    return distance->low >= -FARTHEST_NEIGHBOUR && distance->high <= FARTHEST_NEIGHBOUR;
+    a->distance[axis] = (range){found.low + offset, found.high + offset};
+    return a->distance[axis].low >= -FARTHEST_NEIGHBOUR && a->distance[axis].high <= FARTHEST_NEIGHBOUR;
 }
 
 // The first store gives the position.
@@ -236,6 +274,24 @@ bool has_neighbours(const stencil *s) {
             for (uint32_t axis = 0; axis < MOST_AXES; axis++)
                 if (a->distance[axis].low || a->distance[axis].high) return true;
     return false;
+}
+
+const grid_access *access_at(const sweep *w, const ir_node *node) {
+    vec_each (a, &w->accesses)
+        if (a->node == node) return a;
+    return NULL;
+}
+
+bool sweep_touches(const sweep *w, uint32_t grid, ir_op op) {
+    vec_each (a, &w->accesses)
+        if (a->grid == grid && a->node->op == op) return true;
+    return false;
+}
+
+bool has_exact_distance(const stencil *s, const grid_access *a) {
+    for (uint32_t axis = 0; axis < s->axes; axis++)
+        if (a->distance[axis].low != a->distance[axis].high) return false;
+    return s->grids.at[a->grid].shape.rank == s->axes;
 }
 
 ir_node *grid_stride(const stencil *s, const grid_array *grid, ir_rewriter *r, uint32_t axis) {
@@ -345,21 +401,36 @@ static bool require_true_coordinates(tester *t, const sweep *w) {
                      : ir_binary(b, IR_DIV, ir_i64(b, INT32_MAX), to_i64(b, grid_stride(t->s, grid, t->r, 0)));
             require_order(t, ir_i64(b, 0), IR_LE, bounds.low);
             require_order(t, bounds.high, IR_LT, limit);
+            if (t->s->ring[axis]) require_order(t, bounds.high, IR_LT, to_i64(b, t->s->ring[axis]));
         }
     }
     return true;
 }
 
+static void find_rings(tester *t) {
+    ir_builder *b = t->r->b;
+    vec_each (w, &t->s->sweeps) {
+        for (uint32_t axis = 0; axis < t->s->axes; axis++) {
+            if (!w->wraps[axis]) continue;
+            ir_node *size = ir_mapped(t->r, loop_below(w->index[axis]));
+            if (!t->s->ring[axis]) t->s->ring[axis] = size;
+            require_order(t, size, IR_EQ, t->s->ring[axis]);
+            require_order(t, ir_i32(b, SMALLEST_RING), IR_LE, size);
+            require_order(t, size, IR_LE, ir_i32(b, LARGEST_RING));
+        }
+    }
+}
+
 static void copy_fixed_values(stencil *s, ir_rewriter *r) {
     ir_each_node (node, s->nodes)
-        if (ir_has_trait(node, IR_OP_PURE) && (!s->loop || is_computable(node, s->loop->regions[0], IR_NONE)))
-            ir_copy_node(r, node);
+        if (ir_has_trait(node, IR_OP_PURE) && is_computable(node, s->loop->regions[0], IR_NONE)) ir_copy_node(r, node);
 }
 
 ir_node *stencil_condition(stencil *s, ir_rewriter *r) {
     ir_builder *b = r->b;
     tester t = {s, r, ir_bool(b, true)};
     copy_fixed_values(s, r);
+    find_rings(&t);
     vec_each (grid, &s->grids) require_small_strides(&t, grid);
     vec_each (w, &s->sweeps) {
         if (w->flat_grid) place_flat_box(&t, w);
@@ -375,11 +446,16 @@ ir_node *stencil_condition(stencil *s, ir_rewriter *r) {
         }
         if (!require_true_coordinates(&t, w)) return NULL;
     }
+    for (uint32_t axis = 0; axis < s->axes; axis++) {
+        if (!s->ring[axis]) continue;
+        require_order(&t, ir_i32(b, 0), IR_LE, s->hull.from[axis]);
+        require_order(&t, s->hull.below[axis], IR_EQ, s->ring[axis]);
+        s->hull.from[axis] = ir_i32(b, 0);
+    }
     return ir_is_int(t.holds, 0) ? NULL : t.holds;
 }
 
 void enter_step(const stencil *s, ir_rewriter *r, ir_node *step) {
-    if (!s->loop) return;
     ir_map(r, ir_region_param(s->loop, 0), step);
     ir_each_node (node, s->nodes)
         if (ir_has_trait(node, IR_OP_PURE) && !is_computable(node, s->loop->regions[0], IR_NONE)) ir_copy_node(r, node);

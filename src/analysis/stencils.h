@@ -7,12 +7,11 @@
 // indices than the grid has axes covers a border, or runs through whole rows with one flat index.
 #pragma once
 
-#include "analysis/coordinates.h"
-#include "analysis/launch.h"
+#include "analysis/distances.h"
 
-enum { MOST_SWEEPS = 16, MOST_GRIDS = 8, FARTHEST_NEIGHBOUR = 8, LARGEST_POSITION = 1 << 29 };
+enum { MOST_SWEEPS = 24, MOST_GRIDS = 8, LARGEST_POSITION = 1 << 29 };
 
-// An array that some sweep writes.
+// An array that some sweep writes; or, with no loop, one that a sweep reads at several places.
 typedef struct {
     ir_node *pointer;
     ir_type type;
@@ -34,6 +33,8 @@ typedef struct {
 
 typedef struct {
     ir_node *nest;
+    ir_nodes body;         // all of the nest's nodes; or, where it sets several borders, those that one of them needs
+    bool wraps[MOST_AXES]; // some distance is only modulo the end of its loop
     VEC(grid_access) accesses;
     // The position is `index + origin`, with no index on a border. If the nest is flat, its one index and the first
     // origin add up to the subscript in `flat_grid`.
@@ -50,8 +51,9 @@ typedef struct {
     VEC(grid_array) grids;
     uint32_t axes; // how many of the grids' first axes have positions and distances
     symbols symbols;
-    const ir_node *stray; // an access that is at no small distance, if that is why there is no stencil
-    box hull;             // of all positions, from `stencil_condition`
+    const ir_node *stray;     // an access that is at no small distance, if that is why there is no stencil
+    ir_node *ring[MOST_AXES]; // likewise: the size of an axis along which a sweep wraps, or NULL
+    box hull;                 // of all positions, from `stencil_condition`
 } stencil;
 
 // Looks at `nodes`, which are all of the loop's body if there is a loop.
@@ -59,8 +61,15 @@ bool find_stencil(stencil *s, const ir_function *function, const ir_node *loop, 
 // Whether any sweep touches another position's elements.
 bool has_neighbours(const stencil *s);
 
-// Builds the host's test that no sweep is empty, and that the coordinates are true ones and small. NULL if there is no
-// hope of that. It also copies the arithmetic that is the same in all steps.
+// NULL for a node that is none of the sweep's accesses to a grid.
+const grid_access *access_at(const sweep *w, const ir_node *node);
+// Whether the sweep has an IR_LOAD, or an IR_STORE, in the grid.
+bool sweep_touches(const sweep *w, uint32_t grid, ir_op op);
+// Whether the access has one distance along each of its grid's axes.
+bool has_exact_distance(const stencil *s, const grid_access *a);
+
+// For a stencil with a loop: builds the host's test that no sweep is empty, and that the coordinates are true ones and
+// small. NULL if there is no hope of that. It also copies the arithmetic that is the same in all steps.
 ir_node *stencil_condition(stencil *s, ir_rewriter *r);
 // Copies the arithmetic between the sweeps, for one step.
 void enter_step(const stencil *s, ir_rewriter *r, ir_node *step);

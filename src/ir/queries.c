@@ -8,6 +8,10 @@ bool is_loop(const ir_node *node) {
     return node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_PARALLEL;
 }
 
+bool is_time_tile(const ir_node *node) {
+    return node->op == IR_PARALLEL && (node->flags & IR_SCALAR_ONLY) && region_contains(node->regions[0], IR_PARALLEL);
+}
+
 bool is_access(const ir_node *node) {
     return node->op >= IR_LOAD && node->op <= IR_ACCUMULATE;
 }

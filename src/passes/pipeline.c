@@ -55,6 +55,7 @@ static const struct {
     {"wavefronts", .run = tile_wavefronts},
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
+    {"planes", .run = join_planes},
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},

@@ -18,8 +18,9 @@ enum {
     MOST_STEPS = 16,
     REGISTER_BYTES = 288, // that a thread's cells may take
     COSTLIEST_STEP = 4000,
-    COPIES_IN_CACHES = 64, // bounds the copies, by the one measure that there is of the device's size
-    SMALL_GROUP = 256,     // two fit on a unit, so that one loads while the other computes
+    COPIES_IN_CACHES = 64,   // bounds the copies, by the one measure that there is of the device's size
+    SMALL_GROUP = 256,       // two fit on a unit, so that one loads while the other computes
+    OPERATIONS_IN_BYTE = 12, // so many take as long as one byte's way to or from memory
     VARIANTS = 4,
 };
 
@@ -50,29 +51,11 @@ typedef struct {
     ir_node *runs;
 } overlapper;
 
-static bool is_exact(const overlapper *o, const grid_access *a) {
-    for (uint32_t axis = 0; axis < o->s->axes; axis++)
-        if (a->distance[axis].low != a->distance[axis].high) return false;
-    return true;
-}
-
 // Whether the access is at distance 0 along all axes from this one on.
 static bool is_level(const overlapper *o, const grid_access *a, uint32_t first_axis) {
     for (uint32_t axis = first_axis; axis < o->s->axes; axis++)
         if (a->distance[axis].low || a->distance[axis].high) return false;
     return true;
-}
-
-static bool touches(const sweep *w, uint32_t grid, ir_op op) {
-    vec_each (a, &w->accesses)
-        if (a->grid == grid && a->node->op == op) return true;
-    return false;
-}
-
-static const grid_access *access_at(const sweep *w, const ir_node *node) {
-    vec_each (a, &w->accesses)
-        if (a->node == node) return a;
-    return NULL;
 }
 
 // The rim computes with values that mean nothing, so no address and no loop's end may follow from data.
@@ -81,7 +64,8 @@ static bool suits_sweep(const overlapper *o, const sweep *w, dependence_analysis
     ir_each_node (index, w->flat_grid ? IR_NONE : w->nest->regions[0]->params)
         if (!ir_list_has(indices, index)) return false;
     vec_each (a, &w->accesses)
-        if (a->node->op == IR_STORE ? !is_level(o, a, 0) : !is_exact(o, a) && touches(w, a->grid, IR_STORE))
+        if (a->node->op == IR_STORE ? !is_level(o, a, 0)
+                                    : !has_exact_distance(o->s, a) && sweep_touches(w, a->grid, IR_STORE))
             return false;
     ir_nodes all = ir_all_nodes(o->c->function->memory, w->nest->regions[0]);
     ir_each_node (node, all) {
@@ -99,13 +83,13 @@ static bool suits(const overlapper *o) {
         if (grid->shape.rank != o->s->axes) return false;
     vec_each (w, &o->s->sweeps)
         if (!suits_sweep(o, w, analysis)) return false;
-    return o->s->loop && o->s->axes <= 3;
+    return o->s->axes <= 3;
 }
 
 static bool is_temporary(const stencil *s, uint32_t grid) {
     bool is_read = false;
     vec_each (w, &s->sweeps) {
-        is_read |= touches(w, grid, IR_LOAD);
+        is_read |= sweep_touches(w, grid, IR_LOAD);
         vec_each (a, &w->accesses)
             if (a->grid == grid && a->node->op == IR_STORE && (is_read || a->node->region != w->nest->regions[0]))
                 return false;
@@ -152,7 +136,8 @@ static bool is_shared(const overlapper *o, const sweep *w, uint32_t grid, uint32
     vec_each (a, &w->accesses) {
         if (a->grid != grid) continue;
         int64_t reader = cell - a->distance[0].low;
-        if (!is_exact(o, a) || !is_level(o, a, 1) || (o->threads[0] > 1 && (reader < 0 || reader >= o->cells)))
+        if (!has_exact_distance(o->s, a) || !is_level(o, a, 1) ||
+            (o->threads[0] > 1 && (reader < 0 || reader >= o->cells)))
             return true;
     }
     return false;
@@ -219,19 +204,19 @@ static bool choose_shape(overlapper *o) {
     return false;
 }
 
-// The time of a step for each position, in units of one byte's way to or from memory. With no steps, that of plain
-// sweeps. 0 if the rims leave nothing of a tile.
+// The time of a step for each position, in bytes. With no steps, that of plain sweeps.
+// 0 if the rims leave nothing of a tile.
 static double step_time(const overlapper *o, uint32_t steps) {
     double traffic = 0, share = 1;
     for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
         double bytes = ir_scalar_bytes(o->s->grids.at[grid].type);
         if (steps) traffic += o->grids[grid].is_temporary ? 0 : 2 * bytes / steps;
         for (const sweep *w = o->s->sweeps.at; !steps && w < o->s->sweeps.at + o->s->sweeps.count; w++)
-            traffic += bytes * (touches(w, grid, IR_LOAD) + touches(w, grid, IR_STORE));
+            traffic += bytes * (sweep_touches(w, grid, IR_LOAD) + sweep_touches(w, grid, IR_STORE));
     }
     for (uint32_t axis = 0; axis < o->s->axes; axis++)
         share *= (double)larger(o->side[axis] - both_rims(o, steps, axis), 0) / o->side[axis];
-    return share > 0 ? (traffic + step_cost(o->s) / 6.0) / share : 0;
+    return share > 0 ? (traffic + step_cost(o->s) / (double)OPERATIONS_IN_BYTE) / share : 0;
 }
 
 // The steps in a round for each variant that the tuner tries, the model's pick first. 0 stands for plain sweeps.
@@ -265,17 +250,35 @@ static ir_node *has_column(overlapper *o, ir_node *const at[MOST_AXES], const bo
     return all;
 }
 
-static ir_node *has_row(overlapper *o, ir_node *const at[MOST_AXES], const box *area, uint32_t cell) {
+static ir_node *has_row(overlapper *o, ir_node *first, const box *area, uint32_t cell) {
     ir_builder *b = o->r.b;
-    ir_node *row = ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, at[0], area->from[0]), cell);
+    ir_node *row = ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, first, area->from[0]), cell);
     return ir_binary(b, IR_ULT, row, ir_binary(b, IR_SUB, area->below[0], area->from[0]));
+}
+
+// Brings a value into the ring's range from `low` on, if it is at most one turn away.
+static ir_node *turned(ir_builder *b, ir_node *x, ir_node *ring, int64_t low) {
+    ir_node *is_beyond = ir_binary(b, IR_LE, ir_with_int(b, IR_ADD, ring, low), x);
+    return ir_select(b, ir_with_int(b, IR_LT, x, low), ir_binary(b, IR_ADD, x, ring),
+                     ir_select(b, is_beyond, ir_binary(b, IR_SUB, x, ring), x));
+}
+
+static ir_node *row_of(overlapper *o, uint32_t cell) {
+    ir_builder *b = o->r.b;
+    ir_node *row = ir_with_int(b, IR_ADD, o->position[0], cell), *ring = o->s->ring[0];
+    return ring ? ir_select(b, ir_binary(b, IR_LT, row, ring), row, ir_binary(b, IR_SUB, row, ring)) : row;
+}
+
+static ir_node *runs_row(overlapper *o, const sweep *w, uint32_t cell) {
+    const box *area = &w->positions;
+    return o->s->ring[0] ? has_row(o, row_of(o, cell), area, 0) : has_row(o, o->position[0], area, cell);
 }
 
 static ir_node *neighbour(overlapper *o, const grid_access *a) {
     ir_builder *b = o->r.b;
     const tiled_grid *grid = &o->grids[a->grid];
     int64_t cell = o->cell + a->distance[0].low, offset = (int64_t)o->cell * o->pitch[0];
-    if (is_exact(o, a) && is_level(o, a, 1)) {
+    if (has_exact_distance(o->s, a) && is_level(o, a, 1)) {
         if (cell == o->cell) return cell_value(o, a->grid, o->cell);
         if (cell >= 0 && cell < o->cells) return grid->before[cell];
         if (o->threads[0] == 1) return ir_bits(b, a->node->type, 0);
@@ -287,6 +290,7 @@ static ir_node *neighbour(overlapper *o, const grid_access *a) {
         if (is_known) continue;
         ir_node *apart = build_polynomial(&o->s->symbols, &o->r, &a->at[axis].moving);
         if (o->sweep->index[axis]) apart = ir_binary(b, IR_SUB, apart, ir_mapped(&o->r, o->sweep->index[axis]));
+        if (o->sweep->wraps[axis]) apart = turned(b, apart, o->s->ring[axis], a->distance[axis].low - a->offset[axis]);
         place = scaled_sum(b, apart, o->pitch[axis], place);
     }
     return ir_load(b, a->node->type, o->shared, index_sum(b, place, ir_i32(b, grid->start + offset)), NULL, 0);
@@ -315,7 +319,7 @@ static void share_cells(overlapper *o, const sweep *w) {
         if (bytes && !taken) ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
         taken += bytes;
         grid->start = start;
-        for (uint32_t cell = 0; cell < o->cells && touches(w, number, IR_LOAD); cell++) {
+        for (uint32_t cell = 0; cell < o->cells && sweep_touches(w, number, IR_LOAD); cell++) {
             grid->before[cell] = cell_value(o, number, cell);
             if (!is_shared(o, w, number, cell)) continue;
             ir_node *place = index_sum(b, o->place, ir_i32(b, start + ((int64_t)cell * o->pitch[0])));
@@ -333,16 +337,17 @@ static void copy_sweep(overlapper *o, const sweep *w) {
     share_cells(o, w);
     ir_node *has_rows =
         is_within(b, o->position[0], ir_with_int(b, IR_SUB, area->from[0], o->cells - 1), area->below[0]);
-    ir_node *branch = ir_open(b, IR_IF, IR_LIST(both(b, has_rows, has_column(o, o->position, area))));
+    ir_node *branch =
+        ir_open(b, IR_IF, IR_LIST(both(b, o->s->ring[0] ? NULL : has_rows, has_column(o, o->position, area))));
     o->sweep = w;
     for (o->cell = 0; o->cell < o->cells; o->cell++) {
         ir_node *position[MOST_AXES] = {NULL, o->position[1], o->position[2]};
-        position[0] = ir_binary(b, IR_MAX, ir_with_int(b, IR_ADD, o->position[0], o->cell), area->from[0]);
+        position[0] = ir_binary(b, IR_MAX, row_of(o, o->cell), area->from[0]);
         position[0] = ir_binary(b, IR_MIN, position[0], ir_with_int(b, IR_SUB, area->below[0], 1));
-        o->runs = has_row(o, o->position, area, o->cell);
+        o->runs = runs_row(o, w, o->cell);
         enter_position(o->s, w, &o->r, position);
         o->r.hook = redirect;
-        ir_inline_region(&o->r, w->nest->regions[0]);
+        ir_each_node (node, w->body) ir_rewrite_node(&o->r, node);
         o->r.hook = NULL;
     }
     ir_close(b, branch);
@@ -352,10 +357,8 @@ static ir_node *is_written(overlapper *o, uint32_t grid, uint32_t cell) {
     ir_builder *b = o->r.b;
     ir_node *any = ir_bool(b, false);
     vec_each (w, &o->s->sweeps)
-        if (touches(w, grid, IR_STORE))
-            any = ir_binary(
-                b, IR_OR, any,
-                both(b, has_column(o, o->position, &w->positions), has_row(o, o->position, &w->positions, cell)));
+        if (sweep_touches(w, grid, IR_STORE))
+            any = ir_binary(b, IR_OR, any, both(b, has_column(o, o->position, &w->positions), runs_row(o, w, cell)));
     return any;
 }
 
@@ -364,22 +367,24 @@ static void move_cells(overlapper *o, uint32_t number, const box *kept) {
     ir_builder *b = o->r.b;
     const grid_array *array = &o->s->grids.at[number];
     const tiled_grid *grid = &o->grids[number];
-    ir_node *first = ir_i32(b, 0), *exists = kept ? has_column(o, o->local, kept) : ir_bool(b, true);
-    for (uint32_t axis = 0; axis < o->s->axes; axis++) {
-        first =
-            ir_binary(b, IR_ADD, first, ir_binary(b, IR_MUL, o->position[axis], grid_stride(o->s, array, &o->r, axis)));
-        if (!axis) continue;
+    ir_node *column = ir_i32(b, 0), *exists = kept ? has_column(o, o->local, kept) : ir_bool(b, true);
+    for (uint32_t axis = 1; axis < o->s->axes; axis++) {
         polynomial extent = axis_extent(&array->shape, axis);
-        exists =
-            both(b, exists, ir_binary(b, IR_ULT, o->position[axis], build_polynomial(&o->s->symbols, &o->r, &extent)));
+        ir_node *own = o->position[axis];
+        column = ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, own, grid_stride(o->s, array, &o->r, axis)));
+        exists = both(b, exists, ir_binary(b, IR_ULT, own, build_polynomial(&o->s->symbols, &o->r, &extent)));
     }
-    ir_node *length = ir_select(b, exists, grid->length, ir_i32(b, 0));
+    ir_node *length = ir_select(b, exists, grid->length, ir_i32(b, 0)), *stride = grid_stride(o->s, array, &o->r, 0);
+    ir_node *first = ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, o->position[0], stride));
     for (uint32_t cell = 0; cell < o->cells; cell++) {
-        ir_node *place = ir_binary(b, IR_ADD, first, ir_with_int(b, IR_MUL, grid_stride(o->s, array, &o->r, 0), cell));
-        ir_node *moves = both(b, ir_binary(b, IR_ULT, place, length), kept ? has_row(o, o->local, kept, cell) : NULL);
+        ir_node *place = o->s->ring[0] ? ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, row_of(o, cell), stride))
+                                       : ir_binary(b, IR_ADD, first, ir_with_int(b, IR_MUL, stride, cell));
+        ir_node *moves =
+            both(b, ir_binary(b, IR_ULT, place, length), kept ? has_row(o, o->local[0], kept, cell) : NULL);
         if (grid->is_temporary)
             moves = both(b, moves, kept ? is_written(o, number, cell) : ir_not(b, is_written(o, number, cell)));
-        place = scaled_sum(b, to_i64(b, grid_stride(o->s, array, &o->r, 0)), cell, to_i64(b, first));
+        // In 64 bits, each address is one sum away from the last.
+        if (!o->s->ring[0]) place = scaled_sum(b, to_i64(b, stride), cell, to_i64(b, first));
         if (kept)
             ir_store(b, grid->target, place, cell_value(o, number, cell), moves, 0);
         else
@@ -407,6 +412,7 @@ static void launch_round(overlapper *o, const box *space, const box *kept, ir_no
         corner = index_sum(b, corner, ir_binary(b, IR_SUB, space->from[axis], kept->from[axis]));
         o->local[axis] = ir_with_int(b, IR_MUL, ir_region_param(kernel, 3 + axes - 1 - axis), axis ? 1 : o->cells);
         o->position[axis] = index_sum(b, corner, o->local[axis]);
+        if (o->s->ring[axis]) o->position[axis] = turned(b, o->position[axis], o->s->ring[axis], 0);
         o->place = scaled_sum(b, o->local[axis], o->pitch[axis], o->place);
     }
     if (shared_bytes(o)) o->shared = ir_allocate(b, IR_SHARED, shared_bytes(o));
@@ -485,22 +491,20 @@ ir_node *offer_overlapped_tiles(pass *p, const stencil *s, ir_node *is_legal) {
     if (!choose_shape(&o)) return NULL;
     box space = s->hull, kept = {0};
     ir_node *pays = ir_binary(b, IR_LE, ir_i64(b, 2), step_count(&o.r, s));
-    ir_nodes sizes = joined(b->memory, IR_LIST(step_count(&o.r, s)), IR_NONE);
     for (uint32_t axis = 0; axis < s->axes; axis++) {
-        space.from[axis] = ir_with_int(b, IR_SUB, space.from[axis], farthest(&o, axis, LOWER));
-        space.below[axis] = ir_with_int(b, IR_ADD, space.below[axis], farthest(&o, axis, UPPER));
-        vec_push(b->memory, &sizes, ir_binary(b, IR_SUB, space.below[axis], space.from[axis]));
-        pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, o.side[axis]), vec_last(&sizes)));
+        if (s->ring[axis]) {
+            is_legal = both(b, is_legal, ir_binary(b, IR_LE, ir_i32(b, o.side[axis]), s->ring[axis]));
+        } else {
+            space.from[axis] = ir_with_int(b, IR_SUB, space.from[axis], farthest(&o, axis, LOWER));
+            space.below[axis] = ir_with_int(b, IR_ADD, space.below[axis], farthest(&o, axis, UPPER));
+        }
+        ir_node *extent = ir_binary(b, IR_SUB, space.below[axis], space.from[axis]);
+        pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, o.side[axis]), extent));
     }
     ir_node *is_open = both(b, both(b, is_legal, measure_grids(&o, &space)), if_it_pays(p->c, b, pays));
     uint32_t variants[VARIANTS];
     rank_variants(&o, variants);
-    ir_node *trial = ir_i32(b, 0), *steps = ir_i32(b, variants[0]);
-    if (!p->c->options->schedule) {
-        ir_node *tuning = ir_open(b, IR_IF, IR_LIST(is_open));
-        trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = VARIANTS, .args = sizes});
-        trial = close_or_zeros(b, tuning, IR_LIST(trial)).at[0];
-    }
+    ir_node *trial = tuned_variant(p, s, is_open, VARIANTS), *steps = ir_i32(b, variants[0]);
     for (uint32_t variant = 1; variant < VARIANTS; variant++)
         steps = ir_select(b, ir_with_int(b, IR_EQ, trial, variant), ir_i32(b, variants[variant]), steps);
     ir_node *branch = ir_open(b, IR_IF, IR_LIST(both(b, is_open, ir_with_int(b, IR_NE, steps, 0))));

@@ -5,12 +5,15 @@
 //           |   /          \   /          \            for t { for each sweep { parallel (its part of those) } }
 //           +----------------------------> rows    } }
 //
+// A grid with three axes is cut into slabs along the second, which leaves the first for rows that share loads.
 // Within a slab, each sweep lags behind those that it depends on, so that only a few rows of a strip are in use at any
 // time. Nothing is computed twice or copied, and each element sees its reads and writes in Java's order.
 #include "passes/stencils/tiling.h"
 
 enum { LOWER, UPPER };
-enum { CUT_AXES = 2, LONGEST_LAG = 16, SHORTEST_PIECE_BYTES = 16384 };
+enum { USUAL, PLAIN, WIDE_STRIPS, DEEP_ROUNDS, VARIANTS }; // what the tuner tries
+enum { NARROWEST_STRIP = 4, WIDEST_VECTOR = 32, MOST_SHARES = 4 };
+enum { CUT_AXES = 2, JAMMED_ROWS = 4, LONGEST_LAG = 16, SHORTEST_PIECE_BYTES = 16384 };
 
 // In step t of a round, a sweep keeps `t * slope + start` positions away from an edge.
 typedef struct {
@@ -20,7 +23,8 @@ typedef struct {
 typedef struct {
     pass *p;
     const stencil *s;
-    uint32_t axes;
+    uint32_t axes, split; // how many axes are cut into blocks, and which one into slabs
+    uint32_t rows;        // that run together, where they share loads
     lag lags[CUT_AXES][2];
     ir_node *slabs, *steps;   // of a round, at most
     ir_node *block[CUT_AXES]; // how many positions a sweep advances at a time
@@ -64,8 +68,7 @@ static lag least_lag(const stencil *s, uint32_t axis, int side) {
     int64_t reaches[MOST_SWEEPS][MOST_SWEEPS];
     for (uint32_t earlier = 0; earlier < s->sweeps.count; earlier++)
         for (uint32_t later = 0; later < s->sweeps.count; later++)
-            reaches[earlier][later] =
-                s->loop || earlier < later ? reach(&s->sweeps.at[earlier], &s->sweeps.at[later], axis, side) : -1;
+            reaches[earlier][later] = reach(&s->sweeps.at[earlier], &s->sweeps.at[later], axis, side);
     lag l = {0};
     while (!settle(&l, s->sweeps.count, reaches)) l = (lag){.slope = l.slope + 1};
     return l;
@@ -77,33 +80,32 @@ static ir_node *last_lag(const splitter *t, uint32_t axis, int side) {
     return scaled_sum(b, t->steps, l->slope, ir_i32(b, l->last_start - l->slope));
 }
 
+static ir_node *widest_gap(const splitter *t) {
+    return index_sum(t->p->r.b, last_lag(t, t->split, LOWER), last_lag(t, t->split, UPPER));
+}
+
 static ir_node *hull_extent(const splitter *t, uint32_t axis) {
     return ir_binary(t->p->r.b, IR_SUB, t->s->hull.below[axis], t->s->hull.from[axis]);
 }
 
 static ir_node *slab_start(const splitter *t, ir_node *slab) {
     ir_builder *b = t->p->r.b;
-    ir_node *rows = ir_binary(b, IR_MUL, to_i64(b, slab), to_i64(b, hull_extent(t, 0)));
-    return index_sum(b, t->s->hull.from[0], to_i32(b, quotient(b, rows, to_i64(b, t->slabs))));
+    ir_node *rows = ir_binary(b, IR_MUL, to_i64(b, slab), to_i64(b, hull_extent(t, t->split)));
+    return index_sum(b, t->s->hull.from[t->split], to_i32(b, quotient(b, rows, to_i64(b, t->slabs))));
 }
 
-// The sweep's iterations whose positions lie in `part`.
-static void copy_part(const splitter *t, const sweep *w, const box *part) {
+// The sweep's iterations whose positions lie in `part`, with so many rows in each iteration.
+static void copy_nest(const splitter *t, const sweep *w, const box *part, uint32_t rows) {
     ir_rewriter *r = &t->p->r;
     ir_builder *b = r->b;
     ir_nodes froms = {0}, belows = {0}, others = {0};
     uint32_t placed = w->flat_grid ? w->flat_grid->shape.rank : t->s->axes;
-    ir_node *position[MOST_AXES] = {0}, *is_inside = ir_bool(b, true);
+    ir_node *position[MOST_AXES] = {0}, *has_work = ir_bool(b, true);
     for (uint32_t axis = 0; axis < placed; axis++) {
-        ir_node *from = w->positions.from[axis], *below = w->positions.below[axis];
-        if (axis < t->axes) {
-            from = ir_binary(b, IR_MAX, from, part->from[axis]);
-            below = ir_binary(b, IR_MIN, below, part->below[axis]);
-            is_inside = both(b, is_inside, ir_binary(b, IR_LT, from, below));
-        }
+        if (axis < t->axes) has_work = both(b, has_work, ir_binary(b, IR_LT, part->from[axis], part->below[axis]));
         if (!w->flat_grid && !w->index[axis]) continue;
-        vec_push(b->memory, &froms, from);
-        vec_push(b->memory, &belows, below);
+        vec_push(b->memory, &froms, part->from[axis]);
+        vec_push(b->memory, &belows, part->below[axis]);
     }
     ir_each_node (index, w->flat_grid ? IR_NONE : w->nest->regions[0]->params) {
         if (ir_list_has((ir_nodes){.at = (ir_node **)w->index, .count = placed}, index)) continue;
@@ -111,16 +113,37 @@ static void copy_part(const splitter *t, const sweep *w, const box *part) {
         vec_push(b->memory, &froms, loop_from(index) ? ir_mapped(r, loop_from(index)) : ir_i32(b, 0));
         vec_push(b->memory, &belows, ir_mapped(r, loop_below(index)));
     }
-    b->site = w->nest->site;
-    ir_node *branch = ir_open(b, IR_IF, IR_LIST(is_inside)), *nest = open_nest(b, froms, belows, 0);
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(has_work));
+    if (rows > 1) {
+        belows.at[0] = quotient(b, ir_binary(b, IR_SUB, belows.at[0], froms.at[0]), ir_i32(b, rows));
+        froms.at[0] = ir_i32(b, 0);
+    }
+    ir_node *nest = open_nest(b, froms, belows, 0);
     ir_nodes indices = nest->regions[0]->params;
     for (uint32_t axis = 0, next = 0; axis < placed; axis++)
         if (w->flat_grid || w->index[axis]) position[axis] = indices.at[next++];
-    enter_position(t->s, w, r, position);
+    if (rows > 1) position[0] = scaled_sum(b, position[0], rows, part->from[0]);
     ir_map_list(r, others, ir_list_from(indices, indices.count - others.count));
-    ir_inline_region(r, w->nest->regions[0]);
+    copy_rows(r, t->s, w, position, rows);
     ir_close(b, nest);
     ir_close(b, branch);
+}
+
+static void copy_part(const splitter *t, const sweep *w, const box *limits) {
+    ir_builder *b = t->p->r.b;
+    box part = w->positions;
+    for (uint32_t axis = 0; axis < t->axes; axis++) {
+        part.from[axis] = ir_binary(b, IR_MAX, part.from[axis], limits->from[axis]);
+        part.below[axis] = ir_binary(b, IR_MIN, part.below[axis], limits->below[axis]);
+    }
+    b->site = w->nest->site;
+    if (rows_share_loads(t->s, w)) {
+        box whole = part;
+        ir_node *count = ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, part.below[0], part.from[0]), 0);
+        part.from[0] = whole.below[0] = index_sum(b, part.from[0], ir_with_int(b, IR_AND, count, -(int64_t)t->rows));
+        copy_nest(t, w, &whole, t->rows);
+    }
+    copy_nest(t, w, &part, 1);
 }
 
 // Opens a loop over the blocks of a range, and narrows the range to the block.
@@ -134,23 +157,40 @@ static void open_blocks(const splitter *t, box *front, uint32_t axis) {
     front->below[axis] = ir_binary(b, IR_MIN, front->below[axis], index_sum(b, front->from[axis], size));
 }
 
-// The front is where a sweep with no lag would be. The two slabs at the ends do not shrink there.
-static void launch_tiles(const splitter *t, bool fills_gaps) {
+// The last gap of a ring reaches past its end, and goes on at its start.
+static ir_node *open_turns(const splitter *t, box *part, ir_node *is_seam) {
+    ir_builder *b = t->p->r.b;
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_with_int(b, IR_ADD, to_i32(b, is_seam), 1)));
+    ir_node *back = ir_binary(b, IR_MUL, ir_region_param(loop, 0), t->s->ring[t->split]);
+    loop->imm = 1;
+    part->from[t->split] = ir_binary(b, IR_SUB, part->from[t->split], back);
+    part->below[t->split] = ir_binary(b, IR_SUB, part->below[t->split], back);
+    return loop;
+}
+
+// The front is where a sweep with no lag would be. Slabs do not shrink at the ends of the grid, unless it is a ring.
+static void launch_tiles(const splitter *t, ir_node *fills_gaps) {
     ir_rewriter *r = &t->p->r;
     ir_builder *b = r->b;
     const ir_region *host = b->region;
-    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(ir_with_int(b, IR_SUB, t->slabs, fills_gaps)));
+    ir_node *far = ir_i32(b, 2 * (int64_t)LARGEST_POSITION), *phase = to_i32(b, fills_gaps);
+    ir_node *ring = t->s->ring[t->split];
+    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(ring ? t->slabs : ir_binary(b, IR_SUB, t->slabs, phase)));
     kernel->flags = IR_SCALAR_ONLY;
     ir_node *slab = ir_region_param(kernel, 0), *next = ir_with_int(b, IR_ADD, slab, 1);
-    ir_node *edge = slab_start(t, fills_gaps ? next : slab);
+    ir_node *edge = slab_start(t, index_sum(b, slab, phase));
     box front = t->s->hull;
     for (uint32_t axis = 0; axis < t->axes; axis++)
         front.below[axis] = index_sum(b, front.below[axis], last_lag(t, axis, UPPER));
-    front.from[0] = edge;
-    front.below[0] = fills_gaps
-                         ? index_sum(b, edge, index_sum(b, last_lag(t, 0, LOWER), last_lag(t, 0, UPPER)))
-                         : ir_select(b, ir_binary(b, IR_EQ, next, t->slabs), front.below[0], slab_start(t, next));
-    if (!fills_gaps) edge = ir_select(b, ir_with_int(b, IR_EQ, slab, 0), ir_i32(b, -LARGEST_POSITION), edge);
+    ir_node *gap_end = index_sum(b, edge, widest_gap(t));
+    ir_node *is_last = ir_binary(b, IR_EQ, next, t->slabs), *has_ends = ir_bool(b, !ring);
+    ir_node *slab_end = ir_select(b, both(b, has_ends, is_last), front.below[t->split], slab_start(t, next));
+    front.from[t->split] = edge;
+    front.below[t->split] = ir_select(b, fills_gaps, gap_end, slab_end);
+    // The border that lags on the lower side is where a slab begins, and where a gap ends.
+    ir_node *is_open = ir_binary(b, IR_OR, fills_gaps, both(b, has_ends, ir_with_int(b, IR_EQ, slab, 0)));
+    ir_node *first_border = ir_select(b, is_open, ir_binary(b, IR_SUB, ir_i32(b, 0), far), edge);
+    ir_node *last_border = ir_select(b, fills_gaps, edge, far);
     for (uint32_t axis = t->axes; axis-- > 0;) open_blocks(t, &front, axis);
     ir_node *steps = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_binary(b, IR_SUB, t->below_step, t->first_step)));
     ir_node *step = ir_region_param(steps, 0);
@@ -164,13 +204,30 @@ static void launch_tiles(const splitter *t, bool fills_gaps) {
             part.from[axis] = index_sum(b, front.from[axis], behind);
             part.below[axis] = index_sum(b, front.below[axis], behind);
         }
-        const lag *lower = &t->lags[0][LOWER];
-        ir_node *border = scaled_sum(b, step, lower->slope, ir_with_int(b, IR_ADD, edge, lower->start[number]));
-        ir_node **end = fills_gaps ? &part.below[0] : &part.from[0];
-        *end = ir_binary(b, fills_gaps ? IR_MIN : IR_MAX, *end, border);
+        const lag *lower = &t->lags[t->split][LOWER];
+        ir_node *ahead = scaled_sum(b, step, lower->slope, ir_i32(b, lower->start[number]));
+        part.from[t->split] = ir_binary(b, IR_MAX, part.from[t->split], index_sum(b, first_border, ahead));
+        part.below[t->split] = ir_binary(b, IR_MIN, part.below[t->split], index_sum(b, last_border, ahead));
+        ir_node *turns = ring ? open_turns(t, &part, both(b, fills_gaps, is_last)) : NULL;
         copy_part(t, &t->s->sweeps.at[number], &part);
+        if (turns) ir_close(b, turns);
     }
     while (b->region != host) ir_close(b, b->region->owner);
+}
+
+// One kernel for slabs and gaps takes half as long to compile. But the pool shares out a launch by how long its
+// kernel last took, so gaps that are far lighter than their slabs get a kernel of their own.
+static void launch_round(const splitter *t) {
+    ir_builder *b = t->p->r.b;
+    if (t->s->axes > 1 && t->lags[t->split][LOWER].slope + t->lags[t->split][UPPER].slope) {
+        ir_node *phases = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, 2)));
+        phases->imm = 1;
+        launch_tiles(t, ir_with_int(b, IR_NE, ir_region_param(phases, 0), 0));
+        ir_close(b, phases);
+        return;
+    }
+    launch_tiles(t, ir_bool(b, false));
+    if (!ir_is_int(widest_gap(t), 0)) launch_tiles(t, ir_bool(b, true));
 }
 
 // What all the grids hold for one position along this axis and those before it, as an i64.
@@ -186,66 +243,97 @@ static ir_node *at_least_one(ir_builder *b, ir_node *x) {
     return ir_with_int(b, IR_MAX, x, 1);
 }
 
-static void choose_blocks(splitter *t) {
+// A strip is narrow enough for one sweep to find the last one's rows in the first-level cache. A wide one only keeps
+// the rows of all steps in the second.
+static void choose_blocks(splitter *t, ir_node *is_wide) {
     ir_builder *b = t->p->r.b;
     const compilation *c = t->p->c;
-    t->block[0] = ir_i32(b, 2);
+    t->block[0] = ir_i32(b, 3);
     t->block[1] = ir_i32(b, 5);
     if (c->options->schedule) return;
     ir_node *row = bytes_at(t, 0);
     if (t->axes > 1) {
-        ir_node *rows = to_i64(b, ir_with_int(b, IR_ADD, last_lag(t, 0, UPPER), 3)), *cell = bytes_at(t, 1);
-        ir_node *width = ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / 2), ir_binary(b, IR_MUL, rows, cell));
-        width = ir_with_int(b, IR_MAX, width, 4);
+        ir_node *rows = to_i64(b, ir_with_int(b, IR_ADD, last_lag(t, 0, UPPER), t->rows + 2)), *cell = bytes_at(t, 1);
+        ir_node *bytes = ir_select(b, is_wide, ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / 2), rows),
+                                   ir_i64(b, c->target->l1_bytes / (t->rows + 3)));
+        ir_node *extent = to_i64(b, index_sum(b, hull_extent(t, 1), last_lag(t, 1, UPPER)));
+        ir_node *width = ir_with_int(b, IR_MAX, ir_binary(b, IR_DIV, bytes, cell), NARROWEST_STRIP);
+        ir_node *strips = ir_binary(b, IR_DIV, index_sum(b, extent, ir_with_int(b, IR_SHR, width, 1)), width);
+        width = ir_with_int(b, IR_ADD, ir_binary(b, IR_DIV, extent, at_least_one(b, strips)), 1);
+        if (t->s->axes == CUT_AXES)
+            width = ir_with_int(b, IR_AND, ir_with_int(b, IR_ADD, width, WIDEST_VECTOR - 1), -WIDEST_VECTOR);
         t->block[1] = to_i32(b, width);
-        row = ir_binary(b, IR_MIN, row, ir_binary(b, IR_MUL, width, cell));
+        row = ir_binary(b, IR_MUL, ir_binary(b, IR_MIN, width, extent), cell);
     }
-    t->block[0] = to_i32(b, at_least_one(b, ir_binary(b, IR_DIV, ir_i64(b, SHORTEST_PIECE_BYTES), row)));
+    ir_node *jams = at_least_one(b, ir_binary(b, IR_DIV, ir_i64(b, SHORTEST_PIECE_BYTES / t->rows), row));
+    t->block[0] = ir_with_int(b, IR_MUL, to_i32(b, jams), t->rows);
 }
 
-// A slab must be as wide as a gap ever gets, so that no two gaps meet. Returns whether every thread gets one.
-static ir_node *choose_slabs(splitter *t) {
+// A slab must be as wide as a gap ever gets, so that no two gaps meet. It had better be twice as wide, since the rows
+// of a gap pass from core to core. Returns whether every thread gets a slab.
+static ir_node *choose_slabs(splitter *t, ir_node *is_deep) {
     ir_builder *b = t->p->r.b;
     const compilation *c = t->p->c;
-    const lag *lower = &t->lags[0][LOWER], *upper = &t->lags[0][UPPER];
+    const lag *lower = &t->lags[t->split][LOWER], *upper = &t->lags[t->split][UPPER];
     int64_t narrowest = lower->last_start + upper->last_start, growth = lower->slope + upper->slope;
     int64_t threads = c->options->schedule ? 3 : c->target->compute_units;
-    int64_t most_steps =
-        c->options->schedule ? 3 : (t->s->axes > 2 ? LONGEST_LAG / 2 : LONGEST_LAG) / (upper->slope ? upper->slope : 1);
-    ir_node *rows = hull_extent(t, 0);
+    int64_t longest_lag = t->s->axes > CUT_AXES ? LONGEST_LAG / 2 : LONGEST_LAG;
+    int64_t most_steps = c->options->schedule ? 3 : longest_lag / (upper->slope ? upper->slope : 1);
+    ir_node *rows = hull_extent(t, t->split);
+    // Where there is room for more slabs than threads, a slow core does not hold up the others.
+    ir_node *shares = ir_with_int(b, IR_DIV, rows, 4 * threads * (narrowest + (most_steps * growth) + 1));
+    shares = threads > 1 ? at_least_one(b, ir_with_int(b, IR_MIN, shares, MOST_SHARES)) : ir_i32(b, 1);
     t->slabs = ir_with_int(b, IR_DIV, rows, narrowest ? narrowest : 1);
-    t->slabs = at_least_one(b, ir_with_int(b, IR_MIN, t->slabs, threads));
+    t->slabs = at_least_one(b, ir_binary(b, IR_MIN, t->slabs, ir_with_int(b, IR_MUL, shares, threads)));
     t->steps = ir_i32(b, most_steps);
     if (growth) {
-        ir_node *room = ir_with_int(b, IR_SUB, ir_binary(b, IR_DIV, rows, t->slabs), narrowest);
+        ir_node *width = ir_binary(b, IR_DIV, rows, t->slabs);
+        width = ir_select(b, is_deep, width, ir_with_int(b, IR_DIV, width, 2));
+        ir_node *room = ir_with_int(b, IR_SUB, width, narrowest);
         t->steps = ir_binary(b, IR_MIN, t->steps, ir_with_int(b, IR_ADD, ir_with_int(b, IR_DIV, room, growth), 1));
     }
+    if (t->axes == 1 && upper->slope) { // with no strips, whole rows must fit the cache
+        ir_node *cached = ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / 2 / upper->slope), bytes_at(t, 0));
+        t->steps = ir_binary(b, IR_MIN, t->steps, to_i32(b, cached));
+    }
     t->steps = at_least_one(b, ir_binary(b, IR_MIN, t->steps, to_i32(b, step_count(&t->p->r, t->s))));
-    return ir_with_int(b, IR_EQ, t->slabs, threads);
+    return ir_binary(b, IR_LE, ir_i32(b, threads), t->slabs);
+}
+
+static void launch_rounds(splitter *t) {
+    ir_rewriter *r = &t->p->r;
+    ir_builder *b = r->b;
+    ir_node *steps = to_i64(b, t->steps);
+    ir_node *rounds = quotient(b, index_sum(b, step_count(r, t->s), ir_with_int(b, IR_SUB, steps, 1)), steps);
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i64(b, 0), rounds)), *round = ir_region_param(loop, 0);
+    t->first_step = first_step(r, t->s, round, rounds);
+    t->below_step = first_step(r, t->s, ir_with_int(b, IR_ADD, round, 1), rounds);
+    launch_round(t);
+    ir_close(b, loop);
 }
 
 ir_node *offer_split_tiles(pass *p, const stencil *s, ir_node *is_legal) {
     ir_builder *b = p->r.b;
-    const ir_target *target = p->c->target;
+    const compilation *c = p->c;
     splitter t = {.p = p, .s = s, .axes = s->axes < CUT_AXES ? s->axes : CUT_AXES};
+    // Along a ring, there is no first strip.
+    t.split = s->axes > CUT_AXES && !s->ring[0];
+    if (!t.split && s->ring[1]) t.axes = 1;
+    t.rows = c->options->schedule ? 2 : JAMMED_ROWS;
     for (uint32_t axis = 0; axis < t.axes; axis++)
         for (int side = LOWER; side <= UPPER; side++) t.lags[axis][side] = least_lag(s, axis, side);
-    ir_node *fills_threads = choose_slabs(&t);
     ir_node *bytes = ir_binary(b, IR_MUL, bytes_at(&t, 0), to_i64(b, hull_extent(&t, 0)));
-    ir_node *is_large = ir_binary(b, IR_LE, ir_i64(b, (int64_t)target->compute_units * target->l1_bytes), bytes);
-    ir_node *branch =
-        ir_open(b, IR_IF, IR_LIST(both(b, is_legal, if_it_pays(p->c, b, both(b, fills_threads, is_large)))));
+    ir_node *is_large = ir_binary(b, IR_LE, ir_i64(b, (int64_t)c->target->compute_units * c->target->l1_bytes), bytes);
+    ir_node *is_open = both(b, is_legal, if_it_pays(c, b, is_large));
+    ir_node *variant = tuned_variant(p, s, is_open, VARIANTS);
+    ir_node *is_deep = c->options->schedule ? ir_bool(b, true) : ir_with_int(b, IR_EQ, variant, DEEP_ROUNDS);
+    ir_node *fills_threads = choose_slabs(&t, is_deep);
+    is_open = both(b, is_open, if_it_pays(c, b, both(b, fills_threads, ir_with_int(b, IR_NE, variant, PLAIN))));
+    if (s->ring[t.split]) is_open = both(b, is_open, ir_binary(b, IR_LE, widest_gap(&t), s->ring[t.split]));
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(is_open));
     ir_add_remark(b->function, b->site, false,
                   "when the arrays are large, takes each piece of them through several steps while it is in the cache");
-    choose_blocks(&t);
-    ir_node *steps = to_i64(b, t.steps);
-    ir_node *rounds = quotient(b, index_sum(b, step_count(&p->r, s), ir_with_int(b, IR_SUB, steps, 1)), steps);
-    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i64(b, 0), rounds)), *round = ir_region_param(loop, 0);
-    t.first_step = first_step(&p->r, s, round, rounds);
-    t.below_step = first_step(&p->r, s, ir_with_int(b, IR_ADD, round, 1), rounds);
-    launch_tiles(&t, false);
-    if (t.lags[0][LOWER].slope + t.lags[0][LOWER].last_start + t.lags[0][UPPER].slope + t.lags[0][UPPER].last_start)
-        launch_tiles(&t, true);
-    ir_close(b, loop);
+    choose_blocks(&t, ir_with_int(b, IR_EQ, variant, WIDE_STRIPS));
+    launch_rounds(&t);
     return branch;
 }

@@ -48,7 +48,7 @@ static bool can_be_in_kernel(const merger *m, const ir_node *node, const ir_regi
     switch (node->op) {
     case IR_SCRATCH: return ir_arg(node, 0)->op == IR_CONST;
     case IR_ACCUMULATE: return c->target->runs_grids && !(node->flags & (IR_KEEPS_FIRST | IR_KEEPS_LAST));
-    case IR_PARALLEL: return distinct_sums(c->function->memory, node).count <= MOST_SUMS;
+    case IR_PARALLEL: return !is_time_tile(node) && distinct_sums(c->function->memory, node).count <= MOST_SUMS;
     case IR_LOAD:
         return kernel_around(node) || ir_is_whole_buffer(ir_arg(node, 0)) || !ir_is_inside(ir_arg(node, 0), body);
     case IR_STORE:

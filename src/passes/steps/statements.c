@@ -370,7 +370,7 @@ static void walk(finder *f, const ir_region *region, const nest_loop *loop) {
                                     ir_all_nodes(f->m->memory, node->regions[1]));
             ir_each_node (load, inner)
                 if (load->op == IR_LOAD) note_row_limits(f->m, load, loop);
-        } else if (node->op == IR_IF || node->op == IR_FOR || node->op == IR_PARALLEL) {
+        } else if (node->op == IR_IF || node->op == IR_FOR || (node->op == IR_PARALLEL && !is_time_tile(node))) {
             walk_structured(f, node, loop);
         } else {
             f->has_failed = !ir_has_trait(node, IR_OP_PURE) && node->op != IR_LOAD && node->op != IR_YIELD &&

@@ -22,12 +22,13 @@ final class Stencils {
             grid-risk:
               2x -
               `val strays`
+              `val rings`
             grid-sides-1:
               int l = 1, m = 1, n = `one 5, 19, 45`;
             grid-sides-2:
               int l = 1, m = `one 3, 9, 23, 38, 61`, n = `one 5, 13, 32, 45`;
             grid-sides-3:
-              int l = `one 6, 17, 29`, m = `one 5, 12`, n = `one 5, 9, 19`;
+              int l = `one 6, 17, 29`, m = `one 5, 12, 20`, n = `one 5, 9, 19`;
             grid-steps:
               6x for (int t = `0..2`; t `one <, <=` steps; t++) {final %T[] x = a, y = b, z = c; `grid-sweeps`}
               2x for (int t = 0; t < steps; t++) {final %T[] x = a, y = b, z = c; `grid-sweeps` `grid-exchange`}
@@ -55,12 +56,14 @@ final class Stencils {
               0x -
               14x `B=one 1, 1, 1, 2` `grid-nest-%R`
               3x `B=one 0` `grid-nest-%R`
+              40x `?rings``B=one 0` `grid-nest-%R`
               2x for (@Parallel int p = 0; p < `one l * m * %W, l * m * %W, %W, %W + 2`; p++) {%D[p] = %S[p];}
               %D[`one 0, l * m * %W / 2, %W - 1`] += (%T) (t + %S[`one 0, 0, l * m * %W / 2`]);
               3x `grid-border-%R`
             grid-border-1:
               %D[0] = %S[1];
               %D[n - 1] = %S[`one n - 2, 1`];
+              %D[0] = %D[1]; %D[n - 1] = %D[`one n - 2, n - 2, 1, 0`];
             grid-border-2:
               for (@Parallel int j = `0..1`; j < n; j++) {%D[j] = `one in[t], %D[%W + j], %S[2 * %W + j]`;}
               for (@Parallel int j = 0; j < n; j++) {%D[(m - 1) * %W + j] = %D[`one (m - 2), (m - 2), 1` * %W + j];}
@@ -68,6 +71,7 @@ final class Stencils {
               for (@Parallel int i = 0; i < m; i++) {%D[i * %W + n - 1] = %S[i * %W + `one n - 2, 1`];}
               for (@Parallel int i = 0; i < m; i++) {%D[i * %W] = in[i]; %D[i * %W + n - 1] = %D[i * %W + n - 2];}
               for (@Parallel int j = 0; j < n; j++) {%D[j] = %S[%W + j]; %D[(m - 1) * %W + j] = %S[(m - 2) * %W + j];}
+              for (@Parallel int i = 0; i < m; i++) {%T old = %D[i * %W]; %D[i * %W] = in[t]; %D[i * %W + 1] = old;}
             grid-border-3:
               for (@Parallel int i = 0; i < m; i++) {for (@Parallel int j = 0; j < n; j++) {
                   %D[i * %W + j] = %D[(m + i) * %W + j];}}
@@ -94,6 +98,8 @@ final class Stencils {
                   %D[`own-%R`] = sum;
               %T sum = 1; for (int u = -1; u <= 1; u++) {final int q = j + u;
                   if (q >= 0 && q < n) {sum += %S[`row-%R` + q] / 2;}} %D[`own-%R`] = sum;
+              `?rings`%T sum = 1; for (int u = -1; u <= 1; u++) {sum += %S[`row-%R` + (j + u + n) % n] / 2;}
+                  %D[`own-%R`] = sum;
             grid-term:
               t
               12x %S[`near-%R`]
@@ -134,6 +140,8 @@ final class Stencils {
               Math.max(%I - `1..2`, 0)
               Math.min(%I + `1..2`, %N - 1)
               (%I == 0 ? 0 : %I - 1)
+              8x `?rings``one ((%I + 1) % %N), ((%I + %N - 1) % %N), ((%I - 2 + %N) % %N), ((%I + 3) % %N)`
+              4x `?rings``one (%I == 0 ? %N - 1 : %I - 1), (%I + 1 < %N ? %I + 1 : 0), (%I == 0 ? %N - 2 : %I - 1)`
               `?strays``one ((%I + 1) % %N), ((%I + %N - 1) % %N), (%I / 2), (%N - 1 - %I)`
             """;
 

@@ -140,7 +140,7 @@ class StencilsTest {
             for (@Parallel int j = 1; j < n - 1; j++) {
                 for (@Parallel int k = 1; k < n - 1; k++) {
                     int at = (i * n + j) * n + k;
-                    to[at] = from[at + n * n] - from[at - n * n] + 3 * from[at + n] + from[at - n - 1] + from[at + 1];
+                    to[at] += from[at + n * n] - from[at - n * n] + 3 * from[at] + from[at - n - 1] + from[at + 1];
                 }
             }
         }
@@ -156,6 +156,61 @@ class StencilsTest {
     @Test
     void threeAxes() {
         sameWith(TILED, d -> call(StencilsTest::cube, 5, 23, d.ints(23 * 23 * 23), d.ints(23 * 23 * 23)));
+    }
+
+    @Test
+    void oneSweepOverThreeAxes() {
+        boolean isGpu = System.getProperty("gyre.device", "").matches("cuda|opencl|spirv|level-zero");
+        for (int n : new int[] {2, 4, 11, 12}) {
+            sameWith(isGpu ? "planes" : "is a parallel loop",
+                    d -> call(StencilsTest::diffuse, n, d.ints(n * n * n), d.ints(n * n * n)));
+        }
+    }
+
+    private static void torus(int steps, int m, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 0; i < m; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    int up = (i + m - 2) % m;
+                    int down = i == m - 1 ? 0 : i + 1;
+                    int sum = a[i * n + Math.floorMod(j - 1, n)] - a[down * n + j];
+                    for (int right = -1; right <= 1; right++) {
+                        sum = 3 * sum + a[up * n + (j + right + n) % n];
+                    }
+                    b[i * n + j] = sum;
+                }
+            }
+            for (@Parallel int at = 0; at < m * n; at++) {
+                a[at] = b[at];
+            }
+        }
+    }
+
+    @Test
+    void neighboursThatWrapAround() {
+        for (int m : new int[] {3, 17, 50}) {
+            sameWith(TILED, d -> call(StencilsTest::torus, 7, m, 23, d.ints(m * 23), d.ints(m * 23)));
+        }
+    }
+
+    private static void insulated(int steps, int n, double[] a, double[] b) {
+        for (int t = 0; t < steps; t++) {
+            relax(n, n, a, b);
+            for (@Parallel int i = 1; i < n - 1; i++) {
+                b[i * n] = b[i * n + 1];
+                b[i * n + n - 1] = b[i * n + n - 2];
+            }
+            for (@Parallel int j = 0; j < n; j++) {
+                b[j] = b[n + j];
+                b[(n - 1) * n + j] = b[(n - 2) * n + j];
+            }
+            relax(n, n, b, a);
+        }
+    }
+
+    @Test
+    void oneLoopMaySetTwoBorders() {
+        sameWith(TILED, d -> call(StencilsTest::insulated, 6, 45, d.doubles(45 * 45), d.doubles(45 * 45)));
     }
 
     private static void acrossRows(int steps, int n, int[] a, int[] b) {
