@@ -296,11 +296,34 @@ static interval of_loop_index(interval_finder *f, interval_context *context, con
     return provided(f, index, ir_with_int(f->b, IR_LE, ir_binary(f->b, IR_SUB, index.high, index.low), INT32_MAX));
 }
 
+// The divisor of Math.floorMod, which is `(r ^ n) < 0 ? (r != 0 ? r + n : r) : r` for r = x % n; newer JDKs test
+// `x ^ n`. NULL for any other value.
+static ir_node *floor_mod_divisor(const ir_node *value) {
+    if (value->op != IR_SELECT) return NULL;
+    const ir_node *test = ir_arg(value, 0), *inner = ir_arg(value, 1), *rest = ir_arg(value, 2);
+    bool is_remainder = rest->op == IR_REM || (rest->op == IR_UREM && (rest->flags & IR_SAFE));
+    if (!is_remainder || test->op != IR_LT || !ir_is_int(ir_arg(test, 1), 0) || inner->op != IR_SELECT) return NULL;
+    const ir_node *signs = ir_arg(test, 0), *is_left = ir_arg(inner, 0), *sum = ir_arg(inner, 1);
+    ir_node *divisor = ir_arg(rest, 1);
+    bool tests_signs = signs->op == IR_XOR && ir_list_has(signs->args, divisor) && ir_arg(rest, 0) != divisor &&
+                       (ir_list_has(signs->args, rest) || ir_list_has(signs->args, ir_arg(rest, 0)));
+    bool tests_rest = is_left->op == IR_NE && ir_arg(is_left, 0) == rest && ir_is_int(ir_arg(is_left, 1), 0);
+    bool adds = sum->op == IR_ADD && ir_list_has(sum->args, rest) && ir_list_has(sum->args, divisor);
+    return tests_signs && tests_rest && adds && ir_arg(inner, 2) == rest ? divisor : NULL;
+}
+
+static interval of_floor_mod(interval_finder *f, interval_context *context, ir_node *divisor) {
+    interval y = interval_of(f, context, divisor);
+    return is_bounded(y) ? provided(f, resting_on(f, ir_i64(f->b, 0), plus(f, y.high, -1), y, y), at_least(f, y, 1))
+                         : unknown;
+}
+
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
     const ir_node *ends = ends_of_loop(value);
     if (ends) return of_loop_index(f, context, ends);
     if (value->op == IR_LOAD && value->type == IR_I32 && f->of_load) return f->of_load(f, value);
     if (value->op == IR_ARG) return of_region_param(f, context, value);
+    if (floor_mod_divisor(value)) return of_floor_mod(f, context, floor_mod_divisor(value));
     if (value->op == IR_SELECT) return of_choice(f, context, ir_arg(value, 0), ir_arg(value, 1), ir_arg(value, 2));
     if (value->op == IR_CONVERT || value->op == IR_ZEXT) return of_conversion(f, context, value);
     if (value->op == IR_RESULT && value->owner->op == IR_IF) {

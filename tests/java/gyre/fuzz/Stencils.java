@@ -141,6 +141,7 @@ final class Stencils {
               Math.min(%I + `1..2`, %N - 1)
               (%I == 0 ? 0 : %I - 1)
               8x `?rings``one ((%I + 1) % %N), ((%I + %N - 1) % %N), ((%I - 2 + %N) % %N), ((%I + 3) % %N)`
+              2x `?rings`Math.floorMod(%I `one + 1, - 1, - 2`, %N)
               4x `?rings``one (%I == 0 ? %N - 1 : %I - 1), (%I + 1 < %N ? %I + 1 : 0), (%I == 0 ? %N - 2 : %I - 1)`
               `?strays``one ((%I + 1) % %N), ((%I + %N - 1) % %N), (%I / 2), (%N - 1 - %I)`
             """;
