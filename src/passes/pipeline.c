@@ -56,6 +56,7 @@ static const struct {
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
     {"planes", .run = join_planes},
+    {"device-scalars", .run = keep_scalars_on_device},
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},

@@ -168,6 +168,7 @@ static void write_reordered(blocker *self, step_model *m, const regrouping *orde
         most = ir_binary(b, IR_MAX, vec_last(&elements), most);
     }
     int64_t block = c->options->schedule ? TINY_BLOCK : BLOCK;
+    g.side = order->is_cut ? block : 0;
     ir_node *count = ir_binary(b, IR_SUB, ends.at[1], ends.at[0]);
     ir_node *room = to_i32(b, ir_binary(b, IR_DIV, ir_i64(b, MOST_TEMPORARY_ELEMENTS), most));
     ir_node *length = order->is_cut          ? ir_i32(b, block)
@@ -183,8 +184,7 @@ static void write_reordered(blocker *self, step_model *m, const regrouping *orde
         const temporary *t = m->temporaries.at[i];
         ir_node *bytes =
             ir_with_int(b, IR_MUL, ir_binary(b, IR_MUL, elements.at[i], to_i64(b, length)), ir_scalar_bytes(t->type));
-        ((temporary_memory *)ir_table_get(&g.memory_of, t->pointer))->pointer =
-            ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes));
+        memory_of(&g, t)->pointer = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes));
     }
     write_blocks(&g, order, ends, length);
     ir_else(b, suits);

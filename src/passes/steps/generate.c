@@ -5,15 +5,23 @@
 
 #include "passes/steps/regroup.h"
 
+enum { COPYING_ROWS = 8, TRIPS_TOGETHER = 4 };
+
+typedef struct {
+    ir_node *pointer, *index;
+} element;
+
 typedef struct {
     generator *g;
     ir_builder *b;
     const group *group;
     ir_node *free[MOST_FREE];
+    tiles tiles;
     bool is_in_kernel;
     // The last write to a temporary waits, since a loop that follows may take the value directly.
     const temporary *waiting;
-    ir_node *waiting_place, *waiting_value;
+    element waiting_at;
+    ir_node *waiting_value;
 } nest_writer;
 
 // Pieces that stand next to each other in a group.
@@ -39,7 +47,7 @@ ir_node *spell_linear(const generator *g, linear form, ir_type type) {
     return index_sum(b, sum, ir_int(b, type, form.of[CONSTANT]));
 }
 
-static ir_node *spell_condition(const generator *g, linear bound) {
+ir_node *spell_condition(const generator *g, linear bound) {
     linear low = {0}, high = {0};
     for (uint32_t column = 0; column < COLUMNS; column++)
         *(bound.of[column] < 0 ? &low.of[column] : &high.of[column]) = llabs(bound.of[column]);
@@ -67,40 +75,30 @@ static void take_free_indices(const nest_writer *w, const piece *p) {
     for (uint32_t number = 0; number < w->group->free_count; number++) w->g->columns[p->free[number]] = w->free[number];
 }
 
-static const temporary_memory *memory_of(const nest_writer *w, const temporary *t) {
-    return ir_table_get(&w->g->memory_of, t->pointer);
+temporary_memory *memory_of(const generator *g, const temporary *t) {
+    return ir_table_get(&g->memory_of, t->pointer);
 }
 
-static ir_node *place_in(const nest_writer *w, const temporary *t) {
-    const temporary_memory *memory = memory_of(w, t);
-    ir_builder *b = w->b;
-    ir_node *place = ir_i32(b, 0);
-    for (uint32_t depth = 0; depth <= t->loop->depth; depth++) {
-        ir_node *lowest = depth ? memory->lowest[depth] : w->g->columns[BLOCK_FROM];
-        ir_node *own = ir_emit(
-            b, &(ir_node){
-                   .op = IR_SUB, .type = IR_I32, .flags = IR_NO_WRAP, .args = IR_LIST(w->g->columns[depth], lowest)});
-        if (depth)
-            place = ir_emit(b, &(ir_node){.op = IR_MUL,
-                                          .type = IR_I32,
-                                          .flags = IR_NO_WRAP,
-                                          .args = IR_LIST(place, memory->extent[depth])});
-        place = index_sum(b, place, own);
+static ir_node *exactly(ir_builder *b, ir_op op, ir_node *x, ir_node *y) {
+    return ir_emit(b, &(ir_node){.op = op, .type = x->type, .flags = IR_NO_WRAP, .args = IR_LIST(x, y)});
+}
+
+ir_node *place_in_temporary(const generator *g, const temporary *t) {
+    const temporary_memory *memory = memory_of(g, t);
+    ir_builder *b = g->r->b;
+    ir_node *place = exactly(b, IR_SUB, g->columns[0], g->columns[BLOCK_FROM]);
+    for (uint32_t depth = 1; depth <= t->loop->depth; depth++) {
+        place = exactly(b, IR_MUL, place, memory->extent[depth]);
+        place = index_sum(b, place, exactly(b, IR_SUB, g->columns[depth], memory->lowest[depth]));
     }
     return place;
-}
-
-static ir_node *load_temporary(const nest_writer *w, const temporary *t) {
-    ir_node *value =
-        ir_load(w->b, t->type == IR_BOOL ? IR_I8 : t->type, memory_of(w, t)->pointer, place_in(w, t), NULL, 0);
-    return t->type == IR_BOOL ? ir_with_int(w->b, IR_NE, value, 0) : value;
 }
 
 static void flush(nest_writer *w) {
     ir_node *value = w->waiting_value;
     if (!w->waiting) return;
     if (value->type == IR_BOOL) value = ir_cast(w->b, IR_CONVERT, IR_I8, value);
-    ir_store(w->b, memory_of(w, w->waiting)->pointer, w->waiting_place, value, NULL, 0);
+    ir_store(w->b, w->waiting_at.pointer, w->waiting_at.index, value, NULL, 0);
     w->waiting = NULL;
 }
 
@@ -113,14 +111,38 @@ static void close_to(nest_writer *w, const ir_region *region) {
 typedef struct {
     ir_rewriter r;
     nest_writer *w;
-    const statement *s;
+    const piece *p;
     ir_node *target; // the value of the element that it writes, where a loop carries that
 } evaluator;
 
-static bool is_read_of_target(const statement *s, const ir_node *load) {
-    vec_each (each, &s->references)
-        if (each->access == load) return each->is_target;
-    return false;
+static ir_node *value_of(evaluator *e, ir_node *value);
+
+static element element_of(evaluator *e, const reference *r) {
+    const generator *g = e->w->g;
+    const tile *t = NULL;
+    const tile_use *use = tile_use_of(&e->w->tiles, e->p, r, &t);
+    if (use) return (element){t->pointer, place_in_tile(g, t, use)};
+    if (r->of) return (element){memory_of(g, r->of)->pointer, place_in_temporary(g, r->of)};
+    ir_node *pointer = value_of(e, ir_arg(r->access, 0));
+    return (element){pointer, value_of(e, ir_arg(r->access, 1))};
+}
+
+static ir_node *read_element(evaluator *e, const reference *r) {
+    if (e->target && r->is_target) return e->target;
+    ir_type type = accessed_type(r->access);
+    element at = element_of(e, r);
+    ir_node *value = ir_load(e->r.b, type == IR_BOOL ? IR_I8 : type, at.pointer, at.index, NULL,
+                             r->access->op == IR_LOAD ? r->access->flags : 0);
+    return type == IR_BOOL ? ir_with_int(e->r.b, IR_NE, value, 0) : value;
+}
+
+// The plain read that gives the value, or NULL.
+static const reference *read_of(const evaluator *e, const ir_node *value) {
+    const temporary *t = ir_table_get(&e->w->g->m->temporary_of, value);
+    const statement *s = e->p->of;
+    for (const reference *r = s->references.at + 1; r < s->references.at + s->references.count; r++)
+        if (r->of ? r->of == t : r->access == value && !r->is_conditional) return r;
+    return NULL;
 }
 
 static ir_node *value_of(evaluator *e, ir_node *value) {
@@ -130,12 +152,10 @@ static ir_node *value_of(evaluator *e, ir_node *value) {
     if (!ir_is_inside(value, m->body)) return ir_mapped(g->r, value);
     ir_node *known = ir_table_get(&e->r.map, value), *source = value->op == IR_RESULT ? value->owner : value;
     if (known) return known;
-    const temporary *t = ir_table_get(&m->temporary_of, value), *written = e->s->references.at[0].of;
+    const reference *read = read_of(e, value);
     linear form;
-    if (t && (t != written || e->s->source != source || value->op == IR_ARG)) {
-        known = e->target && t == written ? e->target : load_temporary(e->w, t);
-    } else if (e->target && is_read_of_target(e->s, value)) {
-        known = e->target;
+    if (read) {
+        known = read_element(e, read);
     } else if ((m->is_skewed || value->op == IR_ARG) && as_linear(m, value, &form)) {
         known = spell_linear(g, form, IR_I32);
     } else if (value->op == IR_ARG) {
@@ -151,29 +171,26 @@ static ir_node *value_of(evaluator *e, ir_node *value) {
     return known;
 }
 
-static void write_target(evaluator *e, ir_node *value, ir_node *mask) {
-    const reference *target = &e->s->references.at[0];
+static void write_target(evaluator *e, ir_node *value) {
+    const reference *target = &e->p->of->references.at[0];
     nest_writer *w = e->w;
-    if (target->of) {
-        w->waiting = target->of;
-        w->waiting_place = place_in(w, target->of);
-        w->waiting_value = value;
-        return;
-    }
-    ir_node *pointer = value_of(e, ir_arg(target->access, 0)), *index = value_of(e, ir_arg(target->access, 1));
-    w->b->site = e->s->source->site;
-    ir_store(w->b, pointer, index, value, mask, target->access->flags);
+    element at = element_of(e, target);
+    w->b->site = e->p->of->source->site;
+    w->waiting = target->of;
+    w->waiting_at = at;
+    w->waiting_value = value;
+    if (!target->of) ir_store(w->b, at.pointer, at.index, value, NULL, target->access->flags);
 }
 
-static void write_statement(nest_writer *w, const statement *s) {
+static void write_statement(nest_writer *w, const piece *p) {
     const ir_region *around = w->b->region;
-    evaluator e = {.r.b = w->b, .w = w, .s = s};
+    evaluator e = {.r.b = w->b, .w = w, .p = p};
     flush(w);
-    vec_each (each, &s->predicates) {
+    vec_each (each, &p->of->predicates) {
         ir_node *condition = value_of(&e, each->condition);
         ir_open(w->b, IR_IF, IR_LIST(each->truth ? condition : ir_not(w->b, condition)));
     }
-    write_target(&e, value_of(&e, s->value), NULL);
+    write_target(&e, value_of(&e, p->of->value));
     close_to(w, around);
 }
 
@@ -190,14 +207,20 @@ static bool may_change(step_model *m, const ir_node *value, uint32_t depth, int 
     return false;
 }
 
+static bool is_innermost(pieces under, uint32_t depth) {
+    for (uint32_t i = 0; i < under.count; i++)
+        if ((((1U << under.at[i]->of->depth) - 1) & ~under.at[i]->free_depths) >> (depth + 1)) return false;
+    return true;
+}
+
 // Whether the loop does nothing but update one element, which it can then carry in a register.
 static bool can_carry_target(const nest_writer *w, pieces under, uint32_t depth, const bounds *inside) {
     const piece *p = under.at[0];
     const statement *s = p->of;
     const reference *target = &s->references.at[0];
-    unsigned deeper = ((1U << s->depth) - 1) & ~((2U << depth) - 1), updates = 0;
+    unsigned updates = 0;
     int budget = 64;
-    if (under.count > 1 || (deeper & ~p->free_depths) || s->predicates.count || (p->mixed_depths >> depth) ||
+    if (under.count > 1 || !is_innermost(under, depth) || s->predicates.count || (p->mixed_depths >> depth) ||
         target->access->flags)
         return false;
     for (uint32_t i = 0; i < p->domain.count; i++)
@@ -215,10 +238,11 @@ static bool always_runs(const bounds *range, uint32_t depth, const bounds *known
     return true;
 }
 
-// With no trip, the element may not exist: `runs` is then the mask.
-static void write_carrying_loop(nest_writer *w, const statement *s, uint32_t depth, ir_nodes ends, ir_node *runs) {
+// With no trip, the element may not exist. `runs` is NULL if there always is one.
+static void write_carrying_loop(nest_writer *w, const piece *p, uint32_t depth, ir_nodes ends, ir_node *runs) {
+    const statement *s = p->of;
     const reference *target = &s->references.at[0];
-    evaluator outer = {.r.b = w->b, .w = w, .s = s}, inner = outer;
+    evaluator outer = {.r.b = w->b, .w = w, .p = p}, inner = outer;
     ir_node *start = NULL;
     if (target->of && w->waiting == target->of) {
         start = w->waiting_value;
@@ -226,19 +250,15 @@ static void write_carrying_loop(nest_writer *w, const statement *s, uint32_t dep
     }
     flush(w);
     const ir_region *around = w->b->region;
-    if (target->of) {
-        if (!start) start = load_temporary(w, target->of);
-    } else {
-        if (runs) ir_open(w->b, IR_IF, IR_LIST(runs));
-        ir_node *pointer = value_of(&outer, ir_arg(target->access, 0));
-        start = ir_load(w->b, s->value->type, pointer, value_of(&outer, ir_arg(target->access, 1)), NULL, 0);
-    }
+    if (runs && !target->of) ir_open(w->b, IR_IF, IR_LIST(runs));
+    if (!start) start = read_element(&outer, target);
     w->b->site = s->loops[depth]->index->region->owner->site;
     ir_node *loop = ir_open(w->b, IR_FOR, IR_LIST(ends.at[0], ends.at[1], start));
+    loop->imm = w->tiles.count ? TRIPS_TOGETHER : 0;
     w->g->columns[depth] = ir_region_param(loop, 0);
     inner.target = ir_region_param(loop, 1);
     ir_yield(w->b, IR_LIST(value_of(&inner, s->value)));
-    write_target(&outer, ir_close(w->b, loop).at[0], NULL);
+    write_target(&outer, ir_close(w->b, loop).at[0]);
     close_to(w, around);
 }
 
@@ -314,6 +334,24 @@ static bool has_parallel_loop(const nest_writer *w, pieces under, uint32_t depth
 
 static void write_children(nest_writer *w, pieces under, uint32_t depth, const bounds *outer);
 
+// A thread interleaves a few independent trips, so that their loads do not wait for each other's stores.
+static void write_in_runs(nest_writer *w, pieces under, uint32_t depth, ir_nodes ends, const bounds *inside) {
+    ir_builder *b = w->b;
+    const ir_region *around = b->region;
+    ir_node *runs = quotient(b, trip_count(b, ends.at[0], ends.at[1]), ir_i32(b, TRIPS_TOGETHER));
+    ir_node *whole = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), runs));
+    ir_node *first = scaled_sum(b, ir_region_param(whole, 0), TRIPS_TOGETHER, ends.at[0]);
+    ir_node *jam = ir_open(b, IR_JAM, IR_LIST(ir_i32(b, TRIPS_TOGETHER)));
+    w->g->columns[depth] = index_sum(b, first, ir_region_param(jam, 0));
+    write_children(w, under, depth + 1, inside);
+    close_to(w, around);
+    ir_node *rest = ir_open(b, IR_FOR, IR_LIST(scaled_sum(b, runs, TRIPS_TOGETHER, ends.at[0]), ends.at[1]));
+    whole->imm = rest->imm = 1;
+    w->g->columns[depth] = ir_region_param(rest, 0);
+    write_children(w, under, depth + 1, inside);
+    close_to(w, around);
+}
+
 static void write_loop(nest_writer *w, pieces under, uint32_t depth, const bounds *known) {
     const piece *p = under.at[0];
     unsigned settled = settled_depths(under, depth + 1);
@@ -331,12 +369,16 @@ static void write_loop(nest_writer *w, pieces under, uint32_t depth, const bound
     bool was_in_kernel = w->is_in_kernel, runs_together = is_parallel(w, under, depth);
     if (!runs_together && was_in_kernel && can_carry_target(w, under, depth, &inside)) {
         ir_node *runs = always_runs(&range, depth, known) ? NULL : ir_binary(w->b, IR_LT, from, below);
-        write_carrying_loop(w, p->of, depth, IR_LIST(from, below), runs);
+        write_carrying_loop(w, p, depth, IR_LIST(from, below), runs);
         return;
     }
     flush(w);
     const ir_region *around = w->b->region;
     w->b->site = p->of->loops[depth]->index->region->owner->site;
+    if (runs_together && was_in_kernel && w->tiles.count && w->group->free_count && is_innermost(under, depth)) {
+        write_in_runs(w, under, depth, IR_LIST(from, below), &inside);
+        return;
+    }
     ir_node *loop =
         runs_together ? open_nest(w->b, IR_LIST(from), IR_LIST(below), 0) : ir_open(w->b, IR_FOR, IR_LIST(from, below));
     w->g->columns[depth] = ir_region_param(loop, 0);
@@ -354,7 +396,7 @@ static void write_child(nest_writer *w, pieces child, uint32_t depth, const boun
     know_ranges(w, p, settled_depths(child, depth), &known);
     open_conditions(w, child, settled_depths(child, depth), &known);
     if (p->of->depth == depth)
-        write_statement(w, p->of);
+        write_statement(w, p);
     else if (p->free_depths & 1U << depth)
         write_children(w, child, depth + 1, &known);
     else
@@ -380,6 +422,63 @@ static void write_children(nest_writer *w, pieces under, uint32_t depth, const b
     w->is_in_kernel = !is_on_host;
 }
 
+static void write_all(nest_writer *w, const regrouping *order) {
+    write_children(w, (pieces){w->group->pieces.at, w->group->pieces.count}, 0, &order->known);
+}
+
+static void copy_tiles_in_parallel(const nest_writer *w, bool is_out) {
+    ir_node *places = ir_open(w->b, IR_PARALLEL, IR_LIST(ir_i32(w->b, w->g->side * w->g->side)));
+    copy_tiles(w->g, &w->tiles, places->regions[0]->params, is_out);
+    ir_close(w->b, places);
+}
+
+// As a loop of one step, this will become one kernel, and its scratch memory shared memory.
+static void write_diagonal(nest_writer *w, const regrouping *order) {
+    ir_builder *b = w->b;
+    ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, 1)));
+    vec_each (t, &w->tiles)
+        t->pointer = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, (int64_t)tile_bytes(t, w->g->side))));
+    copy_tiles_in_parallel(w, false);
+    write_all(w, order);
+    copy_tiles_in_parallel(w, true);
+}
+
+// All of a work-group's threads copy, and the first few take an iteration each.
+static void write_panel(nest_writer *w, const regrouping *order, ir_node *from, ir_node *below) {
+    generator *g = w->g;
+    ir_builder *b = w->b;
+    const ir_target *target = g->m->c->target;
+    int64_t threads = g->side * (g->side < COPYING_ROWS ? g->side : COPYING_ROWS);
+    while (threads > target->max_group_size || threads > target->max_group_sides[0]) threads -= g->side;
+    ir_node *one = ir_i32(b, 1), *count = blocks_covering(b, ir_binary(b, IR_SUB, below, from), g->side);
+    ir_node *groups = ir_open(b, IR_GROUPS, IR_LIST(count, one, one, ir_i32(b, threads), one, one));
+    g->first_free = scaled_sum(b, ir_region_param(groups, 0), g->side, from);
+    g->own_free = ir_region_param(groups, 3);
+    w->free[0] = index_sum(b, g->own_free, g->first_free);
+    ir_nodes numbers = {0};
+    for (int64_t first = 0; first < g->side * g->side; first += threads)
+        vec_push(b->memory, &numbers, index_sum(b, g->own_free, ir_i32(b, first)));
+    vec_each (t, &w->tiles) t->pointer = ir_allocate(b, IR_SHARED, tile_bytes(t, g->side));
+    copy_tiles(g, &w->tiles, numbers, false);
+    ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+    ir_open(b, IR_IF,
+            IR_LIST(both(b, ir_with_int(b, IR_LT, g->own_free, g->side), ir_binary(b, IR_LT, w->free[0], below))));
+    write_all(w, order);
+    close_to(w, groups->regions[0]);
+    ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+    copy_tiles(g, &w->tiles, numbers, true);
+}
+
+static void write_nest(nest_writer *w, const regrouping *order, ir_nodes froms, ir_nodes belows) {
+    const piece *first = w->group->pieces.at[0];
+    ir_node *nest = froms.count ? open_nest(w->b, froms, belows, 0) : NULL;
+    for (uint32_t number = 0; nest && number < froms.count; number++) {
+        w->free[number] = ir_region_param(nest, number);
+        w->free[number]->text = first->of->loops[first->free[number]]->index->text;
+    }
+    write_all(w, order);
+}
+
 void generate_groups(generator *g, const regrouping *order) {
     ir_builder *b = g->r->b;
     const ir_region *host = b->region;
@@ -392,12 +491,13 @@ void generate_groups(generator *g, const regrouping *order) {
             vec_push(b->memory, &belows, spell_end(g, &w.group->ranges[number], 0, false));
             b->site = first->of->loops[first->free[number]]->index->region->owner->site;
         }
-        ir_node *nest = froms.count ? open_nest(b, froms, belows, 0) : NULL;
-        for (uint32_t number = 0; nest && number < froms.count; number++) {
-            w.free[number] = ir_region_param(nest, number);
-            w.free[number]->text = first->of->loops[first->free[number]]->index->text;
-        }
-        write_children(&w, (pieces){w.group->pieces.at, w.group->pieces.count}, 0, &order->known);
+        if (order->is_cut) w.tiles = find_tiles(g->m, w.group, g->side);
+        if (!w.tiles.count)
+            write_nest(&w, order, froms, belows);
+        else if (froms.count)
+            write_panel(&w, order, froms.at[0], belows.at[0]);
+        else
+            write_diagonal(&w, order);
         close_to(&w, host);
     }
 }

@@ -37,6 +37,7 @@ void bounds_add(bounds *set, linear bound) {
         if (bound.of[CONSTANT] < other->of[CONSTANT]) *other = bound;
         return;
     }
+    set->is_loose |= set->count == MOST_BOUNDS;
     if (set->count < MOST_BOUNDS) set->at[set->count++] = bound;
 }
 
@@ -53,6 +54,7 @@ void bounds_eliminate(bounds *set, uint32_t column) {
         for (const linear *high = with; low->of[column] > 0 && high < with + count; high++) {
             if (high->of[column] > 0) continue;
             linear sum = linear_sum(linear_sum((linear){0}, -high->of[column], *low), low->of[column], *high);
+            set->is_loose |= !linear_is_light(&sum) || (low->of[column] > 1 && high->of[column] < -1);
             if (linear_is_light(&sum)) bounds_add(set, sum);
         }
     }
@@ -60,6 +62,7 @@ void bounds_eliminate(bounds *set, uint32_t column) {
 
 bool bounds_are_empty(const bounds *set) {
     bounds rest;
+    rest.is_loose = false;
     rest.count = set->count;
     memcpy(rest.at, set->at, set->count * sizeof *set->at);
     for (uint32_t depth = DEEPEST_NEST; depth-- > 0;) bounds_eliminate(&rest, depth);

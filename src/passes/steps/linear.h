@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     linear at[MOST_BOUNDS];
     uint32_t count;
+    bool is_loose; // an elimination may have let in points that have no solution in whole numbers
 } bounds;
 
 linear linear_term(uint32_t column, int64_t factor);

@@ -15,7 +15,7 @@
 // Work is counted in a thread's operations; one compute unit does LAUNCH_WORK of them in the time of a launch.
 enum { NEAR_ACCESS = 4, FAR_ACCESS = 48, LAUNCH_WORK = 160 << 10, LAUNCHES_IN_WAIT = 6, MOST_STAGES = 1 << 20 };
 enum { COSTLIEST_STEP = 2000, NARROW_GROUP = IR_SIMD_WIDTH, WIDE_GROUP = 512, MOST_SUMS = 4, SUM_BYTES = 8 };
-enum { LARGEST_SHARED_SCRATCH = 256, MOST_SCRATCHES = 16 };
+enum { MOST_SHARED_BYTES = 40 << 10, ALIGNMENT = 64, MOST_SCRATCHES = 16, TRIPS_TOGETHER = 8 };
 
 typedef struct {
     pass base;
@@ -272,7 +272,7 @@ static bool copy_in_iteration(merger *m, ir_node *node) {
         (ir_traits_within(node) & IR_OP_WRITES) || region_cost(node->regions[0]) > 16)
         return false;
     open_with_more(r, node, IR_NONE);
-    r->b->region->owner->imm = 8;
+    r->b->region->owner->imm = is_serial(kernel_around(node)) ? 2 * TRIPS_TOGETHER : TRIPS_TOGETHER;
     ir_yield(r->b, ir_inline_region(r, node->regions[0]));
     close_with_more(r, node);
     return true;
@@ -302,11 +302,11 @@ static void launch_once(merger *m, ir_node *loop, uint32_t threads) {
     ir_rewriter *r = &m->base.r;
     ir_builder *b = r->b;
     ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]), shared = {0};
-    bool has_room =
-        m->base.c->target->shared_bytes >= (WIDE_GROUP * SUM_BYTES) + (MOST_SCRATCHES * LARGEST_SHARED_SCRATCH);
+    uint64_t taken = ((uint64_t)threads * SUM_BYTES) + ALIGNMENT;
     ir_each_node (node, all) {
         if (node->op != IR_SCRATCH) continue;
-        if (threads && has_room && ir_arg(node, 0)->imm <= LARGEST_SHARED_SCRATCH)
+        taken += ir_arg(node, 0)->imm + ALIGNMENT;
+        if (threads && taken <= MOST_SHARED_BYTES && taken <= m->base.c->target->shared_bytes)
             vec_push(b->memory, &shared, node);
         else
             ir_copy_node(r, node);

@@ -96,8 +96,7 @@ dependences *find_dependences(step_model *m) {
     return found;
 }
 
-// The step whose subscripts name the place that the loop is at.
-static linear step_at(const step_model *m, const nest_loop *loop) {
+linear step_at(const step_model *m, const nest_loop *loop) {
     linear offset = m->pivot;
     offset.of[0] = 0;
     return linear_sum((linear){0}, m->pivot.of[0], linear_sum(loop->place, -1, offset));
@@ -347,7 +346,9 @@ static bool add_group(planner *w, uint32_t first) {
     }
     vec_each (e, &w->edges) {
         piece *p = w->pieces.at[e->from];
-        if (!(w->members[first] & only(e->from)) || !(w->members[first] & only(e->to)) || !e->of->is_carried) continue;
+        if (!(w->members[first] & only(e->from)) || !(w->members[first] & only(e->to))) continue;
+        vec_push(memory, &g->links, (piece_link){p, w->pieces.at[e->to], e->of->first, e->of->second});
+        if (!e->of->is_carried) continue;
         p->carried_depths |= 1U << e->of->depth;
         if (e->from == e->to && !(e->of->first->is_target && e->of->second->is_target))
             p->mixed_depths |= 1U << e->of->depth;

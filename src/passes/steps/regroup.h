@@ -24,7 +24,13 @@ typedef struct {
 } piece;
 
 typedef struct {
-    VEC(piece *) pieces; // in the source's order
+    const piece *from, *to;
+    const reference *first, *second;
+} piece_link;
+
+typedef struct {
+    VEC(piece *) pieces;   // in the source's order
+    VEC(piece_link) links; // the dependences among them
     uint32_t free_count;
     bounds ranges[MOST_FREE]; // on column 0
 } group;
@@ -40,10 +46,11 @@ typedef struct dependences dependences;
 dependences *find_dependences(step_model *m);
 // NULL if the work ran out.
 regrouping *regroup(step_model *m, const dependences *all, bool cuts);
+// The step whose subscripts name the place that the loop is at.
+linear step_at(const step_model *m, const nest_loop *loop);
 // Whether two pieces share one run of their loop at that depth, given that they do further out.
 bool share_loop(const piece *x, const piece *y, uint32_t depth);
 
-// Builds the groups' kernels for the steps from `from` to `below`.
 typedef struct {
     ir_node *pointer;
     ir_node *lowest[DEEPEST_NEST], *extent[DEEPEST_NEST];
@@ -53,8 +60,47 @@ typedef struct {
     step_model *m;
     ir_rewriter *r;
     ir_node *columns[CONSTANT];
-    ir_table memory_of; // a temporary's pointer -> temporary_memory *
+    ir_table memory_of;             // a temporary's pointer -> temporary_memory *
+    int64_t side;                   // how many steps a block has, if loops are cut
+    ir_node *first_free, *own_free; // where a work-group's share of the free index starts, and a thread's place in it
 } generator;
 
 ir_node *spell_linear(const generator *g, linear form, ir_type type);
+ir_node *spell_condition(const generator *g, linear bound);
+temporary_memory *memory_of(const generator *g, const temporary *t);
+ir_node *place_in_temporary(const generator *g, const temporary *t);
+// Builds the groups' kernels for one block.
 void generate_groups(generator *g, const regrouping *order);
+
+typedef struct {
+    bool is_free;
+    linear form; // the subscript's part, with the step or the free index in column 0
+} tile_axis;
+
+typedef struct {
+    const piece *piece;
+    const reference *reference;
+    uint32_t depths[2]; // of the loops along the axes
+    bounds reach;       // on their variables
+} tile_use;
+
+// A part of an array or a temporary, kept in shared memory.
+typedef struct {
+    const temporary *of;
+    const ir_node *access; // one of its uses
+    tile_axis axes[2];
+    uint32_t axis_count;
+    ir_node *width; // of the array's rows
+    VEC(tile_use) uses;
+    ir_node *pointer;
+} tile;
+typedef VEC(tile) tiles;
+
+// None if the group would gain nothing, or two ways of naming an element would disagree.
+tiles find_tiles(step_model *m, const group *g, int64_t side);
+uint64_t tile_bytes(const tile *t, int64_t side);
+// Both are NULL if the reference is in no tile.
+const tile_use *tile_use_of(const tiles *all, const piece *p, const reference *r, const tile **found);
+ir_node *place_in_tile(const generator *g, const tile *t, const tile_use *use);
+// Copies the places with these numbers, which count through a square of `side`.
+void copy_tiles(const generator *g, const tiles *all, ir_nodes numbers, bool is_out);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_STATEMENTS = 24, MOST_DOMAIN_BOUNDS = 24, DEEPEST_FORM = 8, LARGEST_FACTOR = 4, MOST_PARTS = 6 };
+enum { MOST_STATEMENTS = 24, MOST_DOMAIN_BOUNDS = 24, DEEPEST_FORM = 8, LARGEST_FACTOR = 4 };
 
 enum { MOST_EFFORT = 20 << 20 };
 
@@ -125,14 +125,6 @@ static bool add_loop_bound(step_model *m, nest_loop *loop, const ir_node *value,
     return is_lower ? add_order(&loop->own, form, 0, index) : add_order(&loop->own, index, 1, form);
 }
 
-// A subscript `(x * h + y) * w + z` has the parts z, y and x. The width of the last is NULL.
-typedef struct {
-    linear forms[MOST_PARTS];
-    ir_node *widths[MOST_PARTS];
-    bool is_linear[MOST_PARTS];
-    uint32_t count;
-} subscript_parts;
-
 static void split_sum(step_model *m, const ir_node *value, int64_t sign, subscript_parts *parts, uint32_t at,
                       int depth);
 
@@ -146,6 +138,7 @@ static void split_sum(step_model *m, const ir_node *value, int64_t sign, subscri
                       int depth) {
     linear form;
     if (linear_within(m, value, WITHOUT_OTHER_SIZES, &form, DEEPEST_FORM)) {
+        parts->is_partial |= !as_linear(m, value, &(linear){0});
         parts->forms[at] = linear_sum(parts->forms[at], sign, form);
     } else if (depth && (value->op == IR_ADD || value->op == IR_SUB)) {
         split_sum(m, ir_arg(value, 0), sign, parts, at, depth - 1);
@@ -154,13 +147,15 @@ static void split_sum(step_model *m, const ir_node *value, int64_t sign, subscri
         uint32_t side = is_computable(ir_arg(value, 1), m->body, IR_NONE);
         parts->is_linear[at] &= is_computable(ir_arg(value, side), m->body, IR_NONE);
         parts->widths[at] = ir_arg(value, side);
+        parts->is_partial |= sign < 0;
         split_part(m, ir_arg(value, !side), parts, depth - 1);
-    } else if (value->op != IR_LOAD || !(value->flags & IR_ROW_START)) {
-        parts->is_linear[at] = false;
+    } else {
+        parts->is_linear[at] &= value->op == IR_LOAD && (value->flags & IR_ROW_START);
+        parts->is_partial = true;
     }
 }
 
-static subscript_parts parts_of(step_model *m, const ir_node *access) {
+subscript_parts parts_of(step_model *m, const ir_node *access) {
     subscript_parts parts = {0};
     split_part(m, ir_arg(access, 1), &parts, DEEPEST_FORM);
     return parts;
@@ -247,7 +242,7 @@ static ir_node *stand_in(const step_model *m, ir_op op, ir_type type, const ir_r
 
 static reference reference_to(const step_model *m, const temporary *t, const ir_region *region) {
     ir_node *zero = stand_in(m, IR_CONST, IR_I32, NULL, IR_NONE);
-    return (reference){stand_in(m, IR_LOAD, t->type, region, IR_LIST(t->pointer, zero)), t, t->loop, false};
+    return (reference){stand_in(m, IR_LOAD, t->type, region, IR_LIST(t->pointer, zero)), t, .loop = t->loop};
 }
 
 static void add_statement(finder *f, const ir_node *source, location at, reference target, ir_node *value) {
@@ -328,7 +323,7 @@ static bool hands_back(finder *f, const ir_node *store) {
 static void note_row_limits(step_model *m, const ir_node *access, const nest_loop *loop) {
     subscript_parts parts = is_written(m, access) ? parts_of(m, access) : (subscript_parts){0};
     for (uint32_t i = 0; i < parts.count; i++) {
-        if (!parts.is_linear[i] || !parts.widths[i] || parts.widths[i]->op == IR_CONST) continue;
+        if (!parts.is_linear[i] || !parts.widths[i]) continue;
         if (linear_is_light(&parts.forms[i]))
             vec_push(m->memory, &m->row_limits, (row_limit){access, loop, parts.forms[i], parts.widths[i]});
     }
@@ -451,7 +446,8 @@ static void find_reads_under(finder *f, statement *s, ir_node *value, const ir_n
             keep_in_temporary(f, value, source, *at);
             return;
         }
-        vec_push(m->memory, &s->references, (reference){load, NULL, at->loop, is_target});
+        vec_push(m->memory, &s->references,
+                 (reference){load, NULL, at->loop, is_target, load != source || ir_mask(load)});
     }
     ir_nodes inputs = inputs_of(m->memory, source);
     ir_each_node (input, inputs) find_reads(f, s, input);

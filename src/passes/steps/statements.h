@@ -31,6 +31,7 @@ typedef struct {
     const temporary *of;   // NULL for an array's element
     const nest_loop *loop; // the innermost around the access in the source
     bool is_target;        // the statement's write, or a read of that element
+    bool is_conditional;   // it has a mask, or an `if` that the statement has not
 } reference;
 
 typedef struct {
@@ -86,6 +87,19 @@ void find_row_limits(step_model *m, const ir_node *steps, const ir_node *paralle
 bool as_linear(step_model *m, const ir_node *value, linear *form);
 // A bound on the form, from above or below, that has only sizes.
 linear extreme_of(linear form, const nest_loop *innermost, bool is_highest);
+
+enum { MOST_PARTS = 6 };
+
+// A subscript `(x * h + y) * w + z` has the parts z, y and x. The width of the last is NULL.
+typedef struct {
+    linear forms[MOST_PARTS];
+    ir_node *widths[MOST_PARTS];
+    bool is_linear[MOST_PARTS];
+    uint32_t count;
+    bool is_partial; // a term that no step changes, such as the start of a row, is in no part
+} subscript_parts;
+
+subscript_parts parts_of(step_model *m, const ir_node *access);
 
 typedef struct {
     const nest_loop *const *loops;

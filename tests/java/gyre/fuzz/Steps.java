@@ -24,6 +24,9 @@ final class Steps {
               3x `wavefront`
               %T carried = 1; for (int t = 0; t < n; t++) {`val place t` `val factor carried` `step-parts`
                   carried = x[t] - carried;}
+              2x %T c = 1; %T e = x[0]; for (int t = 0; t < n; t++) {`val place t` `val factor c` `val factor e`
+                  %T p = `free-element`; `val factor p` `step-part` `one e = c;, e += p;, if (p > 0) {e = p;}`
+                  `one c = p;, c = x[t] * p;, c -= y[t];` `step-part`} `one y[0] = c;, y[1] = e;, ;`
             wavefront:
               3x for (int t = 2; t <= 2 * n; t++) {for (@Parallel int i = Math.max(1, t - n `one + 1, + 1, + 0`);
                   i <= Math.min(n, t - 1); i++) {int j = t - i; `cell`}}

@@ -372,6 +372,35 @@ class StepsTest {
         same(d -> call(StepsTest::powerIteration, d.ints(n), d.ints(n), d.ints(n), n, 7));
     }
 
+    static void rescales(float[] x, float[] y, float[] out, int steps, float limit) {
+        float before = 1;
+        float older = 2;
+        for (int t = 0; t < steps; t++) {
+            float pivot = x[t];
+            float ratio = (pivot + older) / before;
+            for (@Parallel int i = 0; i < x.length; i++) {
+                y[i] = x[x.length - 1 - i] * ratio;
+            }
+            float first = y[0];
+            if (y[1] > limit) {
+                out[1]++;
+            }
+            for (@Parallel int i = 0; i < x.length; i++) {
+                x[i] = y[i] / first + pivot;
+            }
+            older = before;
+            before = first;
+        }
+        out[0] = before;
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 5})
+    void scalarsPassBetweenLargeSteps(int steps) {
+        same(d -> call(StepsTest::rescales, d.floats(200_003, 1, 2), new float[200_003], new float[2], steps, 3f)
+                .math("exact"));
+    }
+
     static void gathers(int[] x, int[] y, int[] from, int steps) {
         for (int t = 0; t < steps; t++) {
             for (@Parallel int i = 0; i < from.length; i++) {
