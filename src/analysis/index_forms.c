@@ -41,6 +41,22 @@ index_form form_of_difference(arena *memory, ir_node *x, ir_node *y) {
     return form;
 }
 
+static void add_summands(arena *memory, index_form *form, ir_node *value, uint64_t sign, int depth) {
+    if (!depth || (value->op != IR_ADD && value->op != IR_SUB)) {
+        add_scaled(memory, form, value, sign, 0);
+        return;
+    }
+    add_summands(memory, form, ir_arg(value, 0), sign, depth - 1);
+    add_summands(memory, form, ir_arg(value, 1), value->op == IR_ADD ? sign : 0 - sign, depth - 1);
+}
+
+index_form summands_of(arena *memory, ir_node *x, int sign, ir_node *y) {
+    index_form form = {0};
+    add_summands(memory, &form, x, 1, DEEPEST_SUM);
+    add_summands(memory, &form, y, (uint64_t)sign, DEEPEST_SUM);
+    return form;
+}
+
 static bool has_term(const index_form *form, const index_term *wanted) {
     vec_each (term, &form->terms)
         if (term->factor == wanted->factor && is_same_value(term->value, wanted->value)) return true;

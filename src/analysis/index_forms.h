@@ -14,6 +14,8 @@ typedef struct {
 } index_form;
 
 index_form form_of(arena *memory, ir_node *index);
+// Of x + sign * y, with products left whole. A term that cancels stays, with a factor of 0.
+index_form summands_of(arena *memory, ir_node *x, int sign, ir_node *y);
 index_form form_of_difference(arena *memory, ir_node *x, ir_node *y);
 // Whether two indices differ by a constant alone.
 bool have_same_terms(const index_form *x, const index_form *y);

@@ -2,12 +2,13 @@
 // valid), so the next step can be done in i64 without overflow.
 #include "analysis/intervals.h"
 
+#include "analysis/index_forms.h"
 #include "analysis/loop_ends.h"
 #include "ir/idioms.h"
 #include "ir/queries.h"
 #include "ir/simplify.h"
 
-enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128 };
+enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128, MOST_CLIPPING_FACTS = 8 };
 
 typedef struct {
     const ir_node *value;
@@ -318,6 +319,74 @@ static interval of_floor_mod(interval_finder *f, interval_context *context, ir_n
                          : unknown;
 }
 
+static interval exactly(interval_finder *f, int64_t value) {
+    return (interval){.low = ir_i64(f->b, value), .high = ir_i64(f->b, value)};
+}
+
+static interval sum_of(interval_finder *f, interval x, interval y) {
+    return fitting(f, resting_on(f, pair(f, IR_ADD, x.low, y.low), pair(f, IR_ADD, x.high, y.high), x, y));
+}
+
+// Unknown unless at least `fewest` of the kernel's terms have cancelled.
+static interval of_cancelled_form(interval_finder *f, interval_context *context, index_form form, uint32_t fewest) {
+    enum { LARGEST_FACTOR = 1 << 16 };
+    uint32_t cancelled = 0;
+    vec_each (term, &form.terms) cancelled += !term->factor && ir_is_inside(term->value, f->kernel);
+    if (cancelled < fewest || form.offset != (int32_t)form.offset) return unknown;
+    interval total = exactly(f, form.offset);
+    vec_each (term, &form.terms) {
+        int64_t factor = (int64_t)term->factor;
+        if (factor < -LARGEST_FACTOR || factor > LARGEST_FACTOR) return unknown;
+        if (!factor) continue;
+        interval part = product(f, interval_of(f, context, term->value), exactly(f, factor));
+        total = sum_of(f, total, part);
+    }
+    return total.is_from_data ? unknown : total;
+}
+
+static bool is_sum_in_kernel(const interval_finder *f, const ir_node *value) {
+    return value && value->type == IR_I32 && (value->op == IR_ADD || value->op == IR_SUB) &&
+           ir_is_inside(value, f->kernel);
+}
+
+// A branch that keeps part of a sum in range, however the sum is bracketed: `row + y + d`, under `y + d < h`.
+static interval clipped_by_facts(interval_finder *f, interval_context *context, ir_node *value, interval sum) {
+    int left = MOST_CLIPPING_FACTS;
+    for (const interval_context *fact = context; fact && left > 0 && is_bounded(sum); fact = fact->outer) {
+        ir_each_node (part, fact->y ? IR_LIST(fact->x, fact->y) : IR_NONE) {
+            if (!is_sum_in_kernel(f, part) || part == value) continue;
+            left--;
+            interval rest = of_cancelled_form(f, context, summands_of(f->b->memory, value, -1, part), 2);
+            interval own = is_bounded(rest) ? interval_of(f, context, part) : unknown;
+            if (!is_bounded(own) || own.is_from_data) continue;
+            interval other = sum_of(f, rest, own);
+            if (!is_bounded(other)) continue;
+            sum = resting_on(f, pair(f, IR_MAX, sum.low, other.low), pair(f, IR_MIN, sum.high, other.high), sum, other);
+        }
+    }
+    return sum;
+}
+
+// A loop whose bounds keep a sum in range: `x + d`, for d from max(0, 1 - x).
+static interval clipped_by_loop(interval_finder *f, interval_context *context, ir_node *rest, const ir_node *index,
+                                interval sum) {
+    for (int is_end = 0; is_end < 2 && is_bounded(sum) && loop_below(index); is_end++) {
+        ir_node *bound = is_end ? loop_below(index) : loop_from(index);
+        if (!bound || !ir_is_inside(bound, f->kernel)) continue;
+        ir_nodes candidates = bound->op == (is_end ? IR_MIN : IR_MAX) ? bound->args : IR_LIST(bound);
+        ir_each_node (candidate, candidates) {
+            interval edge = of_cancelled_form(f, context, summands_of(f->b->memory, rest, 1, candidate), 1);
+            if (!is_bounded(edge)) continue;
+            interval loose = sum_of(f, interval_of(f, context, rest), interval_of(f, context, candidate));
+            if (!is_bounded(loose)) continue;
+            edge = resting_on(f, edge.low, edge.high, edge, loose); // the form is exact only if that does not wrap
+            sum = resting_on(f, is_end ? sum.low : pair(f, IR_MAX, sum.low, edge.low),
+                             is_end ? pair(f, IR_MIN, sum.high, plus(f, edge.high, -1)) : sum.high, sum, edge);
+        }
+    }
+    return sum;
+}
+
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
     const ir_node *ends = ends_of_loop(value);
     if (ends) return of_loop_index(f, context, ends);
@@ -334,6 +403,10 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
     if (!ir_has_trait(value, IR_OP_SAME) || value->args.count != 2) return unknown;
     ir_node *x = ir_arg(value, 0), *y = ir_arg(value, 1);
     interval bounds = of_arithmetic(f, value, interval_of(f, context, x), interval_of(f, context, y));
+    if (value->op == IR_ADD && value->type == IR_I32)
+        bounds = clipped_by_loop(f, context, y, x, clipped_by_loop(f, context, x, y, bounds));
+    if (is_sum_in_kernel(f, value) && ir_is_inside(x, f->kernel) && ir_is_inside(y, f->kernel))
+        bounds = clipped_by_facts(f, context, value, bounds);
     if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LT, y, x))
         bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 1);
     if (value->op == IR_SUB && bounds.low && loop_below(x) && loop_from(x) == y) bounds.low = ir_i64(f->b, 0);
