@@ -84,11 +84,10 @@ enum {
     IR_KEEPS_FIRST = 1 << 10, // accumulate of floats by min or max: compares, so of 0.0 and -0.0 Java's first stays
     IR_KEEPS_LAST = 1 << 11,  // likewise, but the last stays
     IR_SCALAR_ONLY = 1 << 12, // parallel: its iterations are not to be vectorised
-    IR_AROUND_BAND = 1 << 13, // parallel: its body ends in an `if` that picks a band of its iterations
-    IR_AGREEING = 1 << 14,    // jam: copies that go the same way at run time stay interleaved
-    IR_VOLATILE = 1 << 15,    // store: others store there too, so it may not be made where it was not asked for
-    IR_STRICT = 1 << 16,      // floats: part of StrictMath, so rounded as written in every maths mode
-    IR_FLAG_COUNT = 17,
+    IR_AGREEING = 1 << 13,    // jam: copies that go the same way at run time stay interleaved
+    IR_VOLATILE = 1 << 14,    // store: others store there too, so it may not be made where it was not asked for
+    IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
+    IR_FLAG_COUNT = 16,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -153,4 +153,5 @@ OP(ALIGNMENT,     "alignment",     1, 1,    PURE)      // i32: a power of two th
 OP(SIZE,          "size",          1, 1,    PURE)      // i64: how many bytes a parameter's buffer has
 // unsolvable variables, rows, equalities, cells... (all i64): true only if those rows of base/omega.h have no solution.
 OP(UNSOLVABLE,    "unsolvable",    3, MANY, PURE)
-OP(TUNE,          "tune",          0, MANY, EFFECT)    // i32 below imm: which variant to run at these sizes; 0 is the model's pick
+// tune sizes...: an i32 below imm, which says which variant of the code that follows to run. 0 is the model's pick.
+OP(TUNE,          "tune",          0, MANY, EFFECT)

@@ -7,9 +7,8 @@
 #include "ir/text.h"
 
 const char *const ir_flag_names[IR_FLAG_COUNT] = {
-    "no_wrap",     "safe",        "approximate", "aligned",   "read_only",   "streaming",
-    "unlikely",    "reduces",     "marked",      "row_start", "keeps_first", "keeps_last",
-    "scalar_only", "around_band", "agreeing",    "volatile",  "strict"};
+    "no_wrap", "safe",      "approximate", "aligned",    "read_only",   "streaming", "unlikely", "reduces",
+    "marked",  "row_start", "keeps_first", "keeps_last", "scalar_only", "agreeing",  "volatile", "strict"};
 
 typedef struct {
     text out;

@@ -41,4 +41,5 @@ typedef struct {
     // From 1 on: takes that one of each kernel's legal schedules, and makes every optimisation that is legal, in the
     // smallest blocks, whether it pays or not. So small tests reach all the code.
     uint32_t schedule;
+    const struct schedule *chosen; // while a function with one kernel is lowered: its schedule
 } ir_options;

@@ -13,7 +13,10 @@
 #include "passes/elementary/elementary.h"
 #include "passes/pass.h"
 
-enum { TOLERATED_GARBAGE = 50000 }; // nodes
+enum {
+    TOLERATED_GARBAGE = 50000,     // nodes
+    COSTLIEST_SMALL_KERNEL = 1500, // no lowering makes it too large
+};
 
 static void prune(const compilation *c) {
     ir_prune(c->function);
@@ -60,12 +63,16 @@ static const struct {
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},
-    {"bands", .run = enclose_bands}, // the last pass that needs inner loops' lower bounds
+    {"bands", .run = enclose_bands},
+    {"precompute", .run = precompute_sums},
+    {"contractions", .run = flatten_contractions},
+    {"split-sums", .run = split_sums},
+    {"prune", .run = prune},
+    {"read-only", .run = mark_read_only},
     {"rebase", .run = rebase_all_loops},
     {"normalising", .ends = IR_NORMALISED},
 
     {"cpu-transposes", .run = block_transposes},
-    {"speculate", .run = overrun_bands},
     {"strip-mine", .run = cut_loops_into_strips},
     {"cache-rows", .run = keep_rows},
     {"unroll", .run = unroll_short_loops},
@@ -76,7 +83,8 @@ static const struct {
 
     {"split-barriers", .run = split_at_barriers},
     {"predicate", .run = batch_checks},
-    {"schedule", .run = schedule_kernels},
+
+    {"schedule", .run = schedule_kernels}, // from here on, for each kernel when a launch reaches it
     {"scheduling", .ends = IR_SCHEDULED},
 
     {"unroll-and-jam", .run = expand_jams},
@@ -111,7 +119,7 @@ static void run(size_t position, const compilation *c) {
 typedef struct {
     compilation c;
     arena *home, *destination;
-    size_t position;
+    size_t position, end;
     error failure;
 } progress;
 
@@ -140,7 +148,7 @@ static void run_all(void *data) {
     const ir_function *function = p->c.function;
     if (p->c.options->validates) ir_validate(function, "the front end");
     bool is_well = true;
-    for (uint32_t live = 0; is_well && p->position < COUNT_OF(passes); p->position++) {
+    for (uint32_t live = 0; is_well && p->position < p->end; p->position++) {
         if (function->node_count > 2 * live + TOLERATED_GARBAGE) {
             is_well = move_to(p, arena_create(&p->failure));
             live = function->node_count;
@@ -152,9 +160,55 @@ static void run_all(void *data) {
     arena_fail(p->home, p->failure.kind, "%s", p->failure.message);
 }
 
+static size_t first_of_lowering(void) {
+    size_t position = 0;
+    while (passes[position].run != schedule_kernels) position++;
+    return position;
+}
+
+static void run_between(const compilation *c, size_t first, size_t end) {
+    progress p = {.c = *c, .home = c->function->memory, .position = first, .end = end};
+    stack_call(p.home, STACK_LARGE_BYTES, run_all, &p);
+}
+
+void passes_lower(ir_function *function, const ir_target *target, const ir_options *options, const schedule *chosen) {
+    ir_options own = *options;
+    own.chosen = chosen;
+    run_between(&(compilation){function, target, &own}, first_of_lowering(), COUNT_OF(passes));
+}
+
+static bool may_pass_limits(const ir_region *region) {
+    ir_each_node (node, region->nodes) {
+        if (is_kernel(node) &&
+            (region_cost(node->regions[0]) > COSTLIEST_SMALL_KERNEL || ir_contains(node, IR_PRIVATE)))
+            return true;
+        for (int i = 0; i < 2 && node->regions[i] && !is_kernel(node); i++)
+            if (may_pass_limits(node->regions[i])) return true;
+    }
+    return false;
+}
+
+static void lower_a_copy(void *data) {
+    const progress *p = data;
+    ir_options quiet = *p->c.options;
+    quiet.dumps = false;
+    if (may_pass_limits(p->c.function->body))
+        passes_lower(ir_clone(p->destination, p->c.function), p->c.target, &quiet, NULL);
+}
+
+// A task must be refused before any of it has run, so one whose kernels may prove too large is lowered on trial.
+static void try_lowering(void *data) {
+    progress *p = data;
+    p->destination = arena_create(&p->failure);
+    bool fits = p->destination && arena_try(p->destination, lower_a_copy, p, &p->failure);
+    if (p->destination) arena_destroy(p->destination);
+    if (!fits) arena_fail(p->home, p->failure.kind, "%s", p->failure.message);
+}
+
 void passes_run(ir_function *function, const ir_target *target, const ir_options *options) {
     progress p = {.c = {function, target, options}, .home = function->memory};
-    stack_call(p.home, STACK_LARGE_BYTES, run_all, &p);
+    run_between(&p.c, 0, first_of_lowering());
+    stack_call(p.home, ir_stack_bytes(function), try_lowering, &p);
 }
 
 const char *passes_name(size_t position) {

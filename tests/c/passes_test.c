@@ -4,6 +4,7 @@
 //     // grid                 for a GPU rather than a CPU; "// plain grid" is one with no special abilities
 //     // default maths        or exact, or fast; otherwise gyre.math is fused
 //     // no checks
+//     // at any size          every legal optimisation; "// schedule 3" also picks each kernel's third schedule
 //     // launch: 400, 100     what "parallelise" knows of each parameter: an array's bytes, or an integer's value
 #include <glob.h>
 #include <setjmp.h>
@@ -84,6 +85,8 @@ static ir_options options_of(const char *source) {
     if (strstr(source, "// default maths\n")) options.math = IR_MATH_DEFAULT;
     if (strstr(source, "// fast maths\n")) options.math = IR_MATH_FAST;
     options.schedule = strstr(source, "// at any size\n") != NULL;
+    const char *pick = strstr(source, "// schedule ");
+    if (pick) options.schedule = (uint32_t)strtoul(pick + strlen("// schedule "), NULL, 10);
     return options;
 }
 
@@ -121,6 +124,7 @@ static void run_pass(trial *t, const char *name, ir_function *function) {
         ir_validate_phase(function, IR_PARALLELISED, name);
     } else if (!strcmp(name, "all")) {
         passes_run(function, target_of(t->source), &options);
+        passes_lower(function, target_of(t->source), &options, NULL);
     } else {
         assert_true(passes_run_one(name, function, target_of(t->source), &options));
     }

@@ -6,10 +6,12 @@
 //         parallel (j) { for k { ... s ... } }
 //     }
 //
-// The cuts are around an inner parallel loop that has loops, since that could be tiled; and, on a GPU, between a loop
+// The cuts are around an inner parallel loop that has loops, since that could be tiled; before a contraction that
+// needs what comes before it; and, on a GPU, between a loop
 // that walks along rows and a reduction after it. What a later part needs of an earlier one is computed again, or waits
 // in scratch memory. A kernel with guards stays whole, and so does a launch with too many iterations for that memory.
-#include "passes/schedule/scheduler.h"
+#include "analysis/sums.h"
+#include "passes/schedule/nest.h"
 
 enum { MOST_ITERATIONS = 1 << 26, MOST_PARTS = 8 };
 
@@ -48,10 +50,18 @@ static const ir_node *loop_before_reduction(const distributor *self) {
     return NULL;
 }
 
+static bool holds_waiting_contraction(const kernel_sums *sums, const ir_node *node) {
+    vec_each (one, &sums->all)
+        if (one->rows && !one->is_movable && node == (one->path.count ? one->path.at[0]->owner : one->loop))
+            return true;
+    return false;
+}
+
 // Returns whether at least two of the parts have work.
 static bool find_parts(distributor *self) {
     arena *memory = self->base.r.b->memory;
     const ir_node *last_loop = loop_before_reduction(self);
+    kernel_sums sums = find_sums(self->base.c->function, self->parallel);
     uint32_t working = 0;
     bool starts_part = true, is_counted = false;
     self->parts.count = 0;
@@ -60,7 +70,7 @@ static bool find_parts(distributor *self) {
         ir_each_node (result, node->results)
             if (result->type == IR_PTR) return false;
         if (node->op == IR_YIELD) break;
-        if (starts_part || is_heavy_nest(node)) {
+        if (starts_part || is_heavy_nest(node) || holds_waiting_contraction(&sums, node)) {
             vec_push(memory, &self->parts, IR_NONE);
             is_counted = false;
         }
@@ -110,7 +120,8 @@ static void copy_part(distributor *self, ir_nodes part, ir_nodes counts) {
     ir_builder *b = r->b;
     ir_node *kernel = ir_open_like(b, self->parallel, counts), *place = ir_region_param(kernel, 0);
     ir_nodes indices = kernel->regions[0]->params, inherited = inherited_by(self, part);
-    if (indices.count == 2) place = index_sum(b, ir_binary(b, IR_MUL, place, counts.at[1]), indices.at[1]);
+    for (uint32_t d = 1; d < indices.count; d++)
+        place = index_sum(b, ir_binary(b, IR_MUL, place, counts.at[d]), indices.at[d]);
     ir_map_list(r, self->body->params, indices);
     ir_each_node (value, inherited) {
         ir_node *scratch = ir_table_get(&self->scratch, value);
@@ -144,7 +155,7 @@ static bool distribute(ir_rewriter *r, ir_node *node) {
     if (self->parallel || !is_kernel(node)) return false;
     self->parallel = node;
     self->body = node->regions[0];
-    if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) && node->args.count < 3 &&
+    if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) &&
         !(region_traits(self->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && find_parts(self))
         copy_parts(self, node);
     else

@@ -9,7 +9,7 @@ enum { DEEPEST_KERNEL = 3 };
 
 typedef struct {
     pass base;
-    bool is_in_kernel, takes_inner_loops;
+    bool is_in_kernel, is_final;
 } rebaser;
 
 static void copy_body(ir_rewriter *r, const ir_node *parallel, ir_nodes trips) {
@@ -52,10 +52,10 @@ static void copy_nest(ir_rewriter *r, const ir_node *parallel, ir_nodes outer, i
 static bool rebase(ir_rewriter *r, ir_node *node) {
     rebaser *self = (rebaser *)r;
     bool is_inner = self->is_in_kernel;
-    if (!is_kernel(node) || (is_inner && !self->takes_inner_loops)) return false;
+    if (!is_kernel(node) || (is_inner && !self->is_final)) return false;
     self->is_in_kernel = true;
     if (node->op == IR_PARALLEL)
-        copy_nest(r, node, IR_NONE, nest_counts(r, node), is_inner ? UINT32_MAX : DEEPEST_KERNEL);
+        copy_nest(r, node, IR_NONE, nest_counts(r, node), is_inner || !self->is_final ? UINT32_MAX : DEEPEST_KERNEL);
     else
         ir_copy_node(r, node);
     self->is_in_kernel = is_inner;
@@ -77,6 +77,6 @@ void rebase_kernels(const compilation *c) {
 }
 
 void rebase_all_loops(const compilation *c) {
-    rebaser state = {.base = {.r.hook = rebase, .c = c}, .takes_inner_loops = true};
+    rebaser state = {.base = {.r.hook = rebase, .c = c}, .is_final = true};
     if (needs_rebasing(c->function->body)) ir_rewrite(c->function, &state.base.r);
 }

@@ -1,12 +1,10 @@
 // Turns a triangular or banded nest, whose inner index keeps within some distance of an outer one, into the smallest
 // rectangle around the band. All its iterations can then run side by side.
 //
-//     parallel (i < n) { for j < i { ... } }   =>   parallel.around_band (1 <= i < n, j < n - 1) { if (j < i) { ... } }
+//     parallel (i < n) { for j < i { ... } }   =>   parallel (1 <= i < n, j < n - 1) { if (j < i) { ... } }
 //
 // The band may also be written as `parallel (i, j) { if (j <= i) { ... } else { ... } }`; the `else` then gets a kernel
 // of its own. The nest as it was remains for launches whose bounds might wrap, or whose inner trips might meet.
-//
-// Every row and every column of the rectangle has an iteration of the band, which speculate.c relies on.
 #include <stdlib.h>
 
 #include "analysis/conflicts.h"
@@ -152,7 +150,7 @@ static bool find_band(band *self, const ir_node *parallel) {
     uint32_t dimensions = parallel->args.count, position = 0;
     while (is_harmless(body->nodes.at[position])) position++;
     const ir_node *worker = body->nodes.at[position];
-    if (position + 2 != body->nodes.count || !worker->regions[0] || worker->results.count ||
+    if (dimensions > 3 || position + 2 != body->nodes.count || !worker->regions[0] || worker->results.count ||
         (parallel->flags & IR_SCALAR_ONLY) || (region_traits(body) & (IR_OP_EFFECT | IR_OP_COMBINES | IR_OP_ALLOCATES)))
         return false;
     self->parallel = parallel;
@@ -187,7 +185,6 @@ static void copy_outside_of_band(band *self) {
 static void copy_rectangle(band *self, ir_nodes firsts, ir_nodes counts) {
     ir_builder *b = self->base.r.b;
     ir_node *rectangle = ir_open(b, IR_PARALLEL, counts), *is_wanted = NULL;
-    rectangle->flags = IR_AROUND_BAND;
     ir_nodes indices = {0};
     for (uint32_t d = 0; d < counts.count; d++)
         vec_push(b->memory, &indices, index_sum(b, ir_region_param(rectangle, d), firsts.at[d]));

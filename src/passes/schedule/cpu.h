@@ -1,7 +1,7 @@
 // What the schedules of devices that run ranges share.
 #pragma once
 
-#include "passes/schedule/scheduler.h"
+#include "passes/schedule/generator.h"
 
 // A loop over the rows that a range of units touches. `first` and `below` count from the row's start, and may reach
 // past either end of it.
@@ -13,6 +13,3 @@ typedef struct {
 unit_row open_unit_rows(ir_builder *b, ir_node *first, ir_node *below, ir_node *units_in_row);
 // The i32 `unit * size`, kept within 0 and `count`.
 ir_node *index_of_unit(ir_builder *b, ir_node *unit, uint32_t size, ir_node *count);
-
-bool schedule_tiles_on_ranges(scheduler *s, const ir_node *parallel);
-void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel);

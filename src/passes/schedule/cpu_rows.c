@@ -43,10 +43,9 @@ static bool has_serial_loop(const ir_region *region) {
     return false;
 }
 
-static layout lay_out(scheduler *s, const ir_node *parallel) {
-    const compilation *c = s->base.c;
+// Without its counts.
+static layout lay_out(const compilation *c, const ir_node *parallel) {
     layout l = {.parallel = parallel, .dimension = parallel->args.count - 1, .lanes = 1, .copies = 1};
-    l.counts = ir_mapped_list(&s->base.r, parallel->args);
     if ((parallel->flags & IR_SCALAR_ONLY)) return l;
     if (has_useful_inner_parallel(c, parallel->regions[0]) && !has_serial_loop(parallel->regions[0])) return l;
     l.dimension = contiguous_dimension(c, parallel);
@@ -104,7 +103,8 @@ static unsigned accumulator_lanes(const scheduler *s, const layout *l) {
 
 void schedule_nested_on_lanes(scheduler *s, const ir_node *parallel) {
     ir_builder *b = s->base.r.b;
-    layout l = lay_out(s, parallel);
+    layout l = lay_out(s->base.c, parallel);
+    l.counts = ir_mapped_list(&s->base.r, parallel->args);
     ir_nodes indices = zeros_like(b, l.counts);
     for (uint32_t d = 0; d < l.counts.count; d++)
         if (d != l.dimension)
@@ -206,57 +206,91 @@ static ir_nodes streamable_stores(const compilation *c, const layout *l) {
     return stores;
 }
 
-// Output too large for the cache need not be read into it first.
-static void launch_streaming_if_large(scheduler *s, const layout *l, ir_nodes stores) {
+// Output too large for the cache need not be read into it first. Only the host can tell whether it is aligned.
+static void launch_streaming(scheduler *s, const layout *l, ir_nodes stores) {
     ir_builder *b = s->base.r.b;
-    int64_t unit_bytes = (int64_t)l->lanes * ir_scalar_bytes(accessed_type(stores.at[0]));
-    ir_node *pays =
-        ir_binary(b, IR_LE, ir_i64(b, (int64_t)s->base.c->target->last_cache_bytes / 2 / unit_bytes), l->units);
-    pays = both(b, pays, ir_binary(b, IR_LE, ir_i64(b, 8), l->units_in_row));
+    ir_node *are_aligned = NULL;
     ir_each_node (store, stores)
-        pays = both(b, pays, is_aligned(b, ir_mapped(&s->base.r, ir_arg(store, 0)), CACHE_LINE_BYTES));
-    ir_node *large = ir_open(b, IR_IF, IR_LIST(pays));
+        are_aligned = both(b, are_aligned, is_aligned(b, ir_mapped(&s->base.r, ir_arg(store, 0)), CACHE_LINE_BYTES));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(are_aligned));
     s->streamed = stores;
     launch_units(s, l);
     s->streamed = IR_NONE;
-    ir_else(b, large);
+    ir_else(b, choice);
     launch_units(s, l);
-    ir_close(b, large);
+    ir_close(b, choice);
 }
 
 static void count_units(ir_builder *b, layout *l) {
+    if (l->copies > 1)
+        l->counts.at[l->copied_dimension] = blocks_covering(b, l->counts.at[l->copied_dimension], l->copies);
     l->units = l->units_in_row = to_i64(b, blocks_covering(b, l->counts.at[l->dimension], l->lanes));
     for (uint32_t d = 0; d < l->counts.count; d++)
         if (d != l->dimension)
             l->units = ir_binary(b, IR_MUL, l->units, to_i64(b, ir_with_int(b, IR_MAX, l->counts.at[d], 0)));
 }
 
-// Half of the registers hold the copies' sums.
-static void launch_sharing_if_large(scheduler *s, const layout *l, uint32_t dimension) {
-    ir_builder *b = s->base.r.b;
-    const ir_target *target = s->base.c->target;
-    unsigned registers = l->lanes * 4 / target->vector_bytes;
-    layout blocks = *l;
-    blocks.copied_dimension = dimension;
-    blocks.copies = power_of_two_within(target->vector_registers / 2 / (registers > 2 ? registers : 2));
-    blocks.counts = joined(b->memory, l->counts, IR_NONE);
-    blocks.counts.at[dimension] = blocks_covering(b, l->counts.at[dimension], blocks.copies);
-    count_units(b, &blocks);
-    ir_node *has_rows = ir_binary(b, IR_LE, ir_i32(b, blocks.copies), l->counts.at[dimension]);
-    ir_node *fills_threads = ir_binary(b, IR_LE, ir_i64(b, 2 * (int64_t)target->compute_units), blocks.units);
-    ir_node *large = ir_open(b, IR_IF, IR_LIST(both(b, has_rows, fills_threads)));
-    launch_units(s, &blocks);
-    ir_else(b, large);
-    launch_units(s, l);
-    ir_close(b, large);
-    ir_add_remark(b->function, l->parallel->site, false,
-                  "when large enough, runs %u rows together, which share what they read", blocks.copies);
+typedef struct {
+    layout plain;
+    bool reduces, shares;
+    ir_nodes streamable;
+    uint32_t shared_along;
+} lane_nest;
+
+static const void *analyse(const nest *of) {
+    lane_nest found = {lay_out(&of->c, of->kernel), .reduces = region_contains(of->body, IR_ACCUMULATE)};
+    if (!found.reduces) found.streamable = streamable_stores(&of->c, &found.plain);
+    found.shares =
+        found.plain.lanes > 1 && find_sharing_dimension(&of->c, of->kernel, found.plain.dimension, &found.shared_along);
+    return arena_copy(of->c.function->memory, &found, sizeof found);
 }
 
-void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
+static void propose_lanes(const void *data, const nest_sizes *sizes, ranking *all) {
+    enum { SHORTEST_STREAMED_ROW = 8 }; // vectors
+    const lane_nest *found = data;
+    const layout *l = &found->plain;
+    const ir_target *target = sizes->of->c.target;
+    schedule plain = {0};
+    add_step_along(&plain, BIND_LANES, l->dimension, l->lanes);
+    if (found->reduces) add_step(&plain, SPLIT_REDUCTION, 0);
+    schedule special = plain;
+    if (found->streamable.count) {
+        double bytes = sizes->iterations * ir_scalar_bytes(accessed_type(found->streamable.at[0]));
+        add_step(&special, STREAM_STORES, 0);
+        propose(all, sizes, &special,
+                2 * bytes >= (double)target->last_cache_bytes &&
+                    sizes->counts[l->dimension] >= (int64_t)SHORTEST_STREAMED_ROW * l->lanes);
+    } else if (found->shares) {
+        // Half of the registers hold the copies' sums.
+        unsigned registers = l->lanes * 4 / target->vector_bytes;
+        uint32_t copies = power_of_two_within(target->vector_registers / 2 / (registers > 2 ? registers : 2));
+        add_step_along(&special, JAM_ADJACENT, found->shared_along, copies);
+        propose(all, sizes, &special,
+                sizes->counts[found->shared_along] >= copies &&
+                    sizes->iterations >= 2.0 * target->compute_units * copies * l->lanes);
+    }
+    propose(all, sizes, &plain, true);
+}
+
+static void lower(scheduler *s, const void *data, const schedule *steps) {
     ir_builder *b = s->base.r.b;
-    layout l = lay_out(s, parallel);
+    const lane_nest *found = data;
+    const ir_node *parallel = s->nest->kernel;
+    const schedule_step *lanes = find_step(steps, BIND_LANES, ANY_INDEX),
+                        *jam = find_step(steps, JAM_ADJACENT, ANY_INDEX);
+    layout l = {parallel,
+                lanes->index,
+                lanes->size,
+                ir_mapped_list(&s->base.r, parallel->args),
+                .copies = jam ? jam->size : 1,
+                .copied_dimension = jam ? jam->index : 0};
     count_units(b, &l);
+    if (has_step(steps, SPLIT_REDUCTION))
+        launch_reduction(s, &l);
+    else if (has_step(steps, STREAM_STORES))
+        launch_streaming(s, &l, found->streamable);
+    else
+        launch_units(s, &l);
     if (l.lanes > 1)
         ir_add_remark(b->function, parallel->site, false, "runs %u iterations at a time as vectors", l.lanes);
     else if (!region_contains(parallel->regions[0], IR_PARALLEL) && !ir_contains(parallel, IR_LANES) &&
@@ -264,18 +298,9 @@ void schedule_rows_on_ranges(scheduler *s, const ir_node *parallel) {
         ir_add_remark(
             b->function, parallel->site, false,
             "runs one iteration at a time on each core: scattered accesses or uneven loops would make vectors slower");
-    ir_nodes stores = streamable_stores(s->base.c, &l);
-    uint32_t shared_along = 0;
-    if (ir_contains(parallel, IR_ACCUMULATE))
-        launch_reduction(s, &l);
-    else if (stores.count)
-        launch_streaming_if_large(s, &l, stores);
-    else if (l.lanes > 1 && find_sharing_dimension(s->base.c, parallel, l.dimension, &shared_along))
-        launch_sharing_if_large(s, &l, shared_along);
-    else
-        launch_units(s, &l);
+    if (jam)
+        ir_add_remark(b->function, parallel->site, false, "runs %u rows together, which share what they read",
+                      l.copies);
 }
 
-void schedule_on_ranges(scheduler *s, const ir_node *parallel) {
-    if (!schedule_tiles_on_ranges(s, parallel)) schedule_rows_on_ranges(s, parallel);
-}
+const generator lanes_on_ranges = {SCHEDULE_ACTIONS, analyse, propose_lanes, lower};

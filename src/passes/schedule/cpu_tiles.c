@@ -8,44 +8,35 @@
 //     }                                              for k { s += a[i][k] * panel[k][j] }; c[i][j] = s
 //                                            } } } }
 //
-// If k is too long for the panel, it is taken in blocks, and the carried values wait in memory between them. Small
-// launches get the general schedule.
+// If k is too long for the panel, it is taken in blocks, and the carried values wait in memory between them.
 #include "passes/schedule/cpu.h"
-#include "passes/schedule/tiles.h"
 
-enum { TILES_IN_UNIT = 4, MOST_TILE_ROWS = 8, MOST_PARKED_TILES = 128, SHORTEST_LOOP = 4 };
+enum {
+    TILES_IN_UNIT = 4,
+    MOST_TILE_ROWS = 8,
+    MOST_PARKED_TILES = 128,
+    SHORTEST_LOOP = 4,
+    COSTLIEST_TALL_STEP = 24,
+    DEEPEST_PANEL = 1 << 13,
+    MOST_STEPS = INT32_MAX - DEEPEST_PANEL
+};
 
 typedef struct {
     scheduler *s;
     tile_nest nest;
     uint32_t rows, columns, depth; // of a tile, and of a panel
     ir_nodes counts, indices;
-    ir_nodes panels, parked;       // private: one for each column load, and for each carried value
+    ir_nodes panels, parked;       // private: one for each operand (NULL for a row's), and for each carried value
     ir_node *first_column, *width; // of this strip
     ir_node *first_k, *steps;      // of this block
     ir_node *is_first, *is_last;   // block
 } tiler;
 
-// Three quarters of the registers hold results; the rest hold one step's operands.
-static void choose_shape(tiler *t) {
-    const ir_target *target = t->s->base.c->target;
-    uint32_t per_register = target->vector_bytes / t->nest.widest_bytes, step_bytes = 0;
-    uint32_t results = target->vector_registers * 3 / 4 * t->nest.widest_bytes / t->nest.carried_bytes;
-    uint32_t across = power_of_two_within(target->vector_registers / 8 / t->nest.column_loads.count);
-    while (across > 1 && results / across < 4) across /= 2;
-    t->columns = across * per_register;
-    t->rows = results / across < MOST_TILE_ROWS ? results / across : MOST_TILE_ROWS;
-    if (region_cost(t->nest.loop->regions[0]) > 30 && t->rows > 2) t->rows = 2;
-    ir_each_node (load, t->nest.column_loads) step_bytes += t->columns * ir_scalar_bytes(load->type);
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a nest has a column load
-    t->depth = power_of_two_within(target->l2_bytes / 2 / step_bytes);
-}
-
 static ir_node *open_columns(tiler *t) {
     ir_builder *b = t->s->base.r.b;
     ir_node *lanes = ir_open(b, IR_LANES, IR_LIST(ir_i32(b, 0), t->width, ir_i32(b, 0)));
     lanes->imm = t->columns;
-    t->indices.at[t->nest.column] = index_sum(b, ir_region_param(lanes, 0), t->first_column);
+    t->indices.at[t->nest.indices[COLUMNS]] = index_sum(b, ir_region_param(lanes, 0), t->first_column);
     return lanes;
 }
 
@@ -54,12 +45,12 @@ static void pack_panels(tiler *t) {
     ir_builder *b = r->b;
     ir_node *lanes = open_columns(t), *steps = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), t->steps));
     ir_node *step = ir_region_param(steps, 0), *place = scaled_sum(b, step, t->columns, ir_region_param(lanes, 0));
-    t->indices.at[t->nest.row] = ir_i32(b, 0);
+    t->indices.at[t->nest.indices[ROWS]] = ir_i32(b, 0);
     for (uint32_t i = 0; i < t->panels.count; i++) {
-        const ir_node *load = t->nest.column_loads.at[i];
-        ir_node *index = tile_load_index(r, &t->nest, load, t->indices, index_sum(b, step, t->first_k));
-        ir_store(b, t->panels.at[i], place,
-                 ir_load(b, load->type, ir_mapped(r, ir_arg(load, 0)), index, NULL, load->flags), NULL, IR_ALIGNED);
+        if (!t->panels.at[i]) continue;
+        ir_node *value =
+            fetch_operand(r, &t->nest, &t->nest.operands.at[i], t->indices, index_sum(b, step, t->first_k));
+        ir_store(b, t->panels.at[i], place, value, NULL, IR_ALIGNED);
     }
     ir_close(b, steps);
     ir_close(b, lanes);
@@ -78,43 +69,60 @@ static ir_nodes starting_values(tiler *t, ir_node *place) {
     return ir_close(b, first);
 }
 
-static ir_node *steps_of(tiler *t, ir_node *tile) {
-    ir_builder *b = t->s->base.r.b;
-    ir_nodes first = joined(b->memory, t->indices, IR_NONE), last = joined(b->memory, t->indices, IR_NONE);
-    first.at[t->nest.row] = ir_with_int(b, IR_MUL, tile, t->rows);
-    last.at[t->nest.row] = ir_with_int(b, IR_ADD, first.at[t->nest.row], t->rows - 1);
-    first.at[t->nest.column] = t->first_column;
-    last.at[t->nest.column] = ir_with_int(b, IR_ADD, t->first_column, t->columns - 1);
-    return steps_for_tile(&t->s->base.r, &t->nest, first, last, t->steps);
-}
-
-static ir_nodes run_block(tiler *t, ir_node *count, ir_node *lane, ir_nodes starts) {
+// Counted from the block's first.
+static tile_steps steps_of(tiler *t, ir_node *tile) {
     ir_rewriter *r = &t->s->base.r;
     ir_builder *b = r->b;
-    ir_node *steps = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), count), starts));
+    if (!t->nest.step_tests.count && !t->nest.use_tests.count)
+        return (tile_steps){ir_i32(b, 0), ir_i32(b, 0), t->steps, t->steps};
+    ir_nodes corner = joined(b->memory, t->indices, IR_NONE);
+    corner.at[t->nest.indices[ROWS]] = ir_with_int(b, IR_MUL, tile, t->rows);
+    corner.at[t->nest.indices[COLUMNS]] = t->first_column;
+    tile_steps own = steps_of_tile(r, &t->nest, corner, (uint32_t[]){t->rows, t->columns});
+    ir_node *done = ir_binary(b, IR_SUB, t->first_k, ir_mapped(r, ir_arg(t->nest.loop, 0)));
+    ir_node **all[] = {&own.first, &own.first_sure, &own.below_sure, &own.below};
+    for (size_t i = t->nest.step_tests.count ? 0 : 2; i < COUNT_OF(all); i++)
+        *all[i] = ir_binary(b, IR_MIN, ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, *all[i], done), 0), t->steps);
+    return own;
+}
+
+static ir_nodes run_steps(tiler *t, ir_node *first, ir_node *below, ir_node *lane, ir_nodes starts, bool are_sure) {
+    ir_rewriter *r = &t->s->base.r;
+    ir_builder *b = r->b;
+    if (first == below) return starts;
+    ir_node *steps = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(first, below), starts));
     ir_node *step = ir_region_param(steps, 0), *place = scaled_sum(b, step, t->columns, lane);
     steps->imm = 1; // unrolled, LLVM schedules the next loads early and spills
+    ir_nodes staged = {0};
     for (uint32_t i = 0; i < t->panels.count; i++) {
-        const ir_node *load = t->nest.column_loads.at[i];
-        ir_map(r, load, ir_load(b, load->type, t->panels.at[i], place, NULL, IR_ALIGNED));
+        ir_node *panel = t->panels.at[i];
+        vec_push(b->memory, &staged,
+                 panel ? ir_load(b, t->nest.operands.at[i].type, panel, place, NULL, IR_ALIGNED) : NULL);
     }
     ir_yield(b, copy_tile_step(r, &t->nest, index_sum(b, step, t->first_k), ir_list_from(steps->regions[0]->params, 1),
-                               t->nest.column_loads));
+                               staged, are_sure));
     return ir_close(b, steps);
+}
+
+static ir_nodes run_block(tiler *t, const tile_steps *steps, ir_node *lane, ir_nodes carried) {
+    carried = run_steps(t, steps->first, steps->first_sure, lane, carried, false);
+    carried = run_steps(t, steps->first_sure, steps->below_sure, lane, carried, true);
+    return run_steps(t, steps->below_sure, steps->below, lane, carried, false);
 }
 
 // Rows past the edge repeat the last one, and store nothing.
 static void run_tile(tiler *t, ir_node *tile, ir_node *parking) {
     ir_rewriter *r = &t->s->base.r;
     ir_builder *b = r->b;
-    ir_node *steps = steps_of(t, tile), *lanes = open_columns(t), *lane = ir_region_param(lanes, 0);
+    tile_steps steps = steps_of(t, tile);
+    ir_node *lanes = open_columns(t), *lane = ir_region_param(lanes, 0);
     ir_node *jam = ir_open(b, IR_JAM, IR_LIST(ir_i32(b, t->rows))), *copy = ir_region_param(jam, 0);
-    ir_node *row = scaled_sum(b, tile, t->rows, copy), *row_count = t->counts.at[t->nest.row];
+    ir_node *row = scaled_sum(b, tile, t->rows, copy), *row_count = t->counts.at[t->nest.indices[ROWS]];
     ir_node *place = scaled_sum(b, scaled_sum(b, parking, t->rows, copy), t->columns, lane);
-    t->indices.at[t->nest.row] = ir_binary(b, IR_MIN, row, ir_with_int(b, IR_SUB, row_count, 1));
+    t->indices.at[t->nest.indices[ROWS]] = ir_binary(b, IR_MIN, row, ir_with_int(b, IR_SUB, row_count, 1));
     ir_map_list(r, t->nest.parallel->regions[0]->params, t->indices);
     copy_tile_prologue(r, &t->nest);
-    ir_nodes results = run_block(t, steps, lane, starting_values(t, place));
+    ir_nodes results = run_block(t, &steps, lane, starting_values(t, place));
     ir_node *last = ir_open(b, IR_IF, IR_LIST(t->is_last));
     ir_node *exists = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LT, row, row_count)));
     ir_map_list(r, t->nest.loop->results, results);
@@ -152,9 +160,10 @@ static void run_tiles(tiler *t, ir_node *first_tile, ir_node *tile_count, ir_nod
 
 static void allocate_buffers(tiler *t) {
     ir_builder *b = t->s->base.r.b;
-    ir_each_node (load, t->nest.column_loads)
-        vec_push(b->memory, &t->panels,
-                 ir_allocate(b, IR_PRIVATE, (uint64_t)t->depth * t->columns * ir_scalar_bytes(load->type)));
+    vec_each (o, &t->nest.operands) {
+        uint64_t bytes = (uint64_t)t->depth * t->columns * ir_scalar_bytes(o->type);
+        vec_push(b->memory, &t->panels, o->side == COLUMNS ? ir_allocate(b, IR_PRIVATE, bytes) : NULL);
+    }
     ir_each_node (result, t->nest.loop->results)
         vec_push(b->memory, &t->parked,
                  ir_allocate(b, IR_PRIVATE,
@@ -164,9 +173,9 @@ static void allocate_buffers(tiler *t) {
 // A unit is a few tiles of one strip, and a strip's units are consecutive, so that a range packs each panel once.
 static void launch_tiles(tiler *t, ir_node *from, ir_node *length) {
     ir_builder *b = t->s->base.r.b;
-    uint32_t batch = 3 - t->nest.row - t->nest.column;
-    ir_node *column_count = t->counts.at[t->nest.column],
-            *tiles = blocks_covering(b, t->counts.at[t->nest.row], t->rows);
+    uint32_t batch = 3 - t->nest.indices[ROWS] - t->nest.indices[COLUMNS];
+    ir_node *column_count = t->counts.at[t->nest.indices[COLUMNS]],
+            *tiles = blocks_covering(b, t->counts.at[t->nest.indices[ROWS]], t->rows);
     ir_node *units_in_strip = to_i64(b, blocks_covering(b, tiles, TILES_IN_UNIT)),
             *strips = to_i64(b, blocks_covering(b, column_count, t->columns));
     ir_node *units = ir_binary(b, IR_MUL, units_in_strip, strips);
@@ -186,27 +195,56 @@ static void launch_tiles(tiler *t, ir_node *from, ir_node *length) {
     close_launch(t->s, launch);
 }
 
-bool schedule_tiles_on_ranges(scheduler *s, const ir_node *parallel) {
-    ir_rewriter *r = &s->base.r;
-    ir_builder *b = r->b;
-    tiler t = {.s = s};
-    if (!find_tile_nest(s->base.c, parallel, &t.nest)) return false;
-    choose_shape(&t);
-    t.counts = ir_mapped_list(r, parallel->args);
-    t.indices = zeros_like(b, t.counts);
-    ir_node *from = ir_mapped(r, ir_arg(t.nest.loop, 0)), *below = ir_mapped(r, ir_arg(t.nest.loop, 1));
-    ir_node *length = ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
-    ir_node *pays = both(b, ir_binary(b, IR_LE, ir_i32(b, t.rows), t.counts.at[t.nest.row]),
-                         ir_binary(b, IR_LT, ir_i32(b, t.columns / 8), t.counts.at[t.nest.column]));
-    pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, SHORTEST_LOOP), length));
-    if (t.rows < 2 || t.columns < 2 || ir_is_int(pays, 0)) return false;
-    ir_add_remark(b->function, parallel->site, false,
-                  "is tiled when large enough: %u x %u iterations share their loads in registers, from panels %u deep",
-                  t.rows, t.columns, t.depth);
-    ir_node *large = ir_open(b, IR_IF, IR_LIST(pays));
-    launch_tiles(&t, from, length);
-    ir_else(b, large);
-    schedule_rows_on_ranges(s, parallel);
-    ir_close(b, large);
-    return true;
+static const void *analyse(const nest *of) {
+    return may_optimise(of) ? of->tiles : NULL;
 }
+
+// Three quarters of the registers hold results; the rest hold one step's operands. The tile is `across` of them wide.
+static void propose_shape(const tile_nest *tiles, const nest_sizes *sizes, uint32_t across, ranking *all) {
+    const ir_target *target = sizes->of->c.target;
+    uint32_t results = target->vector_registers * 3 / 4 * tiles->widest_bytes / tiles->carried_bytes, step_bytes = 0;
+    uint32_t columns = across * target->vector_bytes / tiles->widest_bytes;
+    uint32_t rows = results / across < MOST_TILE_ROWS ? results / across : MOST_TILE_ROWS;
+    if (across > 1 && rows < 4) return;
+    if (tiles->step_cost > COSTLIEST_TALL_STEP && rows > 2) rows = 2;
+    vec_each (o, &tiles->operands) step_bytes += o->side == COLUMNS ? columns * ir_scalar_bytes(o->type) : 0;
+    if (rows < 2 || columns < 2 || !step_bytes) return;
+    uint32_t depth = sizes->of->c.options->schedule ? SHORTEST_LOOP * across : target->l2_bytes / 2 / step_bytes;
+    schedule steps = {0};
+    add_step_along(&steps, BIND_LANES, tiles->indices[COLUMNS], columns);
+    add_step_along(&steps, JAM_ADJACENT, tiles->indices[ROWS], rows);
+    add_step(&steps, STAGE_OPERANDS, 0);
+    add_step(&steps, BLOCK_TRIPS, power_of_two_within(depth < DEEPEST_PANEL ? depth : DEEPEST_PANEL));
+    propose(all, sizes, &steps,
+            sizes->counts[tiles->indices[ROWS]] >= rows && sizes->counts[tiles->indices[COLUMNS]] > columns / 8 &&
+                trips_between(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1)) >= SHORTEST_LOOP);
+}
+
+static void propose_tiles(const void *found, const nest_sizes *sizes, ranking *all) {
+    const tile_nest *tiles = found;
+    int64_t trips = 0;
+    uint32_t staged = 0;
+    if (!exact_trips(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1), &trips) || trips < 1 || trips > MOST_STEPS)
+        return;
+    vec_each (o, &tiles->operands) staged += o->side == COLUMNS && o->value->type != IR_BOOL;
+    uint32_t widest = power_of_two_within(sizes->of->c.target->vector_registers / 8 / (staged ? staged : 1));
+    for (uint32_t across = widest; across; across /= 2) propose_shape(tiles, sizes, across, all);
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
+    ir_rewriter *r = &s->base.r;
+    tiler t = {.s = s,
+               .nest = *(const tile_nest *)found,
+               .rows = step_size(steps, JAM_ADJACENT, ANY_INDEX),
+               .columns = step_size(steps, BIND_LANES, ANY_INDEX),
+               .depth = step_size(steps, BLOCK_TRIPS, ANY_INDEX)};
+    t.counts = ir_mapped_list(r, t.nest.parallel->args);
+    t.indices = zeros_like(r->b, t.counts);
+    ir_node *from = ir_mapped(r, ir_arg(t.nest.loop, 0));
+    launch_tiles(&t, from, trip_count(r->b, from, ir_mapped(r, ir_arg(t.nest.loop, 1))));
+    ir_add_remark(r->b->function, t.nest.loop->site, false,
+                  "runs this loop for tiles of %u x %u iterations, which share what it reads in registers", t.rows,
+                  t.columns);
+}
+
+const generator tiles_on_ranges = {STAGE_OPERANDS, analyse, propose_tiles, lower};

@@ -36,6 +36,32 @@ bool allows_group(const ir_target *target, uint32_t size) {
     return size <= target->max_group_size && size <= target->max_group_sides[0];
 }
 
+nest_axes axes_of(const nest *of) {
+    nest_axes axes = {.parallel = of->kernel, .body = of->body, .dimension_of = {of->contiguous, 1, 2}};
+    for (uint32_t d = of->rank, axis = 1; d-- > 0;)
+        if (d != of->contiguous) axes.dimension_of[axis++] = d;
+    axes.along_x = variations_along(of->c.function->memory, of->body, of->body->params.at[of->contiguous]);
+    return axes;
+}
+
+void count_axes(scheduler *s, nest_axes *axes) {
+    ir_builder *b = s->base.r.b;
+    ir_nodes counts = ir_mapped_list(&s->base.r, axes->parallel->args);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        ir_node *count = axis < counts.count ? counts.at[axes->dimension_of[axis]] : ir_i32(b, 1);
+        vec_push(b->memory, &axes->counts, ir_with_int(b, IR_MAX, count, 0));
+    }
+    axes->total = iteration_count(b, axes->counts);
+}
+
+int64_t axis_count(const nest_sizes *sizes, const nest_axes *axes, uint32_t axis) {
+    return sizes->counts[axes->dimension_of[axis]];
+}
+
+bool is_free_of_effects(const nest *of) {
+    return !(region_traits(of->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && !region_contains(of->body, IR_ACCUMULATE);
+}
+
 ir_nodes indices_from_axes(ir_builder *b, const nest_axes *axes, ir_nodes places) {
     ir_nodes indices = zeros_like(b, axes->body->params);
     for (uint32_t axis = 0; axis < indices.count; axis++) {
@@ -56,8 +82,8 @@ ir_nodes indices_from_number(ir_builder *b, const nest_axes *axes, ir_node *numb
     return indices_from_axes(b, axes, places);
 }
 
-ir_node *fills_units(scheduler *s, const nest_axes *axes, uint32_t each) {
-    return reaches(s->base.r.b, axes->total, (int64_t)s->base.c->target->compute_units * each);
+bool fills_units(const nest_sizes *sizes, uint32_t each) {
+    return sizes->iterations >= (double)sizes->of->c.target->compute_units * each;
 }
 
 bool is_scattered(const nest_axes *axes, const ir_node *access) {

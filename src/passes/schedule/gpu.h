@@ -1,7 +1,7 @@
 // The schedules of devices that run grids, and what they share.
 #pragma once
 
-#include "passes/schedule/scheduler.h"
+#include "passes/schedule/generator.h"
 
 enum { WARP = 32 }; // neighbouring threads whose accesses the device makes together
 
@@ -23,38 +23,27 @@ typedef struct {
     const ir_node *parallel;
     const ir_region *body;
     uint32_t dimension_of[3];
+    variations along_x;
+    // Only while it is lowered: see `count_axes`.
     ir_nodes counts; // for x, y and z, on the host; 1 for an axis that has no index
     ir_node *total;  // i64, and at most 2^32
-    variations along_x;
 } nest_axes;
+
+nest_axes axes_of(const nest *of);
+void count_axes(scheduler *s, nest_axes *axes);
+// 1 for an axis that has no index.
+int64_t axis_count(const nest_sizes *sizes, const nest_axes *axes, uint32_t axis);
+// Whether a kernel may run its iterations' statements in another order, or more than once.
+bool is_free_of_effects(const nest *of);
 
 // Puts values for x, y and z in the order of the parallel's indices.
 ir_nodes indices_from_axes(ir_builder *b, const nest_axes *axes, ir_nodes places);
 // The indices of the iteration with this i32 number, when x runs fastest.
 ir_nodes indices_from_number(ir_builder *b, const nest_axes *axes, ir_node *number);
-// On the host: whether there are enough iterations to give each compute unit this many.
-ir_node *fills_units(scheduler *s, const nest_axes *axes, uint32_t each);
+// Whether there are enough iterations to give each compute unit this many.
+bool fills_units(const nest_sizes *sizes, uint32_t each);
 // Whether neighbouring threads would touch places far apart.
 bool is_scattered(const nest_axes *axes, const ir_node *access);
-
-// A thread for each iteration, or for `copies` of them along one axis.
-typedef struct {
-    uint32_t group_size, row_width;
-    uint32_t copies, copied_axis;
-    bool are_adjacent; // otherwise a thread's iterations lie a group's side apart
-    uint32_t phase;    // adjacent iterations start where their index plus this is a multiple of `copies`
-} thread_layout;
-void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *layout);
-
-// Each of these, if its schedule suits the nest, opens an `if` on the host for the sizes that it suits, launches there,
-// and leaves the builder in the `else`.
-void offer_tiles(scheduler *s, const nest_axes *axes);
-void offer_rows(scheduler *s, const nest_axes *axes);
-void offer_transposes(scheduler *s, const nest_axes *axes);
-void offer_counts(scheduler *s, const nest_axes *axes);
-void offer_streams(scheduler *s, const nest_axes *axes);
-
-void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel);
 
 // Opens a `jam`; its copy number is its region's parameter.
 ir_node *open_jam(ir_builder *b, uint32_t copies);

@@ -165,32 +165,58 @@ static void launch_gathering(scheduler *s, const nest_axes *axes, gatherer g, ir
     close_grid(s, &launch);
 }
 
-void offer_counts(scheduler *s, const nest_axes *axes) {
-    ir_builder *b = s->base.r.b;
-    const ir_target *target = s->base.c->target;
-    gatherer g = {.r = {.b = b, .hook = redirect}};
-    uint32_t room = target->shared_bytes / NEAR_BYTES / 2;
-    find_arrays(&g, s->base.c->function, axes->body, room < MOST_ARRAYS ? room : MOST_ARRAYS);
+typedef struct {
+    nest_axes axes;
+    gatherer g;
+    bool has_column;
+} counting_nest;
+
+static const void *analyse(const nest *of) {
+    const ir_target *target = of->c.target;
     // A thread stops at its first failure, so it must take its iterations in Java's order.
-    bool keeps_order = axes->dimension_of[0] + 1 == axes->body->params.count, has_column = false;
-    if (!g.array_count || !keeps_order || region_contains(axes->body, IR_PARALLEL) || !allows_group(target, GROUP_SIZE))
-        return;
-    ir_add_remark(
-        s->base.c->function, axes->parallel->site, false,
-        "when the loop is long, each group of threads adds up its own counts before adding them to the array");
-    ir_node *suits = both(b, reaches(b, axes->total, FEWEST_ITERATIONS), ir_with_int(b, IR_LE, axes->total, INT32_MAX));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits));
-    ir_node *groups =
-        high_part(b, to_i32(b, axes->total), GROUP_SIZE * (has_loop(axes->body) ? 1 : ITERATIONS_FOR_A_THREAD));
-    groups = ir_with_int(b, IR_MIN, groups, (int64_t)target->compute_units * GROUPS_ON_A_UNIT);
-    ir_each_node (atomic, g.atomics) has_column |= axes->body->params.count == 2 && follows_column(axes, atomic);
-    if (has_column) {
-        ir_node *fits = ir_open(
-            b, IR_IF, IR_LIST(ir_binary(b, IR_LE, axes->counts.at[0], ir_with_int(b, IR_MUL, groups, GROUP_SIZE))));
-        launch_gathering(s, axes, g, groups, true);
-        ir_else(b, fits);
-    }
-    launch_gathering(s, axes, g, groups, false);
-    close_back_to(b, choice->regions[0]);
-    ir_else(b, choice);
+    if (!may_optimise(of) || of->contiguous + 1 != of->rank || !region_contains(of->body, IR_ATOMIC) ||
+        region_contains(of->body, IR_PARALLEL) || region_contains(of->body, IR_ACCUMULATE) ||
+        !allows_group(target, GROUP_SIZE))
+        return NULL;
+    counting_nest found = {axes_of(of), .g.r.hook = redirect};
+    uint32_t room = target->shared_bytes / NEAR_BYTES / 2;
+    find_arrays(&found.g, of->c.function, of->body, room < MOST_ARRAYS ? room : MOST_ARRAYS);
+    ir_each_node (atomic, found.g.atomics) found.has_column |= of->rank == 2 && follows_column(&found.axes, atomic);
+    return found.g.array_count ? arena_copy(of->c.function->memory, &found, sizeof found) : NULL;
 }
+
+static uint32_t iterations_in_group(const nest *of) {
+    return GROUP_SIZE * (of->loops.count > 1 ? 1 : ITERATIONS_FOR_A_THREAD);
+}
+
+static int64_t most_groups(const nest *of) {
+    return (int64_t)of->c.target->compute_units * GROUPS_ON_A_UNIT;
+}
+
+static void propose_gathering(const void *found, const nest_sizes *sizes, ranking *all) {
+    const counting_nest *counting = found;
+    if (sizes->iterations > INT32_MAX) return;
+    int64_t groups = (int64_t)sizes->iterations / iterations_in_group(sizes->of);
+    if (groups > most_groups(sizes->of)) groups = most_groups(sizes->of);
+    bool keeps_columns =
+        counting->has_column && axis_count(sizes, &counting->axes, 0) <= (groups ? groups : 1) * GROUP_SIZE;
+    schedule steps = {0};
+    add_step(&steps, FUSE_INDICES, 0);
+    add_step_along(&steps, BIND_THREADS, 0, GROUP_SIZE);
+    add_step(&steps, GATHER_ATOMICS, keeps_columns ? 2 : 1);
+    propose(all, sizes, &steps, sizes->iterations >= FEWEST_ITERATIONS);
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
+    ir_builder *b = s->base.r.b;
+    counting_nest counting = *(const counting_nest *)found;
+    count_axes(s, &counting.axes);
+    counting.g.r.b = b;
+    ir_node *groups = high_part(b, to_i32(b, counting.axes.total), iterations_in_group(s->nest));
+    groups = ir_with_int(b, IR_MAX, ir_with_int(b, IR_MIN, groups, most_groups(s->nest)), 1);
+    launch_gathering(s, &counting.axes, counting.g, groups, step_size(steps, GATHER_ATOMICS, ANY_INDEX) == 2);
+    ir_add_remark(b->function, s->nest->kernel->site, false,
+                  "has each group of threads add up its own counts before adding them to the array");
+}
+
+const generator counts_on_grid = {GATHER_ATOMICS, analyse, propose_gathering, lower};

@@ -78,9 +78,24 @@ static bool takes_runs(const compilation *c, const ir_node *parallel) {
            is_light(body) && !(region_traits(body) & (IR_OP_EFFECT | IR_OP_ALLOCATES));
 }
 
-void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel) {
+static const void *analyse(const nest *of) {
+    return region_contains(of->body, IR_ACCUMULATE) ? of->kernel : NULL;
+}
+
+static void propose_reduction(const void *found, const nest_sizes *sizes, ranking *all) {
+    const compilation *c = &sizes->of->c;
+    schedule steps = {0};
+    add_step(&steps, FUSE_INDICES, 0);
+    add_step_along(&steps, BIND_THREADS, 0, group_size_within(c->target, WANTED_GROUP_SIZE));
+    add_step(&steps, SPLIT_REDUCTION, 0);
+    if (takes_runs(c, found)) add_step(&steps, WIDEN_ACCESSES, RUN);
+    propose(all, sizes, &steps, true);
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
     ir_builder *b = s->base.r.b;
-    uint32_t size[3] = {group_size_within(s->base.c->target, WANTED_GROUP_SIZE), 1, 1};
+    const ir_node *parallel = found;
+    uint32_t size[3] = {step_size(steps, BIND_THREADS, 0), 1, 1};
     ir_node *total = ir_i64(b, 1), *one = ir_i32(b, 1);
     ir_each_node (count, parallel->args)
         total = ir_binary(b, IR_MUL, total, to_i64(b, ir_with_int(b, IR_MAX, ir_mapped(&s->base.r, count), 0)));
@@ -95,7 +110,7 @@ void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel) {
     ir_node *thread = g.local_ids.at[0];
     reset_accumulators(s, 1);
     ir_node *first = ir_cast(b, IR_CONVERT, position, scaled_sum(b, g.group_ids.at[0], size[0], thread));
-    (takes_runs(s->base.c, parallel) ? copy_strided_runs : copy_strided_iterations)(s, parallel, first, stride, total);
+    (has_step(steps, WIDEN_ACCESSES) ? copy_strided_runs : copy_strided_iterations)(s, parallel, first, stride, total);
     vec_each (a, &s->accumulators) {
         ir_node *own = ir_load(b, accessed_type(a->reduce), a->own, ir_i32(b, 0), NULL, 0);
         ir_node *of_group = folded_in_group(s, a, own, thread, size[0]);
@@ -117,3 +132,5 @@ void schedule_reduction_on_grid(scheduler *s, const ir_node *parallel) {
     }
     close_grid(s, &g);
 }
+
+const generator reductions_on_grid = {SPLIT_REDUCTION, analyse, propose_reduction, lower};

@@ -17,7 +17,6 @@ enum {
     RUN = 4, // adjacent trips of one thread
     FEWEST_TRIPS = 32,
     LONG_LOOP = 256,
-    FEW_ROWS_ON_A_UNIT = 384,
     ENOUGH_ROWS_ON_A_UNIT = 1024,
     RESIDENT_GROUPS = 3,
     MOST_SHARED_BYTES = 36 << 10,
@@ -30,13 +29,19 @@ typedef struct {
     uint32_t runs; // of one thread in a block
 } row_shape;
 
-typedef struct {
-    scheduler *s;
-    const nest_axes *axes;
-    VEC(row_loop) loops;
-    ir_nodes froms, trips; // of each loop, on the host
-    bool walks_rows;       // a team's threads are neighbours; otherwise those of different teams are
+// For several loops, more threads leave fewer rows under way, so that a later loop finds its row in the cache.
+enum { FOR_SEVERAL_LOOPS, FOR_LONG_ROWS, FOR_SHORT_ROWS, FOR_FEW_COLUMNS, SHAPE_COUNT };
+static const row_shape shapes[SHAPE_COUNT] = {{32, 16, 4}, {16, 16, 8}, {32, 4, 2}, {32, 8, 8}};
 
+typedef struct {
+    const compilation *c;
+    nest_axes *axes;
+    VEC(row_loop) loops;
+    bool walks_rows;               // a team's threads are neighbours; otherwise those of different teams are
+    row_shape usable[SHAPE_COUNT]; // with no runs where the shape does not fit
+
+    scheduler *s;
+    ir_nodes froms, trips; // of each loop, on the host
     row_shape shape;
     uint32_t run; // RUN if that divides the trips of every loop, or 1
     ir_node *thread, *is_owner, *is_helper;
@@ -59,7 +64,7 @@ static uint64_t block_bytes(const row_shape *shape, const ir_node *value, uint32
 }
 
 static bool fits(const row_scheduler *w, const row_shape *shape) {
-    arena *memory = w->s->base.r.b->memory;
+    arena *memory = w->c->function->memory;
     uint64_t bytes = 0;
     vec_each (split, &w->loops) {
         const ir_region *body = split->loop->regions[0];
@@ -68,13 +73,13 @@ static bool fits(const row_scheduler *w, const row_shape *shape) {
         ir_each_node (value, split->common_values) bytes += block_bytes(shape, value, 1) + SPARE_SHARED_BYTES;
         bytes += (uint64_t)ir_captures(memory, body).count * shape->rows * sizeof(double);
     }
-    return bytes <= MOST_SHARED_BYTES && bytes <= w->s->base.c->target->shared_bytes;
+    return bytes <= MOST_SHARED_BYTES && bytes <= w->c->target->shared_bytes;
 }
 
-static bool shrink_to_fit(const row_scheduler *w, row_shape *shape) {
-    while (shape->team > 1 && !allows_group(w->s->base.c->target, WARP + shape->rows * shape->team)) shape->team /= 2;
-    while (shape->runs && !fits(w, shape)) shape->runs /= 2;
-    return shape->runs && shape->team > 1;
+static row_shape shrunk_to_fit(const row_scheduler *w, row_shape shape) {
+    while (shape.team > 1 && !allows_group(w->c->target, WARP + shape.rows * shape.team)) shape.team /= 2;
+    while (shape.runs && (shape.team == 1 || !fits(w, &shape))) shape.runs /= 2;
+    return shape;
 }
 
 static void copy_for_owners(row_scheduler *w, ir_nodes nodes) {
@@ -267,25 +272,9 @@ static void launch_rows(row_scheduler *w, uint32_t run) {
     close_grid(w->s, &g);
 }
 
-static void offer_shape(row_scheduler *w, row_shape shape, ir_node *suits) {
-    ir_builder *b = w->s->base.r.b;
-    if (!shrink_to_fit(w, &shape)) return;
-    w->shape = shape;
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits)), *whole_runs = NULL;
-    if (w->walks_rows) {
-        ir_each_node (trips, w->trips) whole_runs = both(b, whole_runs, is_multiple(b, trips, RUN));
-        ir_node *wide = ir_open(b, IR_IF, IR_LIST(whole_runs));
-        launch_rows(w, RUN);
-        ir_else(b, wide);
-    }
-    launch_rows(w, 1);
-    close_back_to(b, choice->regions[0]);
-    ir_else(b, choice);
-}
-
 // Owners are few, so they must have no long work of their own.
 static bool split_loops(row_scheduler *w) {
-    arena *memory = w->s->base.r.b->memory;
+    arena *memory = w->c->function->memory;
     ir_nodes all = ir_all_nodes(memory, w->axes->body);
     ir_each_node (node, all) {
         if (node->type == IR_PTR) return false;
@@ -294,7 +283,7 @@ static bool split_loops(row_scheduler *w) {
     }
     ir_each_node (node, w->axes->body->nodes) {
         row_loop split;
-        if (split_row_loop(w->s->base.c, w->axes, node, &split)) {
+        if (split_row_loop(w->c, w->axes, node, &split)) {
             vec_push(memory, &w->loops, split);
             w->walks_rows |= split.walks_rows;
         } else if (ir_contains(node, IR_FOR) || ir_contains(node, IR_LOOP) || ir_contains(node, IR_PARALLEL)) {
@@ -304,46 +293,67 @@ static bool split_loops(row_scheduler *w) {
     return w->loops.count > 0;
 }
 
-// Short of a full device it depends on the loop whether teams pay, so the tuner tries the other way as well.
-static ir_node *needs_more_threads(row_scheduler *w, ir_node *suits) {
-    ir_builder *b = w->s->base.r.b;
-    ir_node *might =
-        ir_open(b, IR_IF, IR_LIST(both(b, suits, ir_not(b, fills_units(w->s, w->axes, ENOUGH_ROWS_ON_A_UNIT)))));
-    ir_nodes sizes = joined(b->memory, w->axes->counts, w->trips);
-    ir_node *trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = 2, .args = sizes});
-    ir_node *pays =
-        ir_binary(b, IR_XOR, fills_units(w->s, w->axes, FEW_ROWS_ON_A_UNIT), ir_with_int(b, IR_EQ, trial, 0));
-    return close_or_zeros(b, might, IR_LIST(pays)).at[0];
+static const void *analyse(const nest *of) {
+    arena *memory = of->c.function->memory;
+    if (!may_optimise(of) || of->loops.count == 1 || of->loops.count == MOST_NEST_LOOPS || !is_free_of_effects(of))
+        return NULL;
+    row_scheduler w = {.c = &of->c, .axes = arena_new(memory, nest_axes, 1)};
+    *w.axes = axes_of(of);
+    if (!split_loops(&w)) return NULL;
+    for (uint32_t i = 0; i < SHAPE_COUNT; i++)
+        if (w.walks_rows != (i == FOR_FEW_COLUMNS)) w.usable[i] = shrunk_to_fit(&w, shapes[i]);
+    return arena_copy(memory, &w, sizeof w);
 }
 
-void offer_rows(scheduler *s, const nest_axes *axes) {
+static void propose_teams(const void *found, const nest_sizes *sizes, ranking *all) {
+    const row_scheduler *w = found;
+    int64_t longest = 0, trips = 0;
+    bool has_whole_runs = w->walks_rows;
+    vec_each (split, &w->loops) {
+        if (!exact_trips(sizes, split->from, split->below, &trips) || trips > INT32_MAX) return;
+        if (trips > longest) longest = trips;
+        has_whole_runs &= trips % RUN == 0;
+    }
+    const bool suits[SHAPE_COUNT] = {
+        [FOR_SEVERAL_LOOPS] = longest >= LONG_LOOP && w->loops.count > 1 && fills_units(sizes, WARP),
+        [FOR_LONG_ROWS] = longest >= LONG_LOOP,
+        [FOR_SHORT_ROWS] = longest >= FEWEST_TRIPS,
+        [FOR_FEW_COLUMNS] = longest >= LONG_LOOP && !fills_units(sizes, ENOUGH_ROWS_ON_A_UNIT),
+    };
+    bool has_proposed = false;
+    for (uint32_t i = 0; i < SHAPE_COUNT && sizes->iterations <= INT32_MAX; i++) {
+        const row_shape *shape = &w->usable[i];
+        if (!shape->runs) continue;
+        schedule steps = {0};
+        add_step(&steps, FUSE_INDICES, 0);
+        add_step_along(&steps, BIND_THREADS, 0, shape->rows);
+        add_step(&steps, SHARE_LOOPS, shape->team);
+        add_step(&steps, BLOCK_TRIPS, block_trips(shape));
+        if (has_whole_runs) add_step(&steps, WIDEN_ACCESSES, RUN);
+        add_step(&steps, KEEP_RESIDENT, RESIDENT_GROUPS);
+        propose(all, sizes, &steps, suits[i] && !has_proposed);
+        has_proposed |= suits[i];
+    }
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
     ir_rewriter *r = &s->base.r;
     ir_builder *b = r->b;
-    row_scheduler w = {.s = s, .axes = axes};
-    if (!split_loops(&w)) return;
-    ir_node *longest = ir_i32(b, 0), *suits = ir_with_int(b, IR_LE, axes->total, INT32_MAX);
+    row_scheduler w = *(const row_scheduler *)found;
+    w.s = s;
+    count_axes(s, w.axes);
+    w.shape = (row_shape){step_size(steps, BIND_THREADS, 0), step_size(steps, SHARE_LOOPS, ANY_INDEX), 0};
+    w.shape.runs = step_size(steps, BLOCK_TRIPS, ANY_INDEX) / w.shape.team / RUN;
     vec_each (split, &w.loops) {
-        ir_node *from = split->from ? recompute(r, split->from, axes->body, IR_NONE, IR_NONE) : ir_i32(b, 0);
+        ir_node *from = split->from ? recompute(r, split->from, w.axes->body, IR_NONE, IR_NONE) : ir_i32(b, 0);
         vec_push(b->memory, &w.froms, from);
-        vec_push(b->memory, &w.trips, trip_count(b, from, recompute(r, split->below, axes->body, IR_NONE, IR_NONE)));
-        longest = ir_binary(b, IR_MAX, longest, vec_last(&w.trips));
-        suits = both(b, suits, reaches(b, vec_last(&w.trips), 0)); // or the count has wrapped
+        vec_push(b->memory, &w.trips, trip_count(b, from, recompute(r, split->below, w.axes->body, IR_NONE, IR_NONE)));
     }
-    const ir_region *before = b->region;
-    suits = both(b, suits, reaches(b, longest, FEWEST_TRIPS));
-    if (w.walks_rows) {
-        ir_node *are_long = reaches(b, longest, LONG_LOOP);
-        // More threads on each group leave fewer rows under way, so that a later loop finds its row in the cache.
-        if (w.loops.count > 1)
-            offer_shape(&w, (row_shape){32, 16, 4}, both(b, both(b, suits, are_long), fills_units(s, axes, WARP)));
-        offer_shape(&w, (row_shape){16, 16, 8}, both(b, suits, are_long));
-        offer_shape(&w, (row_shape){32, 4, 2}, suits);
-    } else {
-        offer_shape(&w, (row_shape){32, 8, 8}, needs_more_threads(&w, both(b, suits, reaches(b, longest, LONG_LOOP))));
-    }
-    if (b->region == before) return;
-    ir_add_remark(s->base.c->function, w.loops.at[0].loop->site, false,
-                  "%s, several threads share this loop; only what depends on earlier trips runs on one, in order",
-                  w.walks_rows ? "to read each row contiguously"
-                               : "when the iterations are too few to fill the device");
+    launch_rows(&w, step_size(steps, WIDEN_ACCESSES, ANY_INDEX));
+    ir_add_remark(b->function, w.loops.at[0].loop->site, false,
+                  "%s, %u threads share this loop; only what depends on earlier trips runs on one, in order",
+                  w.walks_rows ? "to read each row contiguously" : "as the iterations are too few to fill the device",
+                  w.shape.team);
 }
+
+const generator rows_on_grid = {SHARE_LOOPS, analyse, propose_teams, lower};

@@ -1,26 +1,93 @@
-// Chooses among the schedules on a GPU, and holds the general one: a thread for each iteration, or for a few, with
-// neighbouring threads along the index that makes their accesses contiguous.
+// The general schedules on a GPU: a thread for each iteration, or for a few, with neighbouring threads along the index
+// that makes their accesses contiguous. The groups of a KernelContext task are launched as they are.
 //
-//     parallel (i < n) { ... }    =>    if (the sizes suit a special schedule) that schedule's launch
-//                                       else launch_grid ceil(n / 256) groups of 256 {
-//                                           i = group * 256 + thread; if (i < n) { ... }
-//                                       }
+//     parallel (i < n) { b[i] = a[i] }    =>    launch_grid, a thread t for every 4 iterations {
+//                                                   jam c < 4 { i = 4 * t + c; b[i] = a[i] }
+//                                               }
 //
-// Three of the special schedules are here too: for iterations that share loads, for thin nests, and for a few long
-// iterations. The groups of a KernelContext task are launched as they are.
+// A thread takes several iterations where they share loads, and where the kernel is light: it then waits for memory,
+// and one small load for each thread is too few to keep the memory busy. Those of a light kernel are adjacent, as here,
+// if coalesce.c will merge their accesses. Otherwise they lie a group's side apart.
+#include "analysis/index_forms.h"
 #include "passes/schedule/gpu.h"
 #include "passes/schedule/reuse.h"
 #include "passes/workgroups/groups.h"
 
-enum { USUAL_GROUP_SIZE = 256, SMALL_GROUP_SIZE = 64, USUAL_ROW_COUNT = USUAL_GROUP_SIZE / WARP, FEW_ON_A_UNIT = 1024 };
+enum {
+    USUAL_GROUP_SIZE = 256,
+    SMALL_GROUP_SIZE = 64,
+    USUAL_ROW_COUNT = USUAL_GROUP_SIZE / WARP,
+    FEW_ON_A_UNIT = 1024,
+    MANY_ON_A_UNIT = 4096,
+    SHARING_COPIES = 8,
+    STREAMING_COPIES = 4,
+    COSTLIEST_STREAM = 300,
+};
 
-void schedule_groups_on_grid(scheduler *s, const ir_node *groups) {
-    ir_rewriter *r = &s->base.r;
-    uint32_t size[3] = {group_side(groups, 0), group_side(groups, 1), group_side(groups, 2)};
-    grid g = open_grid(s, ir_mapped_list(r, (ir_nodes){.at = groups->args.at, .count = 3}), size);
-    g.launch->imm = groups->imm;
-    inline_with(r, groups->regions[0], work_item_ids(r->b, groups, g.group_ids, g.local_ids));
-    close_grid(s, &g);
+typedef struct {
+    nest_axes axes;
+    uint32_t sharing_axis; // 0 if there is none
+    bool streams;
+    const ir_node *leader; // see leading_access
+} thread_nest;
+
+typedef struct {
+    uint32_t sides[3];
+    uint32_t copies, copied_axis;
+    bool are_adjacent; // otherwise a thread's iterations lie a group's side apart
+    uint32_t phase;    // adjacent iterations start where their index plus this is a multiple of `copies`
+} thread_layout;
+
+static bool has_divergent_loop(const variations *along, ir_nodes all) {
+    ir_each_node (node, all)
+        if (is_loop(node) && diverges(along, node)) return true;
+    return false;
+}
+
+// The access that decides where runs begin: a store if there is one. NULL unless every access could merge.
+static const ir_node *leading_access(const nest_axes *axes, ir_nodes all) {
+    const ir_node *leader = NULL;
+    ir_each_node (node, all) {
+        if (!is_access(node) || variation_of(&axes->along_x, ir_arg(node, 1)).kind == UNIFORM) continue;
+        if (!has_unit_stride(&axes->along_x, ir_arg(node, 1)) || ir_is_inside(ir_arg(node, 0), axes->body)) return NULL;
+        if (!leader || (leader->op != IR_STORE && node->op == IR_STORE)) leader = node;
+    }
+    return leader;
+}
+
+static bool has_wide_elements(const nest_axes *axes, ir_nodes all) {
+    ir_each_node (node, all) {
+        if (!is_access(node)) continue;
+        variation place = variation_of(&axes->along_x, ir_arg(node, 1));
+        if (place.kind == STRIDED && place.stride >= STREAMING_COPIES) return true;
+    }
+    return false;
+}
+
+// Around a loop, as in a filter, copies from different rows share the work on the column.
+static bool can_stream(const nest *of, const nest_axes *axes, ir_nodes all) {
+    bool loops = has_loop(of->body);
+    if (region_cost(of->body) > COSTLIEST_STREAM || (region_traits(of->body) & IR_OP_COMBINES) ||
+        (of->rank == 1 && loops) || region_contains(of->body, IR_PARALLEL) || has_wide_elements(axes, all))
+        return false;
+    variations along =
+        variations_along(of->c.function->memory, of->body, of->body->params.at[axes->dimension_of[loops]]);
+    return !has_divergent_loop(&along, all);
+}
+
+static const void *analyse(const nest *of) {
+    arena *memory = of->c.function->memory;
+    if (region_contains(of->body, IR_ACCUMULATE)) return NULL;
+    thread_nest found = {.axes = axes_of(of)};
+    if (may_optimise(of) && is_free_of_effects(of)) {
+        ir_nodes all = ir_all_nodes(memory, of->body);
+        uint32_t dimension = 0;
+        if (find_sharing_dimension(&of->c, of->kernel, of->contiguous, &dimension))
+            found.sharing_axis = found.axes.dimension_of[1] == dimension ? 1 : 2;
+        found.streams = can_stream(of, &found.axes, all);
+        found.leader = has_loop(of->body) ? NULL : leading_access(&found.axes, all);
+    }
+    return arena_copy(memory, &found, sizeof found);
 }
 
 static uint32_t side_for(const ir_node *count, uint32_t most) {
@@ -28,16 +95,69 @@ static uint32_t side_for(const ir_node *count, uint32_t most) {
     return power_of_two_within(2 * ((int64_t)count->imm > 1 ? count->imm : 1) - 1);
 }
 
-static void choose_sides(const ir_target *target, const nest_axes *axes, const thread_layout *layout,
-                         uint32_t size[3]) {
-    uint32_t room = group_size_within(target, layout->group_size);
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        uint32_t most =
-            axis == 0 && axes->body->params.count > 1 && layout->row_width < room ? layout->row_width : room;
+static schedule bind_threads(const nest *of, const nest_axes *axes, uint32_t group_size, uint32_t row_width) {
+    const ir_target *target = of->c.target;
+    uint32_t room = group_size_within(target, group_size);
+    schedule steps = {0};
+    for (uint32_t axis = 0; axis < of->rank; axis++) {
+        uint32_t most = axis == 0 && of->rank > 1 && row_width < room ? row_width : room;
         if (most > target->max_group_sides[axis]) most = power_of_two_within(target->max_group_sides[axis]);
-        size[axis] = side_for(axes->counts.at[axis], most);
-        room /= size[axis];
+        uint32_t side = side_for(ir_arg(of->kernel, axes->dimension_of[axis]), most);
+        add_step_along(&steps, BIND_THREADS, axes->dimension_of[axis], side);
+        room /= side;
     }
+    return steps;
+}
+
+// With the copies along y, a group is all along x, so that few rows leave no thread idle.
+static void propose_sharing(const thread_nest *found, const nest_sizes *sizes, ranking *all) {
+    const nest_axes *axes = &found->axes;
+    uint32_t axis = found->sharing_axis;
+    schedule steps = axis == 1 ? bind_threads(sizes->of, axes, SMALL_GROUP_SIZE, SMALL_GROUP_SIZE)
+                               : bind_threads(sizes->of, axes, USUAL_GROUP_SIZE, WARP);
+    add_step_along(&steps, JAM_ADJACENT, axes->dimension_of[axis], SHARING_COPIES);
+    propose(all, sizes, &steps,
+            axis_count(sizes, axes, axis) >= SHARING_COPIES && axis_count(sizes, axes, 0) >= WARP / 2 &&
+                fills_units(sizes, SHARING_COPIES * USUAL_GROUP_SIZE));
+}
+
+static void propose_streams(const thread_nest *found, const nest_sizes *sizes, ranking *all) {
+    const nest_axes *axes = &found->axes;
+    bool loops = sizes->of->loops.count > 1;
+    schedule steps = bind_threads(sizes->of, axes, USUAL_GROUP_SIZE, WARP);
+    add_step_along(&steps, JAM, axes->dimension_of[loops], STREAMING_COPIES);
+    if (found->leader)
+        add_step(&steps, WIDEN_ACCESSES,
+                 STREAMING_COPIES / (ir_scalar_bytes(accessed_type(found->leader)) == 8 ? 2 : 1));
+    propose(all, sizes, &steps,
+            fills_units(sizes, MANY_ON_A_UNIT) &&
+                axis_count(sizes, axes, 0) >= (int64_t)WARP * (loops ? 1 : STREAMING_COPIES) &&
+                (sizes->of->rank == 1 ||
+                 axis_count(sizes, axes, 1) >= (int64_t)USUAL_ROW_COUNT * (loops ? STREAMING_COPIES : 1)));
+}
+
+// A nest that is too thin for the usual group is numbered through instead, at the price of a division.
+static void propose_numbered(const thread_nest *found, const nest_sizes *sizes, ranking *all) {
+    const nest_axes *axes = &found->axes;
+    const int64_t least[2] = {WARP, USUAL_ROW_COUNT};
+    bool is_thin = false;
+    for (uint32_t axis = 0; axis < 2; axis++) is_thin |= axis_count(sizes, axes, axis) < least[axis];
+    schedule steps = {0};
+    add_step(&steps, FUSE_INDICES, 0);
+    add_step_along(&steps, BIND_THREADS, 0, group_size_within(sizes->of->c.target, USUAL_GROUP_SIZE));
+    propose(all, sizes, &steps, is_thin && fills_units(sizes, USUAL_GROUP_SIZE));
+}
+
+static void propose_threads(const void *data, const nest_sizes *sizes, ranking *all) {
+    const thread_nest *found = data;
+    const nest *of = sizes->of;
+    if (found->sharing_axis) propose_sharing(found, sizes, all);
+    if (found->streams) propose_streams(found, sizes, all);
+    if (may_optimise(of) && of->rank > 1 && sizes->iterations <= INT32_MAX) propose_numbered(found, sizes, all);
+    // Few long iterations are spread over all the compute units.
+    bool are_few = may_optimise(of) && of->loops.count > 1 && !fills_units(sizes, FEW_ON_A_UNIT);
+    schedule steps = bind_threads(of, &found->axes, are_few ? SMALL_GROUP_SIZE : USUAL_GROUP_SIZE, WARP);
+    propose(all, sizes, &steps, true);
 }
 
 // A thread whose iterations all exist interleaves them, so that their loads are under way together.
@@ -61,10 +181,10 @@ static void copy_several(scheduler *s, const nest_axes *axes, const thread_layou
     inline_with(r, axes->body, indices_from_axes(b, axes, places));
 }
 
-void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *layout) {
+static void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *layout) {
     ir_builder *b = s->base.r.b;
-    uint32_t size[3], copies[3] = {1, 1, 1}, copied = layout->copied_axis;
-    choose_sides(s->base.c->target, axes, layout, size);
+    const uint32_t *size = layout->sides;
+    uint32_t copies[3] = {1, 1, 1}, copied = layout->copied_axis;
     copies[copied] = layout->copies;
     ir_nodes groups = {0}, places = {0};
     for (uint32_t axis = 0; axis < 3; axis++) {
@@ -89,91 +209,80 @@ void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *la
     close_grid(s, &g);
 }
 
-static void offer_sharing(scheduler *s, const nest_axes *axes) {
-    enum { COPIES = 8 };
-    ir_builder *b = s->base.r.b;
-    uint32_t dimension = 0;
-    if (!find_sharing_dimension(s->base.c, axes->parallel, axes->dimension_of[0], &dimension)) return;
-    uint32_t axis = axes->dimension_of[1] == dimension ? 1 : 2;
-    ir_node *suits = both(b, reaches(b, axes->counts.at[axis], COPIES), reaches(b, axes->counts.at[0], WARP / 2));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, suits, fills_units(s, axes, COPIES * USUAL_GROUP_SIZE))));
-    // With the copies along y, a group is all along x, so that few rows leave no thread idle.
-    launch_threads(s, axes,
-                   &(thread_layout){.group_size = axis == 1 ? SMALL_GROUP_SIZE : USUAL_GROUP_SIZE,
-                                    .row_width = axis == 1 ? SMALL_GROUP_SIZE : WARP,
-                                    .copies = COPIES,
-                                    .copied_axis = axis,
-                                    .are_adjacent = true});
-    ir_else(b, choice);
-    ir_add_remark(b->function, axes->parallel->site, false,
-                  "when large enough, each thread runs %d iterations, which share what they read", COPIES);
+// Only the host can tell whether the rows are aligned. Leaves the builder where they are not.
+static void launch_adjacent_if_aligned(scheduler *s, const thread_nest *found, thread_layout layout) {
+    ir_rewriter *r = &s->base.r;
+    const nest_axes *axes = &found->axes;
+    const ir_node *x = axes->body->params.at[axes->dimension_of[0]];
+    ir_nodes all = ir_all_nodes(r->b->memory, axes->body);
+    ir_node *merges = ir_bool(r->b, true);
+    ir_each_node (node, all) {
+        if (!is_access(node) || !has_unit_stride(&axes->along_x, ir_arg(node, 1))) continue;
+        index_form form = form_of(r->b->memory, ir_arg(node, 1));
+        merges = both(r->b, merges, terms_are_multiples(r, axes->body, &form, x, layout.copies));
+        if (node == found->leader) layout.phase = (uint32_t)form.offset & (layout.copies - 1);
+    }
+    if (ir_is_int(merges, 0)) return;
+    ir_node *choice = ir_open(r->b, IR_IF, IR_LIST(merges));
+    layout.are_adjacent = true;
+    launch_threads(s, axes, &layout);
+    ir_else(r->b, choice);
 }
 
-// A nest that is too thin for the usual group is numbered through instead, at the price of a division.
-static void offer_numbered(scheduler *s, const nest_axes *axes) {
+static void launch_numbered(scheduler *s, const nest_axes *axes, uint32_t size) {
     ir_builder *b = s->base.r.b;
-    ir_node *width = axes->counts.at[0], *height = axes->counts.at[1], *one = ir_i32(b, 1);
-    if (axes->body->params.count == 1) return;
-    ir_node *is_wide = both(b, width->op == IR_CONST ? ir_bool(b, true) : reaches(b, width, WARP),
-                            height->op == IR_CONST ? NULL : reaches(b, height, USUAL_ROW_COUNT));
-    if (ir_is_int(is_wide, 1)) return;
-    ir_node *suits = both(b, ir_not(b, is_wide), ir_with_int(b, IR_LE, axes->total, INT32_MAX));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, suits, fills_units(s, axes, USUAL_GROUP_SIZE))));
-    uint32_t size[3] = {group_size_within(s->base.c->target, USUAL_GROUP_SIZE), 1, 1};
-    ir_node *total = to_i32(b, axes->total);
-    grid g = open_grid(s, IR_LIST(blocks_covering(b, total, size[0]), one, one), size);
-    ir_node *number = scaled_sum(b, g.group_ids.at[0], size[0], g.local_ids.at[0]);
+    ir_node *total = to_i32(b, axes->total), *one = ir_i32(b, 1);
+    grid g = open_grid(s, IR_LIST(blocks_covering(b, total, size), one, one), (uint32_t[]){size, 1, 1});
+    ir_node *number = scaled_sum(b, g.group_ids.at[0], size, g.local_ids.at[0]);
     ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LT, number, total)));
     inline_with(&s->base.r, axes->body, indices_from_number(b, axes, number));
     close_grid(s, &g);
-    ir_else(b, choice);
 }
 
-// Few long iterations are spread over all the compute units.
-static void offer_small_groups(scheduler *s, const nest_axes *axes) {
-    ir_builder *b = s->base.r.b;
-    if (!has_loop(axes->body)) return;
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(ir_not(b, fills_units(s, axes, FEW_ON_A_UNIT))));
-    launch_threads(s, axes, &(thread_layout){.group_size = SMALL_GROUP_SIZE, .row_width = WARP, .copies = 1});
-    ir_else(b, choice);
+static void launch_groups(scheduler *s, const ir_node *groups) {
+    ir_rewriter *r = &s->base.r;
+    uint32_t size[3] = {group_side(groups, 0), group_side(groups, 1), group_side(groups, 2)};
+    grid g = open_grid(s, ir_mapped_list(r, (ir_nodes){.at = groups->args.at, .count = 3}), size);
+    g.launch->imm = groups->imm;
+    inline_with(r, groups->regions[0], work_item_ids(r->b, groups, g.group_ids, g.local_ids));
+    close_grid(s, &g);
 }
 
-static nest_axes axes_of(scheduler *s, const ir_node *parallel) {
-    ir_builder *b = s->base.r.b;
-    uint32_t dimensions = parallel->args.count, x = contiguous_dimension(s->base.c, parallel);
-    nest_axes axes = {.parallel = parallel, .body = parallel->regions[0], .dimension_of = {x}};
-    for (uint32_t d = dimensions, axis = 1; d-- > 0;)
-        if (d != x) axes.dimension_of[axis++] = d;
+static thread_layout layout_of(const nest_axes *axes, const schedule *steps) {
+    thread_layout layout = {.copies = 1, .are_adjacent = has_step(steps, JAM_ADJACENT)};
     for (uint32_t axis = 0; axis < 3; axis++) {
-        ir_node *count =
-            axis < dimensions ? ir_mapped(&s->base.r, ir_arg(parallel, axes.dimension_of[axis])) : ir_i32(b, 1);
-        vec_push(b->memory, &axes.counts, ir_with_int(b, IR_MAX, count, 0));
+        uint32_t copies = step_size(steps, layout.are_adjacent ? JAM_ADJACENT : JAM, axes->dimension_of[axis]);
+        layout.sides[axis] = step_size(steps, BIND_THREADS, axes->dimension_of[axis]);
+        if (copies == 1) continue;
+        layout.copies = copies;
+        layout.copied_axis = axis;
     }
-    axes.total = iteration_count(b, axes.counts);
-    axes.along_x = variations_along(b->memory, axes.body, axes.body->params.at[x]);
-    return axes;
+    return layout;
 }
 
-void schedule_on_grid(scheduler *s, const ir_node *parallel) {
+static void lower(scheduler *s, const void *data, const schedule *steps) {
     ir_builder *b = s->base.r.b;
-    if (ir_contains(parallel, IR_ACCUMULATE)) {
-        schedule_reduction_on_grid(s, parallel);
+    const ir_node *kernel = s->nest->kernel;
+    if (kernel->op == IR_GROUPS) {
+        launch_groups(s, kernel);
         return;
     }
+    thread_nest found = *(const thread_nest *)data;
     const ir_region *host = b->region;
-    nest_axes axes = axes_of(s, parallel);
-    if (s->base.c->options->optimises && !(parallel->flags & IR_SCALAR_ONLY)) {
-        if (!(region_traits(axes.body) & (IR_OP_EFFECT | IR_OP_ALLOCATES))) {
-            offer_tiles(s, &axes);
-            offer_rows(s, &axes);
-            offer_transposes(s, &axes);
-            offer_sharing(s, &axes);
-            offer_streams(s, &axes);
-        }
-        offer_counts(s, &axes);
-        offer_numbered(s, &axes);
-        offer_small_groups(s, &axes);
-    }
-    launch_threads(s, &axes, &(thread_layout){.group_size = USUAL_GROUP_SIZE, .row_width = WARP, .copies = 1});
+    count_axes(s, &found.axes);
+    thread_layout layout = layout_of(&found.axes, steps), wide = layout;
+    wide.copies = step_size(steps, WIDEN_ACCESSES, ANY_INDEX);
+    if (wide.copies > 1) launch_adjacent_if_aligned(s, &found, wide);
+    if (has_step(steps, FUSE_INDICES))
+        launch_numbered(s, &found.axes, step_size(steps, BIND_THREADS, 0));
+    else
+        launch_threads(s, &found.axes, &layout);
     close_back_to(b, host);
+    if (layout.copies > 1)
+        ir_add_remark(b->function, kernel->site, false, "gives each thread %u iterations, %s", layout.copies,
+                      layout.are_adjacent ? "which share what they read" : "and loads for them together");
+    else if (!ir_is_int(ir_arg(kernel, 0), 1))
+        ir_add_remark(b->function, kernel->site, false, "gives each iteration a thread");
 }
+
+const generator threads_on_grid = {SCHEDULE_ACTIONS, analyse, propose_threads, lower};

@@ -10,31 +10,30 @@
 //
 // There are two buffers: while one slice is read, the next is on its way from the device's memory, so a slice costs one
 // barrier. The values of each step are likewise read a step ahead. The code is built for one cell, inside jams that
-// multiply it. A model on the host picks the tile's shape, and the tuner tries the others.
-#include "analysis/index_forms.h"
-#include "passes/schedule/gpu.h"
-#include "passes/schedule/tiles.h"
+// multiply it.
+#include <stddef.h>
+#include <string.h>
 
-enum { ROWS, COLUMNS, SIDES };
+#include "passes/schedule/gpu.h"
 
 typedef struct {
     uint32_t threads[SIDES], cells[SIDES];
     uint32_t depth;    // steps in a slice
     uint32_t resident; // groups on a compute unit, which bounds a thread's registers
-    // For the model: the relative time of one iteration's step, and how many steps a tile's start and end are worth.
-    float step_time, extra_steps;
 } tile_shape;
 
-// As measured for a float product on an H100; other nests get fewer cells.
+// For a float product; other nests get fewer cells. The small ones fill the device with few iterations, and have deep
+// slices so that enough loads are under way.
 static const tile_shape shapes[] = {
-    {{16, 16}, {8, 16}, 8, 1, 1.00F, 64},
-    {{8, 8}, {8, 8}, 8, 4, 1.15F, 16},
-    {{8, 8}, {4, 4}, 16, 6, 1.50F, 16},
+    {{16, 16}, {8, 16}, 8, 1}, {{16, 8}, {8, 8}, 8, 3},  {{8, 8}, {8, 8}, 8, 4},   {{16, 8}, {4, 8}, 16, 4},
+    {{8, 16}, {4, 4}, 16, 4},  {{8, 8}, {4, 4}, 16, 6},  {{16, 8}, {2, 4}, 32, 4}, {{8, 16}, {2, 2}, 64, 2},
+    {{4, 32}, {4, 1}, 64, 2},  {{16, 8}, {1, 2}, 64, 4},
 };
 
 enum {
     SHAPE_COUNT = COUNT_OF(shapes),
-    FEWEST_ITERATIONS = 16, // along each side
+    FEWEST_ITERATIONS = 8,         // along each side
+    MOST_STEPS = INT32_MAX - 1024, // a fetch runs ahead of the last
     FEWEST_STEPS = 8,
     RUN_BYTES = 16,
     LONGEST_RUN = 4,
@@ -44,20 +43,19 @@ enum {
     MOST_OUTSIDE_CODE = 6144 // and around the loop
 };
 
-typedef struct {
-    const ir_node *load;
-    uint32_t side;
-    bool runs_along_steps; // in the device's memory; otherwise along its side
-    ir_node *buffers;      // shared: two slices, each a line for every step
-} operand;
+typedef tile_operand operand;
 
 typedef struct {
-    scheduler *s;
     tile_nest nest;
-    VEC(operand) operands;
-    ir_nodes loads;
-    ir_node *counts[SIDES], *from, *steps;
+    const ir_target *target;
+    uint32_t outside_cost;
+    tile_shape usable[SHAPE_COUNT];
+    uint32_t usable_count;
 
+    scheduler *s;
+    ir_nodes buffers; // shared, for each operand: two slices, each a line for every step
+    ir_node *counts[SIDES];
+    ir_node *from, *steps; // from the tile's first slice to the loop's end
     tile_shape shape;
     bool has_whole_runs; // no run of elements crosses an edge, so each can be one access
     ir_node *thread, *batch, *firsts[SIDES];
@@ -82,55 +80,46 @@ static uint32_t pitch(const tile_shape *shape, const operand *o) {
 }
 
 static uint64_t buffer_bytes(const tile_shape *shape, const operand *o) {
-    return (uint64_t)2 * shape->depth * pitch(shape, o) * ir_scalar_bytes(o->load->type);
-}
-
-// Without the staged loads and, roughly, their indices.
-static uint32_t step_cost(const tiler *t) {
-    uint32_t cost = region_cost(t->nest.loop->regions[0]), staging = 3 * t->operands.count;
-    return cost > staging ? cost - staging : 1;
+    return (uint64_t)2 * shape->depth * pitch(shape, o) * ir_scalar_bytes(o->type);
 }
 
 static uint32_t register_bytes(const tiler *t, const tile_shape *shape) {
     uint32_t bytes = shape->cells[ROWS] * shape->cells[COLUMNS] * t->nest.carried_bytes;
-    vec_each (o, &t->operands) {
+    vec_each (o, &t->nest.operands) {
         uint32_t fetched = shape->depth * extent(shape, o->side) / group_size(shape);
-        bytes += (2 * shape->cells[o->side] + fetched) * (ir_scalar_bytes(o->load->type) == 8 ? 8 : 4);
+        bytes += (2 * shape->cells[o->side] + fetched) * (ir_scalar_bytes(o->type) == 8 ? 8 : 4);
     }
     return bytes;
 }
 
 static bool fits(const tiler *t, const tile_shape *shape) {
     enum { REGISTER_FILE_BYTES = 256 << 10, MOST_THREAD_BYTES = 255 * 4, ADDRESS_BYTES = 20 * 4 };
-    const tile_nest *nest = &t->nest;
     uint32_t cells = shape->cells[ROWS] * shape->cells[COLUMNS], needed = register_bytes(t, shape) + ADDRESS_BYTES;
-    uint32_t outside_cost = region_cost(nest->parallel->regions[0]) - region_cost(nest->loop->regions[0]);
     uint64_t shared = 0;
-    vec_each (o, &t->operands) shared += buffer_bytes(shape, o);
+    vec_each (o, &t->nest.operands) shared += buffer_bytes(shape, o);
     return needed <= MOST_THREAD_BYTES && needed * group_size(shape) * shape->resident <= REGISTER_FILE_BYTES &&
-           shared < t->s->base.c->target->shared_bytes && cells * step_cost(t) <= MOST_STEP_CODE &&
-           cells * outside_cost <= MOST_OUTSIDE_CODE;
+           shared < t->target->shared_bytes && cells * t->nest.step_cost <= MOST_STEP_CODE &&
+           cells * t->outside_cost <= MOST_OUTSIDE_CODE;
 }
 
+// A shallower slice is tried first, where there is depth to spare.
 static bool shrink_to_fit(const tiler *t, tile_shape *shape) {
     while (!fits(t, shape)) {
         uint32_t *longer = &shape->cells[shape->cells[COLUMNS] >= shape->cells[ROWS] ? COLUMNS : ROWS];
+        if (shape->depth > 16 || (*longer == 1 && shape->depth > 8)) longer = &shape->depth;
         if (*longer == 1) return false;
         *longer /= 2;
     }
-    return allows_group(t->s->base.c->target, group_size(shape));
-}
-
-static bool is_too_large(const tiler *t, const tile_shape *shape) {
-    for (uint32_t side = 0; side < SIDES; side++)
-        if (t->counts[side]->op == IR_CONST && 2 * (int64_t)t->counts[side]->imm <= extent(shape, side)) return true;
-    return false;
+    return allows_group(t->target, group_size(shape));
 }
 
 static ir_nodes indices_at(const tiler *t, ir_node *row, ir_node *column) {
     ir_nodes indices = {0};
     for (uint32_t d = 0; d < t->nest.parallel->args.count; d++)
-        vec_push(t->s->base.r.b->memory, &indices, d == t->nest.row ? row : d == t->nest.column ? column : t->batch);
+        vec_push(t->s->base.r.b->memory, &indices,
+                 d == t->nest.indices[ROWS]      ? row
+                 : d == t->nest.indices[COLUMNS] ? column
+                                                 : t->batch);
     return indices;
 }
 
@@ -172,9 +161,7 @@ static parcel fetch_run(tiler *t, const operand *o, ir_node *first_step, ir_node
         ir_node *own = index_sum(b, place, ir_i32(b, o->runs_along_steps ? 0 : i));
         ir_nodes indices =
             o->side == ROWS ? indices_at(t, own, t->firsts[COLUMNS]) : indices_at(t, t->firsts[ROWS], own);
-        ir_node *index = tile_load_index(r, &t->nest, o->load, indices, k);
-        vec_push(b->memory, &fetched.values,
-                 ir_load(b, o->load->type, ir_mapped(r, ir_arg(o->load, 0)), index, NULL, o->load->flags));
+        vec_push(b->memory, &fetched.values, fetch_operand(r, &t->nest, o, indices, k));
     }
     return fetched;
 }
@@ -183,14 +170,18 @@ static parcel fetch_run(tiler *t, const operand *o, ir_node *first_step, ir_node
 static parcels fetch_slice(tiler *t, ir_node *first_step) {
     ir_builder *b = t->s->base.r.b;
     parcels fetched = {0};
-    vec_each (o, &t->operands) {
-        uint32_t run = t->has_whole_runs ? run_of(ir_scalar_bytes(o->load->type)) : 1;
+    vec_each (o, &t->nest.operands) {
+        uint32_t run = t->has_whole_runs ? run_of(ir_scalar_bytes(o->type)) : 1;
         uint32_t runs = t->shape.depth * extent(&t->shape, o->side) / run, threads = group_size(&t->shape);
         ir_node *own = runs < threads ? low_part(b, t->thread, runs) : t->thread;
         for (uint32_t first = 0; first < runs; first += threads)
             vec_push(b->memory, &fetched, fetch_run(t, o, first_step, index_sum(b, own, ir_i32(b, first)), run));
     }
     return fetched;
+}
+
+static ir_node *buffers_of(const tiler *t, const operand *o) {
+    return t->buffers.at[o - t->nest.operands.at];
 }
 
 // The line is added last, so that an unrolled loop has one address and constant offsets from it.
@@ -206,7 +197,8 @@ static void publish(tiler *t, parcels fetched, ir_node *slice) {
         uint32_t apart = p->of->runs_along_steps ? pitch(&t->shape, p->of) : 1;
         ir_node *first = buffer_index(t, p->of, slice, p->place, ir_i32(b, 0));
         for (uint32_t i = 0; i < p->values.count; i++)
-            ir_store(b, p->of->buffers, index_sum(b, first, ir_i32(b, (int64_t)i * apart)), p->values.at[i], NULL, 0);
+            ir_store(b, buffers_of(t, p->of), index_sum(b, first, ir_i32(b, (int64_t)i * apart)), p->values.at[i], NULL,
+                     0);
     }
     add_barrier(b);
 }
@@ -214,9 +206,9 @@ static void publish(tiler *t, parcels fetched, ir_node *slice) {
 static ir_nodes read_line(tiler *t, ir_node *slice, ir_node *line) {
     ir_builder *b = t->s->base.r.b;
     ir_nodes values = {0};
-    vec_each (o, &t->operands) {
+    vec_each (o, &t->nest.operands) {
         ir_node *index = buffer_index(t, o, slice, t->places[o->side], line);
-        vec_push(b->memory, &values, ir_load(b, o->load->type, o->buffers, index, NULL, 0));
+        vec_push(b->memory, &values, ir_load(b, o->type, buffers_of(t, o), index, NULL, 0));
     }
     return values;
 }
@@ -224,10 +216,10 @@ static ir_nodes read_line(tiler *t, ir_node *slice, ir_node *line) {
 // A state is the operands' values for the coming step, then the loop's own carried values.
 static ir_nodes take_step(tiler *t, ir_nodes state, ir_node *step, ir_nodes next_values) {
     ir_rewriter *r = &t->s->base.r;
-    ir_map_list(r, t->loads, state);
+    ir_nodes staged = {.at = state.at, .count = t->buffers.count};
     ir_node *k = index_sum(r->b, t->from, step);
     return joined(r->b->memory, next_values,
-                  copy_tile_step(r, &t->nest, k, ir_list_from(state, t->loads.count), t->loads));
+                  copy_tile_step(r, &t->nest, k, ir_list_from(state, staged.count), staged, false));
 }
 
 // Fewer than a slice has, so that each finds the next one's values in the same buffer.
@@ -261,7 +253,7 @@ static ir_nodes refill(parcels fetched, ir_nodes values) {
 // registers.
 static ir_nodes run_loop(tiler *t, ir_nodes starts) {
     ir_builder *b = t->s->base.r.b;
-    uint32_t depth = t->shape.depth, code = t->shape.cells[ROWS] * t->shape.cells[COLUMNS] * depth * step_cost(t);
+    uint32_t depth = t->shape.depth, code = t->shape.cells[ROWS] * t->shape.cells[COLUMNS] * depth * t->nest.step_cost;
     ir_node *zero = ir_i32(b, 0), *whole = high_part(b, t->own_steps, depth), *last = ir_i32(b, depth - 1);
     parcels coming = fetch_slice(t, ir_i32(b, depth));
     ir_nodes state =
@@ -276,7 +268,7 @@ static ir_nodes run_loop(tiler *t, ir_nodes starts) {
     ir_nodes fetched = values_in(b->memory, fetch_slice(t, scaled_sum(b, slice, depth, ir_i32(b, 2 * (int64_t)depth))));
     ir_yield(b, joined(b->memory, fetched, take_step(t, state, scaled_sum(b, slice, depth, last), next_values)));
     state = ir_list_from(ir_close(b, slices), fetched.count);
-    return ir_list_from(take_steps(t, state, whole, low_part(b, t->own_steps, depth), 1), t->loads.count);
+    return ir_list_from(take_steps(t, state, whole, low_part(b, t->own_steps, depth), 1), t->buffers.count);
 }
 
 // A warp is 4 x 8 threads, numbered so that pairs of them read the same place, which shared memory serves at once.
@@ -339,119 +331,102 @@ static ir_nodes groups_for(tiler *t, const tile_shape *shape) {
     ir_nodes groups = {0};
     for (uint32_t side = SIDES; side-- > 0;)
         vec_push(r->b->memory, &groups, blocks_covering(r->b, t->counts[side], extent(shape, side)));
-    ir_node *batches = nest->parallel->args.count == 3 ? ir_arg(nest->parallel, 3 - nest->row - nest->column) : NULL;
+    ir_node *batches = nest->parallel->args.count == 3
+                           ? ir_arg(nest->parallel, 3 - nest->indices[ROWS] - nest->indices[COLUMNS])
+                           : NULL;
     vec_push(r->b->memory, &groups, batches ? ir_with_int(r->b, IR_MAX, ir_mapped(r, batches), 0) : ir_i32(r->b, 1));
     return groups;
 }
 
-static void launch_tiles(tiler *t, bool has_whole_runs) {
+// A tile starts at a whole number of slices, which keeps runs aligned.
+static void find_own_steps(tiler *t) {
+    ir_rewriter *r = &t->s->base.r;
+    ir_builder *b = r->b;
+    const uint32_t extents[SIDES] = {extent(&t->shape, ROWS), extent(&t->shape, COLUMNS)};
+    tile_steps own = steps_of_tile(r, &t->nest, indices_at(t, t->firsts[ROWS], t->firsts[COLUMNS]), extents);
+    ir_node *from = ir_mapped(r, ir_arg(t->nest.loop, 0));
+    ir_node *count = trip_count(b, from, ir_mapped(r, ir_arg(t->nest.loop, 1)));
+    ir_node *skipped = own.first;
+    if (t->nest.step_tests.count) {
+        ir_node *first = ir_binary(b, IR_MIN, own.first, ir_with_int(b, IR_SUB, count, 1));
+        skipped = ir_with_int(b, IR_MUL, high_part(b, first, t->shape.depth), t->shape.depth);
+    }
+    t->from = index_sum(b, from, skipped);
+    t->steps = ir_binary(b, IR_SUB, count, skipped);
+    t->own_steps = ir_binary(b, IR_SUB, own.below, skipped);
+}
+
+static void launch_tiles(tiler *t) {
     ir_builder *b = t->s->base.r.b;
     grid g = open_grid(t->s, groups_for(t, &t->shape), (uint32_t[]){group_size(&t->shape), 1, 1});
     g.launch->imm = t->shape.resident;
-    t->has_whole_runs = has_whole_runs;
     t->thread = g.local_ids.at[0];
     t->batch = g.group_ids.at[2];
     t->firsts[COLUMNS] = ir_with_int(b, IR_MUL, g.group_ids.at[0], extent(&t->shape, COLUMNS));
     t->firsts[ROWS] = ir_with_int(b, IR_MUL, g.group_ids.at[1], extent(&t->shape, ROWS));
-    ir_node *lasts[SIDES];
-    for (uint32_t side = 0; side < SIDES; side++)
-        lasts[side] = ir_with_int(b, IR_ADD, t->firsts[side], extent(&t->shape, side) - 1);
-    t->own_steps = steps_for_tile(&t->s->base.r, &t->nest, indices_at(t, t->firsts[ROWS], t->firsts[COLUMNS]),
-                                  indices_at(t, lasts[ROWS], lasts[COLUMNS]), t->steps);
-    vec_each (o, &t->operands) o->buffers = ir_allocate(b, IR_SHARED, buffer_bytes(&t->shape, o));
+    find_own_steps(t);
+    vec_each (o, &t->nest.operands)
+        vec_push(b->memory, &t->buffers, ir_allocate(b, IR_SHARED, buffer_bytes(&t->shape, o)));
     publish(t, fetch_slice(t, ir_i32(b, 0)), ir_i32(b, 0));
     copy_cells(t);
     close_grid(t->s, &g);
 }
 
-static void launch_shape(tiler *t) {
-    ir_builder *b = t->s->base.r.b;
-    ir_node *whole_runs = is_multiple(b, t->counts[COLUMNS], LONGEST_RUN);
-    vec_each (o, &t->operands)
-        whole_runs =
-            both(b, whole_runs, is_multiple(b, o->runs_along_steps ? t->steps : t->counts[o->side], LONGEST_RUN));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(whole_runs));
-    launch_tiles(t, true);
-    ir_else(b, choice);
-    launch_tiles(t, false);
-    ir_close(b, choice);
-}
-
-static ir_node *times(ir_builder *b, ir_node *x, double factor) {
-    return ir_binary(b, IR_MUL, x, ir_float(b, IR_F64, factor));
-}
-
-// How long the busiest compute unit takes. A last round of few groups is hardly quicker than a full one.
-static ir_node *estimated_time(tiler *t, const tile_shape *shape) {
-    ir_builder *b = t->s->base.r.b;
-    ir_nodes groups = groups_for(t, shape);
-    ir_node *each = ir_float(b, IR_F64, 1.0 / t->s->base.c->target->compute_units);
-    ir_each_node (count, groups) each = ir_binary(b, IR_MUL, each, ir_cast(b, IR_CONVERT, IR_F64, count));
-    ir_node *rounds = ir_unary(b, IR_CEIL, times(b, each, 1.0 / shape->resident));
-    ir_node *least = times(b, ir_binary(b, IR_SUB, rounds, ir_float(b, IR_F64, 0.25)), shape->resident);
-    ir_node *steps =
-        ir_binary(b, IR_ADD, ir_cast(b, IR_CONVERT, IR_F64, t->steps), ir_float(b, IR_F64, shape->extra_steps));
-    ir_node *of_group = times(b, steps, (double)shape->step_time * extent(shape, ROWS) * extent(shape, COLUMNS));
-    return ir_binary(b, IR_MUL, ir_binary(b, IR_MAX, ir_unary(b, IR_CEIL, each), least), of_group);
-}
-
-static ir_node *likely_shape(tiler *t, const tile_shape *usable, uint32_t count) {
-    ir_builder *b = t->s->base.r.b;
-    ir_node *chosen = ir_i32(b, 0), *shortest = estimated_time(t, usable);
-    for (uint32_t i = 1; i < count; i++) {
-        ir_node *time = estimated_time(t, &usable[i]);
-        chosen = ir_select(b, ir_binary(b, IR_LT, time, shortest), ir_i32(b, i), chosen);
-        shortest = ir_binary(b, IR_MIN, shortest, time);
-    }
-    return chosen;
-}
-
-static void add_operands(tiler *t, ir_nodes loads, uint32_t side) {
-    arena *memory = t->s->base.r.b->memory;
-    const ir_region *step = t->nest.loop->regions[0];
-    variations by_step = variations_along(memory, step, step->params.at[0]);
-    ir_each_node (load, loads) {
-        variation place = variation_of(&by_step, ir_arg(load, 1));
-        bool is_dense = place.kind == STRIDED && place.stride >= -LONGEST_RUN && place.stride <= LONGEST_RUN;
-        vec_push(memory, &t->operands, (operand){load, side, is_dense, NULL});
-        vec_push(memory, &t->loads, load);
-    }
-}
-
-void offer_tiles(scheduler *s, const nest_axes *axes) {
-    ir_rewriter *r = &s->base.r;
-    ir_builder *b = r->b;
-    tiler t = {.s = s};
-    if (!find_tile_nest(s->base.c, axes->parallel, &t.nest)) return;
-    add_operands(&t, t.nest.row_loads, ROWS);
-    add_operands(&t, t.nest.column_loads, COLUMNS);
-    t.counts[ROWS] = ir_mapped(r, ir_arg(axes->parallel, t.nest.row));
-    t.counts[COLUMNS] = ir_mapped(r, ir_arg(axes->parallel, t.nest.column));
-    tile_shape usable[SHAPE_COUNT];
-    uint32_t count = 0;
+static const void *analyse(const nest *of) {
+    tiler t = {.target = of->c.target};
+    if (!may_optimise(of) || !of->tiles) return NULL;
+    t.nest = *of->tiles;
+    t.outside_cost = region_cost(of->body) - region_cost(t.nest.loop->regions[0]);
     for (uint32_t i = 0; i < SHAPE_COUNT; i++) {
-        usable[count] = shapes[i];
-        count += shrink_to_fit(&t, &usable[count]) && (i + 1 == SHAPE_COUNT || !is_too_large(&t, &usable[count]));
+        tile_shape shape = shapes[i];
+        bool is_new = shrink_to_fit(&t, &shape);
+        for (uint32_t known = 0; known < t.usable_count; known++)
+            is_new &= memcmp(&t.usable[known], &shape, offsetof(tile_shape, resident)) != 0;
+        if (is_new) t.usable[t.usable_count++] = shape;
     }
-    if (!count) return;
-    ir_add_remark(
-        s->base.c->function, t.nest.loop->site, false,
-        "runs this loop for tiles of up to %u x %u iterations, which share what it reads through shared memory",
-        extent(usable, ROWS), extent(usable, COLUMNS));
-    t.from = ir_mapped(r, ir_arg(t.nest.loop, 0));
-    t.steps = trip_count(b, t.from, ir_mapped(r, ir_arg(t.nest.loop, 1)));
-    ir_node *suits = reaches(b, t.steps, FEWEST_STEPS);
-    for (uint32_t side = 0; side < SIDES; side++) suits = both(b, suits, reaches(b, t.counts[side], FEWEST_ITERATIONS));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits));
-    ir_nodes sizes = joined(b->memory, axes->counts, IR_LIST(t.steps));
-    ir_node *trial = ir_emit(b, &(ir_node){.op = IR_TUNE, .type = IR_I32, .imm = count, .args = sizes});
-    ir_node *chosen = modulo(b, index_sum(b, likely_shape(&t, usable, count), trial), ir_i32(b, count));
-    for (uint32_t i = 0; i < count; i++) {
-        ir_node *branch = i + 1 < count ? ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_EQ, chosen, i))) : NULL;
-        t.shape = usable[i];
-        launch_shape(&t);
-        if (branch) ir_else(b, branch);
-    }
-    close_back_to(b, choice->regions[0]);
-    ir_else(b, choice);
+    return arena_copy(of->c.function->memory, &t, sizeof t);
 }
+
+static void propose_tiles(const void *found, const nest_sizes *sizes, ranking *all) {
+    const tiler *t = found;
+    const int64_t counts[SIDES] = {sizes->counts[t->nest.indices[ROWS]], sizes->counts[t->nest.indices[COLUMNS]]};
+    int64_t trips = 0;
+    if (!exact_trips(sizes, ir_arg(t->nest.loop, 0), ir_arg(t->nest.loop, 1), &trips) || trips < 1 ||
+        trips > MOST_STEPS)
+        return;
+    bool has_whole_runs = counts[COLUMNS] % LONGEST_RUN == 0;
+    vec_each (o, &t->nest.operands)
+        has_whole_runs &= (o->runs_along_steps ? trips : counts[o->side]) % LONGEST_RUN == 0;
+    bool suits = trips >= FEWEST_STEPS && counts[ROWS] >= FEWEST_ITERATIONS && counts[COLUMNS] >= FEWEST_ITERATIONS;
+    for (const tile_shape *shape = t->usable; shape < t->usable + t->usable_count; shape++) {
+        schedule steps = {0};
+        for (uint32_t side = 0; side < SIDES; side++) {
+            add_step_along(&steps, BIND_THREADS, t->nest.indices[side], shape->threads[side]);
+            add_step_along(&steps, JAM, t->nest.indices[side], shape->cells[side]);
+        }
+        add_step(&steps, STAGE_OPERANDS, 0);
+        add_step(&steps, BLOCK_TRIPS, shape->depth);
+        if (has_whole_runs) add_step(&steps, WIDEN_ACCESSES, LONGEST_RUN);
+        add_step(&steps, KEEP_RESIDENT, shape->resident);
+        propose(all, sizes, &steps, suits);
+    }
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
+    tiler t = *(const tiler *)found;
+    t.s = s;
+    for (uint32_t side = 0; side < SIDES; side++) {
+        t.counts[side] = ir_mapped(&s->base.r, ir_arg(t.nest.parallel, t.nest.indices[side]));
+        t.shape.threads[side] = step_size(steps, BIND_THREADS, t.nest.indices[side]);
+        t.shape.cells[side] = step_size(steps, JAM, t.nest.indices[side]);
+    }
+    t.shape.depth = step_size(steps, BLOCK_TRIPS, ANY_INDEX);
+    t.shape.resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
+    t.has_whole_runs = has_step(steps, WIDEN_ACCESSES);
+    launch_tiles(&t);
+    ir_add_remark(s->base.c->function, t.nest.loop->site, false,
+                  "runs this loop for tiles of %u x %u iterations, which share what it reads through shared memory",
+                  extent(&t.shape, ROWS), extent(&t.shape, COLUMNS));
+}
+
+const generator tiles_on_grid = {STAGE_OPERANDS, analyse, propose_tiles, lower};

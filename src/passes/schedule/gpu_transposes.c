@@ -29,11 +29,10 @@ static ir_nodes crossing_loads(arena *memory, const nest_axes *axes) {
     return loads;
 }
 
-static void swap_y_and_z(arena *memory, nest_axes *axes) {
+static void swap_y_and_z(nest_axes *axes) {
     uint32_t y = axes->dimension_of[1];
     axes->dimension_of[1] = axes->dimension_of[2];
     axes->dimension_of[2] = y;
-    axes->counts = joined(memory, IR_LIST(axes->counts.at[0], axes->counts.at[2], axes->counts.at[1]), IR_NONE);
 }
 
 // The extra column keeps a column's elements in different banks.
@@ -95,24 +94,38 @@ static void launch_blocks(scheduler *s, const transposition *t) {
     close_grid(s, &g);
 }
 
-void offer_transposes(scheduler *s, const nest_axes *axes) {
-    ir_builder *b = s->base.r.b;
-    const ir_target *target = s->base.c->target;
-    uint32_t dimensions = axes->body->params.count;
-    if (dimensions == 1 || has_loop(axes->body) || region_cost(axes->body) > COSTLIEST_BODY ||
-        !allows_group(target, GROUP_SIZE))
-        return;
-    transposition t = {.axes = *axes, .loads = crossing_loads(b->memory, axes)};
-    if (!t.loads.count && dimensions == 3) {
-        swap_y_and_z(b->memory, &t.axes);
-        t.loads = crossing_loads(b->memory, &t.axes);
+static const void *analyse(const nest *of) {
+    arena *memory = of->c.function->memory;
+    if (!may_optimise(of) || of->rank == 1 || has_loop(of->body) || region_cost(of->body) > COSTLIEST_BODY ||
+        !is_free_of_effects(of) || !allows_group(of->c.target, GROUP_SIZE))
+        return NULL;
+    transposition t = {.axes = axes_of(of)};
+    t.loads = crossing_loads(memory, &t.axes);
+    if (!t.loads.count && of->rank == 3) {
+        swap_y_and_z(&t.axes);
+        t.loads = crossing_loads(memory, &t.axes);
     }
-    if (!t.loads.count || !choose_side(target, &t)) return;
+    return t.loads.count && choose_side(of->c.target, &t) ? arena_copy(memory, &t, sizeof t) : NULL;
+}
+
+static void propose_blocks(const void *found, const nest_sizes *sizes, ranking *all) {
+    const transposition *t = found;
+    schedule steps = {0};
+    add_step_along(&steps, BIND_THREADS, t->axes.dimension_of[0], t->side);
+    add_step_along(&steps, BIND_THREADS, t->axes.dimension_of[1], GROUP_SIZE / t->side);
+    add_step_along(&steps, JAM, t->axes.dimension_of[1], t->side * t->side / GROUP_SIZE);
+    add_step_along(&steps, TRANSPOSE, t->axes.dimension_of[1], t->side);
+    propose(all, sizes, &steps, axis_count(sizes, &t->axes, 0) >= WARP && axis_count(sizes, &t->axes, 1) >= WARP);
+}
+
+static void lower(scheduler *s, const void *found, const schedule *steps) {
+    transposition t = *(const transposition *)found;
+    t.side = step_size(steps, TRANSPOSE, ANY_INDEX);
+    count_axes(s, &t.axes);
+    launch_blocks(s, &t);
     ir_add_remark(s->base.c->function, t.loads.at[0]->site, false,
                   "reads this array in blocks of %u x %u through shared memory, as the loop walks it by columns",
                   t.side, t.side);
-    ir_node *suits = both(b, reaches(b, t.axes.counts.at[0], WARP), reaches(b, t.axes.counts.at[1], WARP));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(suits));
-    launch_blocks(s, &t);
-    ir_else(b, choice);
 }
+
+const generator transposes_on_grid = {TRANSPOSE, analyse, propose_blocks, lower};

@@ -1,122 +1,40 @@
-// Turns each kernel into launches, by handing it to the schedules of its kind of device (cpu_*.c or gpu_*.c).
-//
-//     parallel (i < n) { ... }    =>    launch_range units (first, below) { lanes i { ... } }       on a CPU
-//                                       launch_grid groups (group, thread) { i = ...; ... }         on a GPU
-//
-// What all schedules do inside a kernel is here too. An inner parallel loop gets the lanes if the kernel is scalar CPU
-// code, and otherwise becomes sequential. An `accumulate` goes to the thread's own running result.
-#include "passes/schedule/scheduler.h"
+#include "passes/schedule/schedule.h"
 
-ir_node *open_launch(scheduler *s, ir_op op, ir_nodes args) {
-    ir_node *launch = ir_open(s->base.r.b, op, args);
-    launch->text = s->base.c->function->name;
-    s->is_in_kernel = true;
-    return launch;
+#include "base/text.h"
+
+static const char *const spellings[SCHEDULE_ACTIONS] = {
+    [BIND_THREADS] = "threads",  [BIND_LANES] = "lanes",       [JAM] = "jam",
+    [JAM_ADJACENT] = "adjacent", [TRANSPOSE] = "transpose",    [FUSE_INDICES] = "fuse",
+    [STAGE_OPERANDS] = "stage",  [SHARE_LOOPS] = "share",      [BLOCK_TRIPS] = "block",
+    [WIDEN_ACCESSES] = "widen",  [GATHER_ATOMICS] = "gather",  [SPLIT_REDUCTION] = "reduce",
+    [STREAM_STORES] = "stream",  [KEEP_RESIDENT] = "resident",
+};
+
+void add_step_along(schedule *self, schedule_action action, uint32_t index, uint32_t size) {
+    self->steps[self->count++] = (schedule_step){(uint8_t)action, (uint8_t)index, (uint16_t)size};
 }
 
-void close_launch(scheduler *s, ir_node *launch) {
-    ir_close(s->base.r.b, launch);
-    s->is_in_kernel = false;
+void add_step(schedule *self, schedule_action action, uint32_t size) {
+    add_step_along(self, action, ANY_INDEX, size);
 }
 
-static accumulator *accumulator_of(const scheduler *s, const ir_node *reduce) {
-    vec_each (a, &s->accumulators)
-        if (ir_arg(a->reduce, 0) == ir_arg(reduce, 0) && ir_arg(a->reduce, 1) == ir_arg(reduce, 1)) return a;
+const schedule_step *find_step(const schedule *self, schedule_action action, uint32_t index) {
+    for (const schedule_step *step = self->steps; step < self->steps + self->count; step++)
+        if (step->action == action && (index == ANY_INDEX || step->index == index)) return step;
     return NULL;
 }
 
-void find_accumulators(scheduler *s, const ir_node *parallel, ir_node *parts) {
-    ir_builder *b = s->base.r.b;
-    ir_nodes all = ir_all_nodes(b->memory, parallel->regions[0]);
-    s->accumulators.count = 0;
-    ir_each_node (node, all) {
-        if (node->op != IR_ACCUMULATE || accumulator_of(s, node)) continue;
-        ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, parts), ir_scalar_bytes(accessed_type(node)));
-        vec_push(b->memory, &s->accumulators,
-                 (accumulator){node, NULL, ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes))});
+uint32_t step_size(const schedule *self, schedule_action action, uint32_t index) {
+    const schedule_step *step = find_step(self, action, index);
+    return step && step->size ? step->size : 1;
+}
+
+const char *schedule_text(arena *memory, const schedule *self) {
+    text out = {.memory = memory};
+    for (const schedule_step *step = self->steps; step < self->steps + self->count; step++) {
+        text_add(&out, "%s%s", step == self->steps ? "" : ", ", spellings[step->action]);
+        if (step->index != ANY_INDEX) text_add(&out, " %u", step->index);
+        if (step->size) text_add(&out, " %u", step->size);
     }
-}
-
-void reset_accumulators(scheduler *s, unsigned lanes) {
-    ir_builder *b = s->base.r.b;
-    vec_each (a, &s->accumulators) {
-        ir_type type = ir_vector(accessed_type(a->reduce), lanes);
-        a->own = ir_allocate(b, IR_PRIVATE, (uint64_t)lanes * ir_scalar_bytes(type));
-        ir_store(b, a->own, ir_i32(b, 0), identity_of(b, (ir_op)a->reduce->imm, type), NULL, 0);
-    }
-}
-
-ir_node *combined(ir_builder *b, const accumulator *a, ir_node *x, ir_node *y) {
-    return ir_binary(b, (ir_op)a->reduce->imm, x, y);
-}
-
-ir_node *fold_partials(ir_builder *b, const accumulator *a, ir_node *first, int64_t step, ir_node *parts) {
-    ir_type type = accessed_type(a->reduce);
-    ir_node *count = blocks_covering(b, ir_binary(b, IR_SUB, parts, first), step);
-    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), count, identity_of(b, (ir_op)a->reduce->imm, type)));
-    ir_node *partial = ir_load(b, type, a->partials, scaled_sum(b, ir_region_param(loop, 0), step, first), NULL, 0);
-    ir_yield(b, IR_LIST(combined(b, a, ir_region_param(loop, 1), partial)));
-    return ir_close(b, loop).at[0];
-}
-
-// If no iteration got past its guard to the element, that may not exist; the total is then the identity.
-void add_to_result(scheduler *s, const accumulator *a, ir_node *total) {
-    ir_rewriter *r = &s->base.r;
-    ir_builder *b = r->b;
-    ir_node *identity = identity_of(b, (ir_op)a->reduce->imm, total->type);
-    ir_node *matters = ir_open(b, IR_IF, IR_LIST(bits_differ(b, total, identity)));
-    ir_node *pointer = ir_mapped(r, ir_arg(a->reduce, 0)), *index = ir_mapped(r, ir_arg(a->reduce, 1));
-    ir_store(b, pointer, index, combined(b, a, ir_load(b, total->type, pointer, index, NULL, 0), total), NULL, 0);
-    ir_close(b, matters);
-}
-
-static bool schedule_inside(scheduler *s, ir_node *node) {
-    ir_rewriter *r = &s->base.r;
-    ir_node model = *node;
-    if (node->op == IR_PARALLEL) {
-        if (s->lanes == 1)
-            schedule_nested_on_lanes(s, node);
-        else
-            copy_as_sequential(r, node);
-        return true;
-    }
-    if (node->op != IR_ACCUMULATE && !ir_list_has(s->streamed, node)) return false;
-    model.args = ir_mapped_list(r, node->args);
-    if (node->op == IR_ACCUMULATE) {
-        model.args.at[0] = accumulator_of(s, node)->own;
-        model.args.at[1] = model.args.at[3] = ir_i32(r->b, 0);
-    } else {
-        model.flags |= IR_STREAMING;
-    }
-    ir_emit(r->b, &model);
-    return true;
-}
-
-static void schedule_kernel(scheduler *s, const ir_node *kernel) {
-    if (kernel->op == IR_GROUPS)
-        schedule_groups_on_grid(s, kernel);
-    else if (s->base.c->target->runs_grids)
-        schedule_on_grid(s, kernel);
-    else
-        schedule_on_ranges(s, kernel);
-}
-
-static bool schedule(ir_rewriter *r, ir_node *node) {
-    scheduler *s = (scheduler *)r;
-    if (s->is_in_kernel) return schedule_inside(s, node);
-    if (!is_kernel(node)) return false;
-    ir_function *function = r->b->function;
-    if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) && !ir_is_int(ir_arg(node, 0), 1))
-        remark_on_accesses(s->base.c, node, contiguous_dimension(s->base.c, node));
-    uint32_t first_remark = function->remarks.count;
-    schedule_kernel(s, node);
-    for (uint32_t i = first_remark; ir_contains(node, IR_GUARD) && i < function->remarks.count; i++)
-        function->remarks.at[i].message =
-            arena_format(function->memory, "where checks remain, %s", function->remarks.at[i].message);
-    return true;
-}
-
-void schedule_kernels(const compilation *c) {
-    scheduler s = {.base = {.r.hook = schedule, .c = c}};
-    ir_rewrite(c->function, &s.base.r);
+    return self->count ? text_string(&out) : "as written";
 }

@@ -1,10 +1,8 @@
-// Scheduling: choosing how each kernel's iterations are laid on a device, and wrapping it in launches.
-// The cpu_*.c and gpu_*.c files share this state. A schedule that may not apply says so by returning false, and may
-// build `if`s on the host that choose between variants by size.
+// The state of the lowering, which makes a kernel and its schedule into launches. The cpu_*.c and gpu_*.c files share
+// it.
 #pragma once
 
-#include "analysis/variation.h"
-#include "passes/pass.h"
+#include "passes/schedule/nest.h"
 
 // One element that a kernel reduces into.
 typedef struct {
@@ -15,6 +13,7 @@ typedef struct {
 
 typedef struct {
     pass base;
+    const nest *nest;
     bool is_in_kernel;
     unsigned lanes; // of the enclosing `lanes` node, or 0
     VEC(accumulator) accumulators;
@@ -24,11 +23,6 @@ typedef struct {
 // Opens a launch and gives it the task's name; close it with close_launch.
 ir_node *open_launch(scheduler *s, ir_op op, ir_nodes args);
 void close_launch(scheduler *s, ir_node *launch);
-
-// The index of a parallel along which its accesses are most nearly contiguous.
-uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel);
-// How many iterations along `dimension` to run as one vector; 1 if scalar code is likely quicker.
-unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension);
 
 void remark_on_accesses(const compilation *c, const ir_node *parallel, uint32_t dimension);
 
@@ -40,7 +34,4 @@ ir_node *combined(ir_builder *b, const accumulator *a, ir_node *x, ir_node *y);
 ir_node *fold_partials(ir_builder *b, const accumulator *a, ir_node *first, int64_t step, ir_node *parts);
 void add_to_result(scheduler *s, const accumulator *a, ir_node *total);
 
-void schedule_on_ranges(scheduler *s, const ir_node *parallel);
 void schedule_nested_on_lanes(scheduler *s, const ir_node *parallel);
-void schedule_on_grid(scheduler *s, const ir_node *parallel);
-void schedule_groups_on_grid(scheduler *s, const ir_node *groups);

@@ -1,12 +1,12 @@
 // Finds the nests that can be tiled (see tiles.h), and copies their parts for cpu_tiles.c and gpu_tiles.c.
 #include "passes/schedule/tiles.h"
 
-#include "analysis/cost.h"
+#include "analysis/index_forms.h"
+#include "analysis/supports.h"
 #include "analysis/variation.h"
-#include "ir/idioms.h"
-#include "ir/queries.h"
+#include "ir/slices.h"
 
-enum { MOST_CARRIED_BYTES = 32, MOST_SHARED_LOADS = 8, COSTLIEST_STEP = 120, COSTLIEST_REST = 400 };
+enum { MOST_CARRIED_BYTES = 32, MOST_OPERANDS = 12, COSTLIEST_STEP = 200, COSTLIEST_REST = 500, DENSE_STRIDE = 4 };
 
 static bool is_tileable_loop(const ir_node *loop, const ir_region *body) {
     if (loop->op != IR_FOR || !loop->results.count || ir_arg(loop, 0)->type != IR_I32) return false;
@@ -29,93 +29,235 @@ static const ir_node *first_tileable_loop(const ir_region *body) {
     return NULL;
 }
 
-static ir_nodes index_inputs(arena *memory, const tile_nest *nest) {
-    return joined(memory, nest->parallel->regions[0]->params, IR_LIST(ir_region_param(nest->loop, 0)));
+typedef struct {
+    arena *memory;
+    supports follows;
+    variations by_step;
+    tile_nest nest;
+    ir_table is_visited;
+    uint32_t loads[SIDES];
+} finder;
+
+// SIDES for a value that follows from both, from neither, or from the carried values.
+static uint32_t side_of(const finder *f, const ir_node *value) {
+    support of = support_of(&f->follows, value);
+    bool has_row = of.indices >> f->nest.indices[ROWS] & 1, has_column = of.indices >> f->nest.indices[COLUMNS] & 1;
+    return of.carried || of.is_opaque || has_row == has_column ? SIDES : has_row ? ROWS : COLUMNS;
 }
 
-// The loads that change along one index and not along another.
-static ir_nodes shared_loads(arena *memory, const tile_nest *nest, const variations *changing,
-                             const variations *fixed) {
-    const ir_region *body = nest->parallel->regions[0];
-    ir_nodes loads = {0};
-    ir_each_node (load, nest->loop->regions[0]->nodes) {
-        if (load->op != IR_LOAD || !(load->flags & IR_READ_ONLY) || ir_mask(load) || is_uniform(changing, load) ||
-            !is_uniform(fixed, load))
-            continue;
-        if (loads.count < MOST_SHARED_LOADS && is_computable(ir_arg(load, 1), body, index_inputs(memory, nest)))
-            vec_push(memory, &loads, load);
+static bool reads_own_side(const finder *f, ir_node *value) {
+    ir_nodes needed = slice_of(f->memory, f->nest.loop->regions[0], IR_LIST(value));
+    ir_each_node (node, needed)
+        if (ir_contains(node, IR_LOAD) && side_of(f, node) != SIDES) return true;
+    return false;
+}
+
+static bool is_dense_in_steps(const finder *f, const ir_node *node) {
+    ir_each_node (inner, node->regions[0] ? ir_all_nodes(f->memory, node->regions[0]) : IR_NONE)
+        if (inner->op == IR_LOAD) return is_dense_in_steps(f, inner);
+    if (node->op != IR_LOAD) return false;
+    variation place = variation_of(&f->by_step, ir_arg(node, 1));
+    return place.kind == CLAMPED ||
+           (place.kind == STRIDED && place.stride >= -DENSE_STRIDE && place.stride <= DENSE_STRIDE);
+}
+
+// Arithmetic on a load stays in the step, since a GPU's fetch would otherwise have to wait for it.
+static void find_operands(finder *f, ir_node *value) {
+    const ir_node *node = value->op == IR_RESULT ? value->owner : value;
+    if (value->op == IR_ARG || !ir_is_inside(value, f->nest.loop->regions[0]) || ir_table_get(&f->is_visited, value))
+        return;
+    ir_table_set(f->memory, &f->is_visited, value, value);
+    uint32_t side = side_of(f, value);
+    bool loads = ir_contains(node, IR_LOAD) && !ir_contains(node, IR_FOR);
+    if (side != SIDES && value->type != IR_PTR && f->nest.operands.count < MOST_OPERANDS &&
+        (loads || (value->type == IR_BOOL && !reads_own_side(f, value)))) {
+        ir_type type = value->type == IR_BOOL ? IR_I32 : value->type;
+        vec_push(f->memory, &f->nest.operands, (tile_operand){value, side, type, is_dense_in_steps(f, node)});
+        f->loads[side] += loads;
+        return;
     }
-    return loads;
+    f->nest.step_cost += node->op == IR_SELECT && value->type != IR_BOOL ? 0 : node_cost(node);
+    for (int i = 0; i < 2 && node->regions[i]; i++) f->nest.step_cost += region_cost(node->regions[i]);
+    ir_nodes inputs = inputs_of(f->memory, node);
+    ir_each_node (input, inputs) find_operands(f, input);
 }
 
-static uint32_t contiguous_stores(ir_nodes all, const variations *along) {
+static bool find_slopes(const finder *f, ir_node *value, int64_t slopes[SIDES]) {
+    const ir_region *body = f->nest.parallel->regions[0];
+    if (value->type != IR_I32 || !is_computable(value, body, body->params)) return false;
+    index_form form = form_of(f->memory, value);
+    vec_each (term, &form.terms) {
+        for (uint32_t side = 0; side < SIDES; side++) {
+            if (term->value == body->params.at[f->nest.indices[side]])
+                slopes[side] = (int32_t)term->factor;
+            else if (support_of(&f->follows, term->value).indices >> f->nest.indices[side] & 1)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void add_tests(finder *f, ir_node *condition, bool is_of_steps) {
+    if (condition->op == IR_AND)
+        ir_each_node (part, condition->args) add_tests(f, part, is_of_steps);
+    if (condition->op != IR_LT && condition->op != IR_LE) return;
+    tile_test found = {.test = condition};
+    uint32_t steps = 0;
+    for (uint32_t i = 0; i < 2; i++) {
+        if (ir_arg(condition, i) == ir_region_param(f->nest.loop, 0))
+            steps++;
+        else if (!find_slopes(f, ir_arg(condition, i), found.slopes[i]))
+            return;
+    }
+    if (is_of_steps && steps == 1) vec_push(f->memory, &f->nest.step_tests, found);
+    if (!is_of_steps) vec_push(f->memory, &f->nest.use_tests, found);
+}
+
+// The condition under which every carried value may change.
+static ir_node *step_condition(const ir_node *loop) {
+    ir_node *condition = NULL;
+    for (uint32_t i = 0; i < loop->results.count; i++) {
+        const ir_node *next = ir_arg(ir_terminator(loop->regions[0]), i);
+        if (next->op != IR_SELECT || ir_arg(next, 2) != ir_region_param(loop, 1 + i) ||
+            (condition && condition != ir_arg(next, 0)))
+            return NULL;
+        condition = ir_arg(next, 0);
+    }
+    return condition;
+}
+
+// The condition of the one branch that needs the loop's results.
+static ir_node *use_condition(arena *memory, const tile_nest *nest) {
+    const ir_region *body = nest->parallel->regions[0];
+    const ir_node *branch = body->nodes.at[body->nodes.count - 2];
+    if (branch->op != IR_IF) return NULL;
+    ir_each_node (node, body->nodes)
+        if (node != branch && (ir_traits_within(node) & IR_OP_WRITES)) return NULL;
+    ir_nodes otherwise = slice_of(memory, body, joined(memory, branch->args, ir_captures(memory, branch->regions[1])));
+    return ir_list_has(otherwise, nest->loop) ? NULL : ir_arg(branch, 0);
+}
+
+static uint32_t contiguous_stores(arena *memory, const ir_node *parallel, uint32_t index) {
+    variations along = variations_along(memory, parallel->regions[0], ir_region_param(parallel, index));
+    ir_nodes all = ir_all_nodes(memory, parallel->regions[0]);
     uint32_t count = 0;
-    ir_each_node (node, all) count += node->op == IR_STORE && has_unit_stride(along, ir_arg(node, 1));
+    ir_each_node (node, all) count += node->op == IR_STORE && has_unit_stride(&along, ir_arg(node, 1));
     return count;
 }
 
-static void measure(tile_nest *nest) {
-    ir_each_node (result, nest->loop->results) {
-        uint32_t bytes = ir_scalar_bytes(result->type);
-        nest->carried_bytes += bytes;
-        if (bytes > nest->widest_bytes) nest->widest_bytes = bytes;
+static bool choose_sides(finder *f) {
+    const ir_node *parallel = f->nest.parallel;
+    const finder blank = *f;
+    uint32_t best = 0;
+    for (uint32_t column = 0; column < parallel->args.count; column++) {
+        uint32_t merit = 1 + contiguous_stores(f->memory, parallel, column);
+        for (uint32_t row = 0; row < parallel->args.count && merit >= best; row++) {
+            finder trial = blank;
+            trial.nest.indices[ROWS] = row;
+            trial.nest.indices[COLUMNS] = column;
+            ir_each_node (next, ir_terminator(f->nest.loop->regions[0])->args) find_operands(&trial, next);
+            if (!trial.loads[ROWS] || !trial.loads[COLUMNS]) continue;
+            best = merit;
+            *f = trial;
+        }
     }
+    return best > 0;
 }
 
 bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *nest) {
-    arena *memory = c->function->memory;
     const ir_region *body = parallel->regions[0];
-    uint32_t dimensions = parallel->args.count, best = 0;
-    tile_nest trial = {.parallel = parallel,
-                       .loop = c->options->optimises && dimensions > 1 ? first_tileable_loop(body) : NULL};
-    if (!trial.loop) return false;
-    measure(&trial);
-    variations along[3];
-    for (uint32_t d = 0; d < dimensions; d++) along[d] = variations_along(memory, body, body->params.at[d]);
-    ir_nodes all = ir_all_nodes(memory, body);
-    for (trial.column = 0; trial.column < dimensions; trial.column++) {
-        for (trial.row = 0; trial.row < dimensions; trial.row++) {
-            trial.row_loads = shared_loads(memory, &trial, &along[trial.row], &along[trial.column]);
-            trial.column_loads = shared_loads(memory, &trial, &along[trial.column], &along[trial.row]);
-            uint32_t merit = 1 + contiguous_stores(all, &along[trial.column]);
-            if (!trial.row_loads.count || !trial.column_loads.count || merit < best) continue;
-            best = merit;
-            *nest = trial;
-        }
+    bool has_sides = parallel->args.count == 2 || parallel->args.count == 3;
+    const ir_node *loop = c->options->optimises && has_sides && !parallel->imm ? first_tileable_loop(body) : NULL;
+    if (!loop) return false;
+    finder f = {c->function->memory, supports_in(c->function->memory, parallel), .nest = {.parallel = parallel, .loop = loop}};
+    f.by_step = variations_along(f.memory, loop->regions[0], ir_region_param(loop, 0));
+    ir_each_node (result, loop->results) {
+        uint32_t bytes = ir_scalar_bytes(result->type);
+        f.nest.carried_bytes += bytes;
+        if (bytes > f.nest.widest_bytes) f.nest.widest_bytes = bytes;
     }
-    return best && trial.carried_bytes <= MOST_CARRIED_BYTES;
+    if (f.nest.carried_bytes > MOST_CARRIED_BYTES || !choose_sides(&f)) return false;
+    ir_node *takes_step = step_condition(loop), *is_used = use_condition(f.memory, &f.nest);
+    if (takes_step) add_tests(&f, takes_step, true);
+    if (is_used) add_tests(&f, is_used, false);
+    if (!f.nest.step_cost) f.nest.step_cost = 1;
+    *nest = f.nest;
+    return true;
 }
 
-ir_node *tile_load_index(ir_rewriter *r, const tile_nest *nest, const ir_node *load, ir_nodes indices, ir_node *k) {
-    return recompute(r, ir_arg(load, 1), nest->parallel->regions[0], index_inputs(r->b->memory, nest),
-                     joined(r->b->memory, indices, IR_LIST(k)));
+ir_node *fetch_operand(ir_rewriter *r, const tile_nest *nest, const tile_operand *operand, ir_nodes indices,
+                       ir_node *k) {
+    slicer copy = slicer_of(r, nest->parallel->regions[0]);
+    ir_map_list(&copy.r, copy.region->params, indices);
+    ir_map(&copy.r, ir_region_param(nest->loop, 0), k);
+    return ir_cast(r->b, IR_CONVERT, operand->type, sliced(&copy, operand->value));
 }
 
-// Each side of a band is a straight line, so a tile that crosses it has a corner on its inside.
-static ir_node *touches_band(ir_rewriter *r, const tile_nest *nest, ir_node *test, ir_nodes first, ir_nodes last) {
+typedef struct {
+    ir_node *low, *high; // i64
+    ir_node *is_exact;   // nothing wraps within the tile
+} tile_range;
+
+// Over the tile, of `value` as it is at the corner, and with these slopes from there.
+static tile_range range_over(ir_builder *b, ir_node *value, const int64_t slopes[SIDES],
+                             const uint32_t extents[SIDES]) {
+    int64_t fall = 0, rise = 0;
+    for (uint32_t side = 0; side < SIDES; side++)
+        *(slopes[side] < 0 ? &fall : &rise) += slopes[side] * (extents[side] - 1);
+    tile_range range = {ir_with_int(b, IR_ADD, value, fall), ir_with_int(b, IR_ADD, value, rise), NULL};
+    range.is_exact =
+        both(b, ir_binary(b, IR_LE, ir_i64(b, INT32_MIN), range.low), ir_with_int(b, IR_LE, range.high, INT32_MAX));
+    return range;
+}
+
+static ir_node *at_corner(ir_rewriter *r, const tile_nest *nest, ir_node *value, ir_nodes corner) {
+    const ir_region *body = nest->parallel->regions[0];
+    return to_i64(r->b, recompute(r, value, body, body->params, corner));
+}
+
+static ir_node *may_hold(ir_rewriter *r, const tile_nest *nest, const tile_test *each, ir_nodes corner,
+                         const uint32_t extents[SIDES]) {
     ir_builder *b = r->b;
-    const ir_region *body = nest->parallel->regions[0];
-    if (test->op == IR_AND) {
-        ir_node *one_side = touches_band(r, nest, ir_arg(test, 0), first, last);
-        return both(b, one_side, touches_band(r, nest, ir_arg(test, 1), first, last));
-    }
-    ir_node *touches = ir_bool(b, false);
-    ir_nodes corner = joined(b->memory, first, IR_NONE);
-    for (uint32_t i = 0; i < 4; i++) {
-        corner.at[nest->row] = (i & 1 ? last : first).at[nest->row];
-        corner.at[nest->column] = (i & 2 ? last : first).at[nest->column];
-        touches = ir_binary(b, IR_OR, touches, recompute(r, test, body, body->params, corner));
-    }
-    return touches;
+    ir_node *x = at_corner(r, nest, ir_arg(each->test, 0), corner),
+            *y = at_corner(r, nest, ir_arg(each->test, 1), corner);
+    ir_node *is_exact = both(b, range_over(b, x, each->slopes[0], extents).is_exact,
+                             range_over(b, y, each->slopes[1], extents).is_exact);
+    const int64_t slopes[SIDES] = {each->slopes[0][ROWS] - each->slopes[1][ROWS],
+                                   each->slopes[0][COLUMNS] - each->slopes[1][COLUMNS]};
+    ir_node *least = range_over(b, ir_binary(b, IR_SUB, x, y), slopes, extents).low;
+    return ir_binary(b, IR_OR, ir_with_int(b, each->test->op, least, 0), ir_not(b, is_exact));
 }
 
-ir_node *steps_for_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes first, ir_nodes last, ir_node *steps) {
-    if (!(nest->parallel->flags & IR_AROUND_BAND)) return steps;
-    const ir_region *body = nest->parallel->regions[0];
-    const ir_node *branch = body->nodes.at[body->nodes.count - 2];
-    if (branch->op != IR_IF) return steps;
-    ir_node *touches = touches_band(r, nest, ir_arg(branch, 0), first, last);
-    return ir_select(r->b, touches, steps, ir_i32(r->b, 0));
+static ir_node *within(ir_builder *b, ir_node *x, ir_node *low, ir_node *high) {
+    return ir_binary(b, IR_MIN, ir_binary(b, IR_MAX, x, low), high);
+}
+
+tile_steps steps_of_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes corner, const uint32_t extents[SIDES]) {
+    ir_builder *b = r->b;
+    ir_node *from = ir_mapped(r, ir_arg(nest->loop, 0)), *zero = ir_i32(b, 0);
+    ir_node *count = trip_count(b, from, ir_mapped(r, ir_arg(nest->loop, 1)));
+    tile_steps steps = {zero, zero, count, count};
+    vec_each (each, &nest->step_tests) {
+        bool is_lower = ir_arg(each->test, 1) == ir_region_param(nest->loop, 0);
+        tile_range bound =
+            range_over(b, at_corner(r, nest, ir_arg(each->test, !is_lower), corner), each->slopes[!is_lower], extents);
+        ir_node *origin = ir_with_int(b, IR_SUB, to_i64(b, from), (each->test->op == IR_LT) == is_lower);
+        ir_node *low = to_i32(b, within(b, ir_binary(b, IR_SUB, bound.low, origin), ir_i64(b, 0), to_i64(b, count)));
+        ir_node *high = to_i32(b, within(b, ir_binary(b, IR_SUB, bound.high, origin), ir_i64(b, 0), to_i64(b, count)));
+        low = ir_select(b, bound.is_exact, low, zero);
+        high = ir_select(b, bound.is_exact, high, count);
+        ir_node **outer = is_lower ? &steps.first : &steps.below;
+        ir_node **inner = is_lower ? &steps.first_sure : &steps.below_sure;
+        *outer = ir_binary(b, is_lower ? IR_MAX : IR_MIN, *outer, is_lower ? low : high);
+        *inner = ir_binary(b, is_lower ? IR_MAX : IR_MIN, *inner, is_lower ? high : low);
+    }
+    vec_each (each, &nest->use_tests)
+        steps.below = ir_select(b, may_hold(r, nest, each, corner, extents), steps.below, zero);
+    if (!nest->step_tests.count) return (tile_steps){zero, zero, steps.below, steps.below};
+    steps.first = ir_binary(b, IR_MIN, steps.first, steps.below);
+    steps.first_sure = within(b, steps.first_sure, steps.first, steps.below);
+    steps.below_sure = within(b, steps.below_sure, steps.first_sure, steps.below);
+    return steps;
 }
 
 void copy_tile_prologue(ir_rewriter *r, const tile_nest *nest) {
@@ -133,10 +275,16 @@ void copy_tile_epilogue(ir_rewriter *r, const tile_nest *nest) {
     }
 }
 
-ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes replaced) {
-    const ir_region *step = nest->loop->regions[0];
-    ir_map_list(r, step->params, joined(r->b->memory, IR_LIST(k), carried));
-    ir_each_node (node, step->nodes)
-        if (node->op != IR_YIELD && !ir_list_has(replaced, node)) ir_rewrite_node(r, node);
-    return ir_mapped_list(r, ir_terminator(step)->args);
+ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes staged,
+                        bool is_sure) {
+    slicer copy = slicer_of(r, nest->loop->regions[0]);
+    ir_map_list(&copy.r, copy.region->params, joined(r->b->memory, IR_LIST(k), carried));
+    for (uint32_t i = 0; i < staged.count; i++) {
+        const ir_node *value = nest->operands.at[i].value;
+        if (staged.at[i])
+            ir_map(&copy.r, value, value->type == IR_BOOL ? ir_with_int(r->b, IR_NE, staged.at[i], 0) : staged.at[i]);
+    }
+    vec_each (each, &nest->step_tests)
+        if (is_sure) ir_map(&copy.r, each->test, ir_bool(r->b, true));
+    return sliced_list(&copy, ir_terminator(copy.region)->args);
 }

@@ -2,30 +2,59 @@
 //
 //     parallel (..., row, ..., column, ...) { prologue; for k (carried) { loads; arithmetic }; epilogue }
 //
-// where some loads do not depend on the column and others not on the row, so a tile of iterations can share them.
-// What is computed from the loads does not matter, and each iteration still takes its k in order.
+// where some values do not depend on the column and others not on the row, so a tile of iterations can share them.
+// What is computed from them does not matter, and each iteration still takes its k in order. The kernel may write the
+// arrays that it shares: iterations are independent, so none writes what another reads. contractions.c brings other
+// nests to this form.
 #pragma once
 
 #include "passes/pass.h"
 
+enum { ROWS, COLUMNS, SIDES };
+
+// A load at the top of the loop, a branch around some, or a condition.
+typedef struct {
+    ir_node *value;
+    uint32_t side;         // it changes along this one
+    ir_type type;          // as it is staged
+    bool runs_along_steps; // in memory; otherwise it is read along its side
+} tile_operand;
+
+// `x < y` or `x <= y`, where each is affine in the row and the column, or is k.
+typedef struct {
+    ir_node *test;
+    int64_t slopes[2][SIDES]; // of x and y
+} tile_test;
+
 typedef struct {
     const ir_node *parallel;
-    const ir_node *loop;  // its bounds come from outside the kernel; it and the prologue write nothing
-    uint32_t row, column; // positions among the indices; the stores run along `column`. A third index is a batch
-    // Unmasked, read-only, at the top of the loop, at indices that follow from the parallel indices and k alone.
-    ir_nodes row_loads;    // the same in every column
-    ir_nodes column_loads; // the same in every row
+    const ir_node *loop;     // its bounds come from outside the kernel; it and the prologue write nothing
+    uint32_t indices[SIDES]; // positions among the kernel's; the stores run along the columns. A third is a batch
+    VEC(tile_operand) operands;
+    VEC(tile_test) step_tests; // a step changes nothing unless these hold; each compares k
+    VEC(tile_test) use_tests;  // the loop's results are not used unless these hold
+    uint32_t step_cost;        // without the operands
     uint32_t carried_bytes, widest_bytes;
 } tile_nest;
 
 bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *nest);
 
-// Builds the index of one of the nest's loads, for these parallel indices and this k.
-ir_node *tile_load_index(ir_rewriter *r, const tile_nest *nest, const ir_node *load, ir_nodes indices, ir_node *k);
-// How many of `steps` the tile with these two opposite corners needs: none, if it lies outside its nest's band.
-ir_node *steps_for_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes first, ir_nodes last, ir_node *steps);
+// Builds an operand, in its staged type, for these parallel indices and this k.
+ir_node *fetch_operand(ir_rewriter *r, const tile_nest *nest, const tile_operand *operand, ir_nodes indices,
+                       ir_node *k);
+
+// Steps, counted from the loop's first. No iteration of the tile takes one outside [first, below), and the step tests
+// hold for them all within [first_sure, below_sure). The four are in order.
+typedef struct {
+    ir_node *first, *first_sure, *below_sure, *below;
+} tile_steps;
+
+tile_steps steps_of_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes corner, const uint32_t extents[SIDES]);
+
 // These copy the code before and after the loop. Map the indices first, and for the epilogue the loop's results.
 void copy_tile_prologue(ir_rewriter *r, const tile_nest *nest);
 void copy_tile_epilogue(ir_rewriter *r, const tile_nest *nest);
-// Copies one trip of the loop, but for `replaced`, loads that the caller has mapped. Returns the next carried values.
-ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes replaced);
+// Copies one trip of the loop, and returns the next carried values. `staged` has a value for each operand, or NULL to
+// have it computed in place. If the trip `is_sure`, the step tests are left out.
+ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes staged,
+                        bool is_sure);

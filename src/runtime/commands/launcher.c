@@ -24,17 +24,18 @@ struct launcher {
     launch_owner owner;
     thrower thrower;
     launch_history *history;
-    launch_tally tally;
+    launch_tally *tally;
     // Of the launch under way.
     device_argument *arguments;
     pinning *pinnings;
     uint32_t pinning_count, pinned;
 };
 
-launcher *launcher_create(program *code, const launch_owner *owner, error *failure) {
+launcher *launcher_create(program *code, const launch_owner *owner, launch_tally *tally, error *failure) {
     launcher *self = heap_new(launcher, 1, failure);
     if (!self) return NULL;
-    *self = (launcher){.program = code, .owner = *owner, .thrower = {owner->name, owner->code, code->function}};
+    *self = (launcher){
+        .program = code, .owner = *owner, .tally = tally, .thrower = {owner->name, owner->code, code->function}};
     self->history = heap_new(launch_history, code->code.launches.count + 1, failure);
     self->arguments = self->history ? heap_new(device_argument, code->code.most_arguments + 1, failure) : NULL;
     self->pinnings = self->arguments ? heap_new(pinning, code->code.most_arguments + 1, failure) : NULL;
@@ -53,10 +54,6 @@ void launcher_destroy(launcher *self) {
 
 const thrower *launcher_thrower(const launcher *self) {
     return &self->thrower;
-}
-
-launch_tally *launcher_tally(launcher *self) {
-    return &self->tally;
 }
 
 static void end_slice(void *data) {
@@ -154,7 +151,7 @@ bool launcher_launch(launcher *self, stream *to, uint32_t launch, const uint64_t
         request.groups[axis] = (uint32_t)values[axis];
         request.group_size[axis] = (uint32_t)values[3 + axis];
     }
-    launch_tally *tally = &self->tally;
+    launch_tally *tally = self->tally;
     if (observer->options->prints_threads && (!tally->count || work_items(&request) > work_items(&tally->widest)))
         tally->widest = request;
     if (monitor_logs(observer))

@@ -6,6 +6,12 @@
 
 typedef struct launcher launcher;
 
+// What a task has launched since the last reset.
+typedef struct {
+    uint64_t count;
+    device_launch widest; // known only under --threadInfo
+} launch_tally;
+
 typedef struct {
     const char *name;
     host_object code;
@@ -15,7 +21,7 @@ typedef struct {
     const disk_cache *disk; // may be NULL
 } launch_owner;
 
-launcher *launcher_create(program *code, const launch_owner *owner, error *failure);
+launcher *launcher_create(program *code, const launch_owner *owner, launch_tally *tally, error *failure);
 void launcher_destroy(launcher *self);
 const thrower *launcher_thrower(const launcher *self);
 
@@ -23,11 +29,3 @@ device_kernel *launcher_kernel(launcher *self, uint32_t launch, error *failure);
 // `values` are the launch's own arguments and then its captures, where a pointer is the number of a slot.
 bool launcher_launch(launcher *self, stream *to, uint32_t launch, const uint64_t *values, const slot *slots,
                      error *failure);
-
-// What has been launched since the last reset.
-typedef struct {
-    uint64_t count;
-    device_launch widest; // known only under --threadInfo
-} launch_tally;
-
-launch_tally *launcher_tally(launcher *self);

@@ -57,23 +57,32 @@ typedef struct {
     const char *name;
     const ir_function *compiled, *translated;
     const device *device;
+    const ir_remark *more;
+    uint32_t more_count;
 } subject;
 
 static void explain(arena *memory, void *data) {
     const subject *self = data;
     notes all = {0};
-    note_parallel_loops(memory, &all, self->translated);
+    if (self->translated) note_parallel_loops(memory, &all, self->translated);
     vec_each (remark, &self->compiled->remarks) add_note(memory, &all, remark->site, remark->message);
+    for (uint32_t i = 0; i < self->more_count; i++) add_note(memory, &all, self->more[i].site, self->more[i].message);
+    if (!all.count) return;
     qsort(all.at, all.count, sizeof *all.at, by_line);
     text out = {.memory = memory};
-    text_add(&out, "Task %s on %s\n", self->name, self->device->name);
+    text_add(&out, "%s %s on %s\n", self->translated ? "Task" : "A kernel of", self->name, self->device->name);
     vec_each (each, &all) text_add(&out, "  %s: %s\n", source_line(memory, each->site), each->message);
     self->host->print(text_string(&out));
 }
 
 bool explain_task(const runtime_host *host, const char *name, const device *target, const ir_function *translated,
                   const ir_function *compiled, error *failure) {
-    return with_arena(explain, &(subject){host, name, compiled, translated, target}, failure);
+    return with_arena(explain, &(subject){host, name, compiled, translated, target, NULL, 0}, failure);
+}
+
+bool explain_schedule(const runtime_host *host, const char *name, const device *target, const ir_function *lowered,
+                      const ir_remark *more, uint32_t more_count, error *failure) {
+    return with_arena(explain, &(subject){host, name, lowered, NULL, target, more, more_count}, failure);
 }
 
 static void warn(arena *memory, void *data) {

@@ -66,6 +66,7 @@ offline_outputs offline_compile(runtime *owner, arena *memory, const offline_req
     task_request task = request->task;
     ir_function *function = translate(owner, memory, &task, &options);
     passes_run(function, &model->target, &options);
+    passes_lower(function, &model->target, &options, NULL);
     offline_outputs outputs = {0};
     if (request->wants_ir) {
         const char *printed = ir_print(memory, function, IR_PRINT_SITES);

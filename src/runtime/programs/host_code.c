@@ -3,10 +3,13 @@
 
 #include "base/stack.h"
 #include "ir/builder.h"
+#include "ir/queries.h"
+#include "passes/schedule/extract.h"
 
 typedef struct {
     arena *memory;
     const ir_region *body;
+    bool is_lowered;
     host_code code;
     uint32_t *slot_of; // by node id; one more than the slot, or 0
 } flattener;
@@ -110,6 +113,15 @@ static void flatten_launch(flattener *self, const ir_node *node) {
     vec_push(self->memory, &self->code.launches, launch);
 }
 
+static void flatten_kernel(flattener *self, const ir_node *node) {
+    ir_nodes inputs = kernel_inputs(self->memory, node);
+    uint32_t *arguments = arena_new(self->memory, uint32_t, inputs.count + 1);
+    for (uint32_t i = 0; i < inputs.count; i++) arguments[i] = slot(self, inputs.at[i]);
+    host_step step = {.kind = STEP_NODE, .op = node->op, .node = node, .target = self->code.kernels.count};
+    add_step(self, step, arguments, inputs.count);
+    vec_push(self->memory, &self->code.kernels, (ir_node *)node);
+}
+
 static void flatten_node(flattener *self, const ir_node *node) {
     switch (node->op) {
     case IR_IF: flatten_if(self, node); break;
@@ -117,9 +129,12 @@ static void flatten_node(flattener *self, const ir_node *node) {
     case IR_FOR: flatten_for(self, node); break;
     case IR_LAUNCH_GRID:
     case IR_LAUNCH_RANGE: flatten_launch(self, node); break;
+    case IR_PARALLEL:
+    case IR_GROUPS: flatten_kernel(self, node); break;
     case IR_YIELD: break;
     case IR_SCRATCH:
     case IR_STATUS:
+        if (node->op == IR_STATUS && !self->is_lowered) break; // its kernel takes it along
         self->slot_of[node->id] = new_slot(self, self->code.place_count++) + 1;
         add_node(self, STEP_NODE, node, IR_NONE);
         break;
@@ -143,6 +158,7 @@ static ir_nodes flatten_region(flattener *self, const ir_region *region) {
 
 static void flatten_body(void *data) {
     flattener *self = data;
+    self->is_lowered = region_traits(self->body) & IR_OP_LAUNCHES;
     flatten_region(self, self->body);
 }
 

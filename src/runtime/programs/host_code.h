@@ -19,9 +19,9 @@ typedef struct {
     ir_op op;
     ir_type type, argument_type;
     uint32_t result;
-    uint32_t target; // a step to jump to, or the number of a launch
+    uint32_t target; // a step to jump to, or the number of a launch or a kernel
     uint32_t argument_count;
-    const uint32_t *arguments; // a launch's own, then its captures
+    const uint32_t *arguments; // a launch's own, then its captures; or a kernel's inputs
     const ir_node *node;
 } host_step;
 
@@ -34,8 +34,9 @@ typedef struct {
     VEC(host_step) steps;
     VEC(uint64_t) slots; // their first values
     VEC(host_launch) launches;
+    ir_nodes kernels; // those that have no schedule yet
     uint32_t place_count, most_arguments;
 } host_code;
 
-// Call it under arena_try, on what passes_run left.
+// Call it under arena_try, on what passes_run or passes_lower left.
 host_code host_code_create(const ir_function *function);

@@ -47,6 +47,7 @@ static void write_ptx(arena *memory, void *data) {
     device *target = cuda_offline_device();
     ir_function *function = ir_clone(memory, job->translated);
     passes_run(function, &target->target, &options->compiler);
+    passes_lower(function, &target->target, &options->compiler, NULL);
     host_code code = host_code_create(function);
     mkdir(options->ptx_folder, S_IRWXU | S_IRWXG | S_IRWXO);
     vec_each (launch, &code.launches) {

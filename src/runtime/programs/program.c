@@ -8,6 +8,8 @@
 #include "ir/clone.h"
 #include "ir/text.h"
 #include "passes/pipeline.h"
+#include "passes/schedule/choose.h"
+#include "passes/schedule/extract.h"
 #include "runtime/heap.h"
 
 enum { IDLE_PROGRAMS_KEPT = 128 };
@@ -19,10 +21,11 @@ typedef struct {
     cache_key key;
     program *program;
     arena *memory;
-} compilation;
+    const schedule *steps; // for a variant
+} compile_job;
 
 static void compute_key(arena *memory, void *data) {
-    compilation *job = data;
+    compile_job *job = data;
     const ir_options *options = job->options;
     const uint8_t choices[] = {options->math,
                                options->checks,
@@ -37,24 +40,28 @@ static void compute_key(arena *memory, void *data) {
 }
 
 static void keep_result(void *data) {
-    compilation *job = data;
+    compile_job *job = data;
     program *self = job->program;
     self->function = ir_clone(job->memory, job->function);
     self->code = host_code_create(self->function);
     self->kernels = arena_allocate(job->memory, sizeof *self->kernels * (self->code.launches.count + 1));
+    self->variants = arena_new(job->memory, kernel_variants, self->code.kernels.count + 1);
 }
 
 // The passes leave far more garbage than code, so they work in an arena of their own.
 static void run_passes(arena *memory, void *data) {
-    compilation *job = data;
+    compile_job *job = data;
     ir_function *function = ir_clone(memory, job->function);
-    passes_run(function, &job->target->target, job->options);
+    if (job->steps)
+        passes_lower(function, &job->target->target, job->options, job->steps);
+    else
+        passes_run(function, &job->target->target, job->options);
     job->function = function;
     error failure;
     if (!arena_try(job->memory, keep_result, job, &failure)) arena_fail(memory, failure.kind, "%s", failure.message);
 }
 
-static bool compile(compilation *job, error *failure) {
+static bool compile(compile_job *job, error *failure) {
     job->memory = arena_create(failure);
     if (!job->memory) return false;
     if (!with_arena(run_passes, job, failure)) {
@@ -71,6 +78,10 @@ static void destroy_all(program *list) {
         list = self->next;
         for (uint32_t i = 0; self->memory && i < self->code.launches.count; i++)
             if (self->kernels[i]) self->device->methods->unload(self->device, self->kernels[i]);
+        for (uint32_t i = 0; self->memory && i < self->code.kernels.count; i++) {
+            destroy_all(self->variants[i].variants);
+            if (self->variants[i].memory) arena_destroy(self->variants[i].memory);
+        }
         if (self->memory) arena_destroy(self->memory);
         memory_free(self);
     }
@@ -122,12 +133,13 @@ static program *find_or_add(program_cache *cache, cache_key key, device *target,
 
 program *program_acquire(program_cache *cache, const ir_function *function, device *target, const ir_options *options,
                          bool *is_new, error *failure) {
-    compilation job = {.function = function, .target = target, .options = options};
+    compile_job job = {.function = function, .target = target, .options = options};
     if (!with_arena(compute_key, &job, failure)) return NULL;
     program *self = job.program = find_or_add(cache, job.key, target, failure);
     if (!self) return NULL;
     pthread_mutex_lock(&self->lock);
     *is_new = !self->memory;
+    if (*is_new) self->options = *options;
     bool is_compiled = !*is_new || compile(&job, failure);
     pthread_mutex_unlock(&self->lock);
     if (*is_new) evict(cache, NULL, IDLE_PROGRAMS_KEPT);
@@ -137,6 +149,7 @@ program *program_acquire(program_cache *cache, const ir_function *function, devi
 }
 
 program *program_retain(program *self) {
+    if (self->task) self = self->task;
     pthread_mutex_lock(&self->cache->lock);
     self->users++;
     pthread_mutex_unlock(&self->cache->lock);
@@ -153,6 +166,63 @@ void program_release(program *self) {
 
 void program_cache_clean(program_cache *cache, const device *target) {
     evict(cache, target, 0);
+}
+
+typedef struct {
+    program *task;
+    const ir_node *kernel;
+    kernel_variants found;
+} analysis_job;
+
+static void analyse_kernel(void *data) {
+    analysis_job *job = data;
+    ir_function *function = extract_kernel(job->found.memory, job->task->function, job->kernel);
+    const ir_node *kernel = function->body->nodes.at[function->body->nodes.count - 2];
+    job->found.nest = analyse_nest(&(compilation){function, &job->task->device->target, &job->task->options}, kernel);
+    job->found.is_size = arena_new(job->found.memory, bool, function->params.count + 1);
+    find_size_params(job->found.nest, job->found.is_size);
+}
+
+static void analyse_on_large_stack(void *data) {
+    const analysis_job *job = data;
+    stack_call(job->found.memory, ir_stack_bytes(job->task->function), analyse_kernel, data);
+}
+
+const kernel_variants *program_analyse(program *self, uint32_t kernel, error *failure) {
+    kernel_variants *own = &self->variants[kernel];
+    pthread_mutex_lock(&self->lock);
+    analysis_job job = {self, self->code.kernels.at[kernel],
+                        .found.memory = own->memory ? NULL : arena_create(failure)};
+    if (job.found.memory && arena_try(job.found.memory, analyse_on_large_stack, &job, failure))
+        *own = job.found;
+    else if (job.found.memory)
+        arena_destroy(job.found.memory);
+    bool is_analysed = own->memory != NULL;
+    pthread_mutex_unlock(&self->lock);
+    return is_analysed ? own : NULL;
+}
+
+static program *add_variant(program *self, kernel_variants *own, const schedule *steps, error *failure) {
+    program *added = heap_new(program, 1, failure);
+    if (!added) return NULL;
+    *added = (program){.device = self->device,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .task = self,
+                       .steps = *steps,
+                       .next = own->variants};
+    compile_job job = {own->nest->c.function, self->device, &self->options, .program = added, .steps = steps};
+    if (compile(&job, failure)) return own->variants = added;
+    memory_free(added);
+    return NULL;
+}
+
+program *program_variant(program *self, uint32_t kernel, const schedule *steps, error *failure) {
+    pthread_mutex_lock(&self->lock);
+    program *found = self->variants[kernel].variants;
+    while (found && memcmp(&found->steps, steps, sizeof *steps) != 0) found = found->next;
+    if (!found) found = add_variant(self, &self->variants[kernel], steps, failure);
+    pthread_mutex_unlock(&self->lock);
+    return found;
 }
 
 typedef struct {

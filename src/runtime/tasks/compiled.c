@@ -32,7 +32,6 @@ struct compiled {
     param_effects *effects;
     program *program;
     interpreter *interpreter;
-    slot *slots;
     operands *operands;
     fields *fields; // NULL if it writes none
     VEC(changing_scalar) variables;
@@ -105,14 +104,14 @@ static bool bind(compiled *self, error *failure) {
                              &context->observer, context->streams, context_disk(context)};
     self->interpreter = interpreter_create(self->program, &launches, failure);
     if (!self->interpreter) return false;
-    self->slots = interpreter_slots(self->interpreter);
     if (self->is_sliced) set_piece(self, 0, INT32_MAX);
     bool has_fields = false;
     for (uint32_t i = 0; i < self->count; i++) {
         const binding *bound = &self->code->bindings[i];
         if (bound->kind == BINDING_SCALAR) interpreter_set_scalar(self->interpreter, i, bound->bits);
-        if (bound->kind == BINDING_FIELD || bound->kind == BINDING_CONSTANT) self->slots[i].alignment = BEST_ALIGNMENT;
-        self->slots[i].bytes = bound->bytes;
+        if (bound->kind == BINDING_FIELD || bound->kind == BINDING_CONSTANT)
+            interpreter_slots(self->interpreter)[i].alignment = BEST_ALIGNMENT;
+        interpreter_slots(self->interpreter)[i].bytes = bound->bytes;
         changing_scalar scalar = {&bound->bits, bound->bits, i};
         if (bound->may_change && !heap_push(&self->variables, scalar, failure)) return false;
         has_fields |= bound->kind == BINDING_FIELD;
@@ -179,7 +178,7 @@ operands *compiled_operands(const compiled *self) {
 }
 
 const slot *compiled_slots(const compiled *self) {
-    return self->slots;
+    return interpreter_slots(self->interpreter);
 }
 
 const launch_tally *compiled_tally(const compiled *self) {
@@ -205,7 +204,7 @@ bool compiled_take_scalars(compiled *self) {
 
 bool compiled_load_kernels(compiled *self, error *failure) {
     if (!operands_refresh(self->operands, failure)) return false;
-    operands_guess(self->operands, self->program->device, self->slots);
+    operands_guess(self->operands, self->program->device, interpreter_slots(self->interpreter));
     return interpreter_run(self->interpreter, self->owner.stream, true, failure);
 }
 
@@ -215,9 +214,9 @@ static bool send_constants(compiled *self, error *failure) {
         device_memory **memory = &self->params[i].constant;
         if (bound->kind != BINDING_CONSTANT) continue;
         if (!*memory) *memory = queue_allocate(self->queue, bound->bytes, failure);
-        self->slots[i].pointer = (device_pointer){*memory, 0};
-        if (!*memory || (bound->bytes && !queue_upload(self->queue, self->slots[i].pointer, bound->address,
-                                                       bound->bytes, true, failure)))
+        interpreter_slots(self->interpreter)[i].pointer = (device_pointer){*memory, 0};
+        if (!*memory || (bound->bytes && !queue_upload(self->queue, interpreter_slots(self->interpreter)[i].pointer,
+                                                       bound->address, bound->bytes, true, failure)))
             return false;
     }
     self->needs_constants = false;
@@ -227,10 +226,10 @@ static bool send_constants(compiled *self, error *failure) {
 bool compiled_acquire(compiled *self, error *failure) {
     bool is_realigned = false;
     if ((self->needs_constants && !send_constants(self, failure)) ||
-        !operands_acquire(self->operands, self->queue, self->slots, &is_realigned, failure))
+        !operands_acquire(self->operands, self->queue, interpreter_slots(self->interpreter), &is_realigned, failure))
         return false;
     if (is_realigned) interpreter_forget_tape(self->interpreter);
-    if (!self->fields || fields_acquire(self->fields, self->slots, failure)) return true;
+    if (!self->fields || fields_acquire(self->fields, interpreter_slots(self->interpreter), failure)) return true;
     operands_release(self->operands);
     return false;
 }
@@ -267,7 +266,7 @@ bool compiled_is_sliced(const compiled *self) {
 }
 
 bool compiled_run_piece(compiled *self, stream *to, int side, uint64_t first, uint64_t below, error *failure) {
-    operands_point_at_pieces(self->operands, side, self->slots);
+    operands_point_at_pieces(self->operands, side, interpreter_slots(self->interpreter));
     set_piece(self, first, below);
     bool is_done = interpreter_run(self->interpreter, to, false, failure);
     set_piece(self, 0, INT32_MAX);

@@ -2,8 +2,9 @@
 
 #include "ir/fold.h"
 #include "runtime/heap.h"
+#include "runtime/tasks/selection.h"
 
-enum { LONGEST_TAPE = 1 << 16, JUMPS_PER_INTERRUPT_CHECK = 1024 };
+enum { LONGEST_TAPE = 1 << 18, JUMPS_PER_INTERRUPT_CHECK = 1024 };
 
 typedef struct {
     queue *queue;
@@ -11,44 +12,74 @@ typedef struct {
     uint64_t bytes;
 } scratch;
 
-struct interpreter {
-    program *program;
-    launch_owner owner;
+// The state of the task's own host code, or of a variant's.
+typedef struct {
+    program *code;
     launcher *launcher;
-    launch_tally *tally;
     uint64_t *registers, *values;
-    slot *slots;
-    scratch *scratches; // by slot
-    // The launches of the last run: the number of each, then its arguments, or the complement of a status's slot.
+} frame;
+
+struct interpreter {
+    launch_owner owner;
+    launch_tally tally;
+    VEC(frame) frames;     // the task's first
+    selection *selections; // one for each kernel
+    VEC(slot) slots;
+    VEC(scratch) scratches; // by slot
+    // The launches of the last run. Each has its frame, then its number and its arguments, or the complement of a
+    // status's slot.
     VEC(uint64_t) tape;
     bool has_tape;
+    uint64_t runs;
 };
 
 // One pass through the host code.
 typedef struct {
     interpreter *self;
     stream *stream;
+    uint32_t frame;
     bool only_compiles, has_stopped, is_taping;
-    tuner_choice trial;
+    tuner_choice trial; // of a `tune`
     uint64_t trial_start;
 } pass;
+
+static void free_frame(const frame *self) {
+    launcher_destroy(self->launcher);
+    memory_free(self->registers);
+    memory_free(self->values);
+}
+
+// A variant's pointer parameters name the task's slots. Its scratch memory gets new ones.
+static bool add_frame(interpreter *self, program *code, error *failure) {
+    const host_code *host = &code->code;
+    uint32_t shared = self->frames.count ? code->function->params.count : 0,
+             count = self->slots.count + host->place_count - shared;
+    frame added = {code, launcher_create(code, &self->owner, &self->tally, failure),
+                   heap_new(uint64_t, host->slots.count + 1, failure),
+                   heap_new(uint64_t, host->most_arguments + 4, failure)};
+    if (!added.launcher || !added.registers || !added.values || !heap_reserve(&self->slots, count + 1, failure) ||
+        !heap_reserve(&self->scratches, count + 1, failure) || !heap_push(&self->frames, added, failure)) {
+        free_frame(&added);
+        return false;
+    }
+    for (uint32_t i = 0; i < host->slots.count; i++) added.registers[i] = host->slots.at[i];
+    vec_each (step, &host->steps)
+        if (step->op == IR_SCRATCH || step->op == IR_STATUS)
+            added.registers[step->result] += (uint64_t)self->slots.count - shared;
+    while (self->slots.count < count) {
+        self->slots.at[self->slots.count++] = (slot){0};
+        self->scratches.at[self->scratches.count++] = (scratch){0};
+    }
+    return true;
+}
 
 interpreter *interpreter_create(program *code, const launch_owner *owner, error *failure) {
     interpreter *self = heap_new(interpreter, 1, failure);
     if (!self) return NULL;
-    const host_code *host = &code->code;
-    *self = (interpreter){.program = code, .owner = *owner, .launcher = launcher_create(code, owner, failure)};
-    self->registers = heap_new(uint64_t, host->slots.count + 1, failure);
-    self->values = heap_new(uint64_t, host->most_arguments + 4, failure);
-    self->slots = heap_new(slot, host->place_count + 1, failure);
-    self->scratches = heap_new(scratch, host->place_count + 1, failure);
-    if (!self->launcher || !self->registers || !self->values || !self->slots || !self->scratches) {
-        interpreter_destroy(self);
-        return NULL;
-    }
-    self->tally = launcher_tally(self->launcher);
-    for (uint32_t i = 0; i < host->slots.count; i++) self->registers[i] = host->slots.at[i];
-    return self;
+    *self = (interpreter){.owner = *owner, .selections = heap_new(selection, code->code.kernels.count + 1, failure)};
+    if (self->selections && add_frame(self, code, failure)) return self;
+    interpreter_destroy(self);
+    return NULL;
 }
 
 static void free_scratch(scratch *self) {
@@ -58,24 +89,26 @@ static void free_scratch(scratch *self) {
 
 void interpreter_free_memory(interpreter *self) {
     self->has_tape = false;
-    for (uint32_t i = 0; self->scratches && i < self->program->code.place_count; i++) free_scratch(&self->scratches[i]);
+    vec_each (each, &self->scratches) free_scratch(each);
 }
 
 void interpreter_destroy(interpreter *self) {
     if (!self) return;
     interpreter_free_memory(self);
-    launcher_destroy(self->launcher);
-    void *blocks[] = {self->registers, self->values, self->slots, self->scratches, self->tape.at, self};
+    for (uint32_t i = 0; self->frames.count && i < self->frames.at->code->code.kernels.count; i++)
+        selection_free(&self->selections[i]);
+    vec_each (each, &self->frames) free_frame(each);
+    void *blocks[] = {self->frames.at, self->selections, self->slots.at, self->scratches.at, self->tape.at, self};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free(blocks[i]);
 }
 
 slot *interpreter_slots(const interpreter *self) {
-    return self->slots;
+    return self->slots.at;
 }
 
 bool interpreter_set_scalar(interpreter *self, uint32_t param, uint64_t bits) {
-    if (self->registers[param] == bits) return false;
-    self->registers[param] = bits;
+    if (self->frames.at->registers[param] == bits) return false;
+    self->frames.at->registers[param] = bits;
     self->has_tape = false;
     return true;
 }
@@ -85,13 +118,13 @@ void interpreter_forget_tape(interpreter *self) {
 }
 
 const launch_tally *interpreter_tally(const interpreter *self) {
-    return self->tally;
+    return &self->tally;
 }
 
 // A clock that stands still while kernels are compiled.
 static uint64_t working_time(const interpreter *self) {
     const counters *spent = self->owner.spent;
-    return platform_nanoseconds() - spent->of[TIME_CODE_GENERATION] - spent->of[TIME_DRIVER];
+    return platform_nanoseconds() - spent->of[TIME_COMPILER] - spent->of[TIME_CODE_GENERATION] - spent->of[TIME_DRIVER];
 }
 
 static bool load(pass *run, const host_step *step, const uint64_t *values, uint64_t *result, error *failure) {
@@ -100,7 +133,7 @@ static bool load(pass *run, const host_step *step, const uint64_t *values, uint6
     run->is_taping = false;
     // After an exception, what a kernel left must not steer the host code.
     if (!streams_drain(run->self->owner.streams, failure)) return false;
-    const slot *source = &run->self->slots[values[0]];
+    const slot *source = &run->self->slots.at[values[0]];
     uint64_t bytes = ir_scalar_bytes(step->type), offset = values[1] * bytes, bits = 0;
     bool is_read = source->unpinned ? array_read(source->unpinned, offset, &bits, bytes, failure)
                                     : queue_download(stream_queue(run->stream), &bits,
@@ -110,22 +143,37 @@ static bool load(pass *run, const host_step *step, const uint64_t *values, uint6
 }
 
 static bool grow_scratch(const pass *run, uint64_t number, int64_t wanted, error *failure) {
-    scratch *own = &run->self->scratches[number];
+    scratch *own = &run->self->scratches.at[number];
     queue *home = stream_queue(run->stream);
     uint64_t bytes = wanted < 0 ? 0 : (uint64_t)wanted;
-    run->self->slots[number].alignment = BEST_ALIGNMENT;
-    run->self->slots[number].bytes = bytes;
+    run->self->slots.at[number].alignment = BEST_ALIGNMENT;
+    run->self->slots.at[number].bytes = bytes;
     if (run->only_compiles || (own->memory && own->bytes >= bytes && own->queue == home)) return true;
     free_scratch(own);
     *own = (scratch){home, queue_allocate(home, bytes, failure), bytes};
-    run->self->slots[number].pointer = (device_pointer){own->memory, 0};
+    run->self->slots.at[number].pointer = (device_pointer){own->memory, 0};
     return own->memory != NULL;
 }
 
-// One choice is on trial at a time, timed from here to the end of the task.
+static bool begin_trial(pass *run, uint64_t *start, error *failure) {
+    run->is_taping = false;
+    run->self->owner.observer->was_tuning = true;
+    if (!queue_finish(stream_queue(run->stream), failure)) return false;
+    *start = working_time(run->self);
+    return true;
+}
+
+static bool end_trial(const pass *run, tuner_choice trial, uint64_t start, error *failure) {
+    const interpreter *self = run->self;
+    if (!queue_finish(stream_queue(run->stream), failure)) return false;
+    tuner_report(&self->frames.at->code->tuner, self->owner.disk, trial, working_time(self) - start);
+    return true;
+}
+
+// One `tune` is on trial at a time, timed from there to the end of the task. The kernels' own trials wait for it.
 static bool tune(pass *run, const host_step *step, const uint64_t *values, uint64_t *result, error *failure) {
     const interpreter *self = run->self;
-    program *code = self->program;
+    program *code = self->frames.at->code;
     *result = 0;
     if (!self->owner.observer->options->tunes || step->node->imm < 2) return true;
     cache_key key = key_add(code->key, &step->result, sizeof step->result);
@@ -137,69 +185,116 @@ static bool tune(pass *run, const host_step *step, const uint64_t *values, uint6
     }
     *result = choice.variant;
     if (!choice.is_trial || run->only_compiles) return true;
-    run->is_taping = false;
     run->trial = choice;
-    self->owner.observer->was_tuning = true;
-    if (!queue_finish(stream_queue(run->stream), failure)) return false;
-    run->trial_start = working_time(self);
-    return true;
+    return begin_trial(run, &run->trial_start, failure);
 }
 
 static bool tape(pass *run, uint64_t head, const uint64_t *values, uint32_t count, error *failure) {
     interpreter *self = run->self;
-    uint32_t end = self->tape.count + 1 + count;
+    uint32_t end = self->tape.count + 2 + count;
     run->is_taping &= end <= LONGEST_TAPE;
     if (!run->is_taping) return true;
     if (!heap_reserve(&self->tape, end, failure)) return false;
-    self->tape.at[self->tape.count] = head;
-    memcpy(self->tape.at + self->tape.count + 1, values, count * sizeof *values);
+    self->tape.at[self->tape.count] = run->frame;
+    self->tape.at[self->tape.count + 1] = head;
+    memcpy(self->tape.at + self->tape.count + 2, values, count * sizeof *values);
     self->tape.count = end;
     return true;
 }
 
-static bool launch(pass *run, const host_step *step, const uint64_t *values, error *failure) {
-    const interpreter *self = run->self;
-    for (uint32_t i = 0; i < step->node->args.count; i++)
-        if ((int64_t)values[i] < 1) return true;
-    if (run->only_compiles) return launcher_kernel(self->launcher, step->target, failure) != NULL;
-    return tape(run, step->target, values, step->argument_count, failure) &&
-           launcher_launch(self->launcher, run->stream, step->target, values, self->slots, failure);
+static launcher *launcher_of(const pass *run) {
+    return run->self->frames.at[run->frame].launcher;
 }
 
-static bool take_status(const interpreter *self, stream *on, uint64_t status, error *failure) {
-    return stream_take_status(on, launcher_thrower(self->launcher), &self->slots[status].pointer, failure);
+static bool launch(pass *run, const host_step *step, const uint64_t *values, error *failure) {
+    for (uint32_t i = 0; i < step->node->args.count; i++)
+        if ((int64_t)values[i] < 1) return true;
+    if (run->only_compiles) return launcher_kernel(launcher_of(run), step->target, failure) != NULL;
+    return tape(run, step->target, values, step->argument_count, failure) &&
+           launcher_launch(launcher_of(run), run->stream, step->target, values, run->self->slots.at, failure);
+}
+
+static bool take_status(const interpreter *self, const launcher *of, stream *on, uint64_t status, error *failure) {
+    return stream_take_status(on, launcher_thrower(of), &self->slots.at[status].pointer, failure);
 }
 
 static bool begin_status(pass *run, uint64_t status, error *failure) {
-    return run->only_compiles ||
-           (tape(run, ~status, &status, 0, failure) && take_status(run->self, run->stream, status, failure));
+    return run->only_compiles || (tape(run, ~status, &status, 0, failure) &&
+                                  take_status(run->self, launcher_of(run), run->stream, status, failure));
 }
 
-static bool fail_guard(const interpreter *self, const host_step *step, const uint64_t *values, error *failure) {
-    return streams_drain(self->owner.streams, failure) &&
-           streams_raise(self->owner.streams, launcher_thrower(self->launcher), step->node->text, step->node->site,
+static bool fail_guard(const pass *run, const host_step *step, const uint64_t *values, error *failure) {
+    streams *all = run->self->owner.streams;
+    return streams_drain(all, failure) &&
+           streams_raise(all, launcher_thrower(launcher_of(run)), step->node->text, step->node->site,
                          (int32_t)values[1], (int32_t)values[2], failure);
 }
 
+static bool run_steps(pass *run, error *failure);
+
+static bool run_variant(pass *run, const selection *from, program *variant, const uint64_t *inputs, error *failure) {
+    interpreter *self = run->self;
+    uint32_t own = 1;
+    while (own < self->frames.count && self->frames.at[own].code != variant) own++;
+    if (own == self->frames.count &&
+        !(add_frame(self, variant, failure) && selection_explain(from, &self->owner, variant, failure)))
+        return false;
+    memcpy(self->frames.at[own].registers, inputs, variant->function->params.count * sizeof *inputs);
+    run->frame = own;
+    bool is_done = run_steps(run, failure);
+    run->frame = 0;
+    return is_done;
+}
+
+static bool run_on_trial(pass *run, const selection *from, const selected *tried, const uint64_t *inputs,
+                         error *failure) {
+    uint64_t start = 0;
+    return begin_trial(run, &start, failure) && run_variant(run, from, tried->variant, inputs, failure) &&
+           end_trial(run, tried->choice, start, failure);
+}
+
+// A variant that the device refuses gives way to the next, unless some of it has run.
+static bool run_kernel(pass *run, const host_step *step, const uint64_t *inputs, error *failure) {
+    interpreter *self = run->self;
+    selection *own = &self->selections[step->target];
+    kernel_launch reached = {self->frames.at->code, step->target, inputs, self->runs};
+    uint64_t launched = self->tally.count;
+    selected found;
+    do {
+        bool is_done = select_variant(own, &reached, &self->owner, &found, failure);
+        if (is_done && found.variant)
+            is_done = found.choice.is_trial && !run->only_compiles && !run->trial.is_trial
+                          ? run_on_trial(run, own, &found, inputs, failure)
+                          : run_variant(run, own, found.variant, inputs, failure);
+        if (is_done) return true;
+        run->is_taping = false;
+    } while (failure->kind == ERROR_REFUSED && self->tally.count == launched &&
+             selection_refuse(own, &found.steps, failure));
+    return false;
+}
+
 static bool run_node(pass *run, const host_step *step, const uint64_t *values, error *failure) {
-    uint64_t *result = &run->self->registers[step->result];
+    uint64_t *result = &run->self->frames.at[run->frame].registers[step->result];
     run->has_stopped = run->only_compiles && (step->op == IR_LOAD || (step->op == IR_GUARD && !values[0]));
     if (run->has_stopped) return true;
     switch (step->op) {
-    case IR_GUARD: return values[0] || fail_guard(run->self, step, values, failure);
+    case IR_GUARD: return values[0] || fail_guard(run, step, values, failure);
     case IR_LOAD: return load(run, step, values, result, failure);
     case IR_SCRATCH: return grow_scratch(run, *result, (int64_t)values[0], failure);
     case IR_TUNE: return tune(run, step, values, result, failure);
+    case IR_PARALLEL:
+    case IR_GROUPS: return run_kernel(run, step, values, failure);
     case IR_STATUS: return begin_status(run, *result, failure);
-    case IR_ALIGNMENT: *result = run->self->slots[values[0]].alignment; return true;
-    case IR_SIZE: *result = run->self->slots[values[0]].bytes; return true;
+    case IR_ALIGNMENT: *result = run->self->slots.at[values[0]].alignment; return true;
+    case IR_SIZE: *result = run->self->slots.at[values[0]].bytes; return true;
     default: return launch(run, step, values, failure);
     }
 }
 
 static bool run_steps(pass *run, error *failure) {
-    const host_code *code = &run->self->program->code;
-    uint64_t *registers = run->self->registers, *values = run->self->values;
+    const frame own = run->self->frames.at[run->frame];
+    const host_code *code = &own.code->code;
+    uint64_t *registers = own.registers, *values = own.values;
     uint32_t jumps_back = 0;
     for (uint32_t next = 0; next < code->steps.count && !run->has_stopped;) {
         const host_step *step = &code->steps.at[next++];
@@ -227,34 +322,33 @@ static bool run_steps(pass *run, error *failure) {
 
 static bool play_tape(const interpreter *self, stream *to, error *failure) {
     for (uint32_t at = 0; at < self->tape.count;) {
+        const frame *own = &self->frames.at[self->tape.at[at++]];
         int64_t head = (int64_t)self->tape.at[at++];
         if (head < 0) {
-            if (!take_status(self, to, ~(uint64_t)head, failure)) return false;
+            if (!take_status(self, own->launcher, to, ~(uint64_t)head, failure)) return false;
             continue;
         }
         uint32_t number = (uint32_t)head;
-        if (!launcher_launch(self->launcher, to, number, self->tape.at + at, self->slots, failure)) return false;
-        const host_launch *taped = &self->program->code.launches.at[number];
+        if (!launcher_launch(own->launcher, to, number, self->tape.at + at, self->slots.at, failure)) return false;
+        const host_launch *taped = &own->code->code.launches.at[number];
         at += taped->node->args.count + taped->captures.count;
     }
     return stream_check(to, failure);
 }
 
 bool interpreter_run(interpreter *self, stream *to, bool only_compiles, error *failure) {
-    self->tally->count = 0;
+    self->tally.count = 0;
     if (self->has_tape) return only_compiles || play_tape(self, to, failure);
     self->tape.count = 0;
+    self->runs++;
     pass run = {.self = self, .stream = to, .only_compiles = only_compiles, .is_taping = !only_compiles};
     if (!run_steps(&run, failure)) {
         // A variant that the device refuses just loses its trial.
         if (failure->kind != ERROR_REFUSED || !run.trial.is_trial || !run.trial.variant) return false;
-        tuner_report(&self->program->tuner, self->owner.disk, run.trial, INT64_MAX);
-        return !self->tally->count && interpreter_run(self, to, false, failure);
+        tuner_report(&self->frames.at->code->tuner, self->owner.disk, run.trial, INT64_MAX);
+        return !self->tally.count && interpreter_run(self, to, false, failure);
     }
     if (!stream_check(to, failure)) return false;
     self->has_tape = run.is_taping;
-    if (!run.trial.is_trial) return true;
-    if (!queue_finish(stream_queue(to), failure)) return false;
-    tuner_report(&self->program->tuner, self->owner.disk, run.trial, working_time(self) - run.trial_start);
-    return true;
+    return !run.trial.is_trial || end_trial(&run, run.trial, run.trial_start, failure);
 }

@@ -11,7 +11,7 @@ interpreter *interpreter_create(program *code, const launch_owner *owner, error 
 void interpreter_destroy(interpreter *self);
 void interpreter_free_memory(interpreter *self);
 
-// The first are the parameters', for the caller to fill.
+// The first are the parameters', for the caller to fill. A run may move them.
 slot *interpreter_slots(const interpreter *self);
 // Returns whether that changes it.
 bool interpreter_set_scalar(interpreter *self, uint32_t param, uint64_t bits);

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 
 import gyre.kernels.Call;
 import gyre.kernels.Data;
-import gyre.kernels.Settings;
+import gyre.kernels.Schedules;
 import gyre.kernels.Twin;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
@@ -128,8 +128,9 @@ final class Worker implements AutoCloseable {
 
     private static Verdict judge(Function<Data, Call> program, long seed) {
         try {
-            Settings.with("gyre.schedule", "1", () -> Twin.compare(seed, program));
-            return new Verdict(Twin.compare(seed, program) == null ? Verdict.Kind.SAME : Verdict.Kind.THREW, "");
+            RuntimeException thrown = Twin.compare(seed, program);
+            Schedules.underEach(() -> Twin.compare(seed, program));
+            return new Verdict(thrown == null ? Verdict.Kind.SAME : Verdict.Kind.THREW, "");
         } catch (AssertionError e) {
             if (e.getCause() instanceof TornadoBailoutRuntimeException refusal) {
                 boolean isOurFault = refusal.getMessage().toLowerCase(Locale.ROOT).contains("internal");

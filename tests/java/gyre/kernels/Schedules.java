@@ -7,9 +7,12 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** A plain schedule gives the right answer too, so tests of the others force them, and look at what ran. */
-final class Schedules {
+public final class Schedules {
+    private static final Pattern COUNT = Pattern.compile("one of (\\d+) schedules");
+
     private Schedules() { }
 
     /** What gyre.explain prints. */
@@ -23,6 +26,21 @@ final class Schedules {
             System.setOut(out);
         }
         return text.toString(StandardCharsets.UTF_8);
+    }
+
+    /** Runs the action until each of its kernels has had every legal schedule, and returns the explanations. */
+    public static String underEach(Runnable action) {
+        StringBuilder all = new StringBuilder();
+        for (int number = 1, count = 1; number <= count; number++) {
+            String pick = String.valueOf(number);
+            try {
+                all.append(explained(() -> Settings.with("gyre.schedule", pick, action)));
+            } catch (AssertionError e) {
+                throw new AssertionError("With gyre.schedule=" + pick + ": " + e.getMessage(), e.getCause());
+            }
+            count = COUNT.matcher(all).results().mapToInt(found -> Integer.parseInt(found.group(1))).max().orElse(1);
+        }
+        return all.toString();
     }
 
     /** The results are Java's with every optimisation on, and the explanation has these words. */

@@ -1,0 +1,148 @@
+// Cuts the long sums of a contraction with few results into parts, so that its tiles fill the device. Only where the
+// terms may come in any order: for integers, under @Reduce, or with gyre.math=fast.
+//
+//     parallel (i, j) {                     parallel (p, i, j) { part[p][i][j] = for k in part p { s + ... } }
+//         s = for k { s + ... }       =>    parallel (i, j) {
+//         c[i][j] = s                           s = for p { s + part[p][i][j] }; s = for k in what is left { s + ... }
+//     }                                         c[i][j] = s }
+#include "analysis/reductions.h"
+#include "ir/slices.h"
+#include "passes/schedule/tiles.h"
+
+enum {
+    RESULTS_FOR_A_GRID_UNIT = 2 * 128 * 128,
+    RESULTS_FOR_A_THREAD = 2 * 64 * 128,
+    SHORTEST_PART = 256,
+    PART_MULTIPLE = 64,
+    FEWEST_PARTS = 2,
+    MOST_PARTS = 512,
+    MOST_RESULTS = 1 << 21,
+};
+
+typedef struct {
+    pass base;
+    const ir_node *kernel, *loop;
+    const ir_op *combiners;
+    ir_node *results, *parts, *length; // on the host
+    ir_nodes arrays;
+} splitter;
+
+static ir_node *place_of(const splitter *s, ir_rewriter *r, ir_node *part) {
+    ir_node *place = part;
+    ir_each_node (index, s->kernel->regions[0]->params) {
+        ir_node *count = ir_mapped((ir_rewriter *)&s->base.r, loop_below(index));
+        ir_node product = {.op = IR_MUL, .type = IR_I32, .flags = IR_NO_WRAP, .args = IR_LIST(place, count)};
+        place = index_sum(r->b, ir_emit(r->b, &product), ir_mapped(r, index));
+    }
+    return place;
+}
+
+static void sum_parts(splitter *s) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    const ir_region *step = s->loop->regions[0];
+    ir_nodes counts = ir_mapped_list(r, s->kernel->args), starts = IR_LIST(ir_i32(b, 0), s->length);
+    ir_node *from = ir_mapped(r, ir_arg(s->loop, 0)), *batches = counts.count == 3 ? counts.at[0] : ir_i32(b, 1);
+    ir_node *kernel = ir_open(
+        b, IR_PARALLEL,
+        joined(b->memory, IR_LIST(ir_binary(b, IR_MUL, s->parts, batches)), ir_list_from(counts, counts.count - 2)));
+    ir_node *number = ir_region_param(kernel, 0), *part = quotient(b, number, batches);
+    ir_nodes indices = joined(b->memory, IR_LIST(modulo(b, number, batches)), ir_list_from(b->region->params, 1));
+    slicer copy = slicer_of(r, s->kernel->regions[0]);
+    ir_map_list(&copy.r, copy.region->params, ir_list_from(indices, 3 - counts.count));
+    for (uint32_t i = 0; i < s->arrays.count; i++)
+        starts = joined(b->memory, starts, IR_LIST(identity_of(b, s->combiners[i], s->loop->results.at[i]->type)));
+    ir_node *first = index_sum(b, ir_binary(b, IR_MUL, part, s->length), from), *place = place_of(s, &copy.r, part);
+    b->site = s->loop->site;
+    ir_node *loop = ir_open(b, IR_FOR, starts);
+    ir_map_list(&copy.r, step->params, b->region->params);
+    ir_map(&copy.r, step->params.at[0], index_sum(b, first, ir_region_param(loop, 0)));
+    ir_yield(b, sliced_list(&copy, ir_terminator(step)->args));
+    ir_nodes totals = ir_close(b, loop);
+    for (uint32_t i = 0; i < totals.count; i++) ir_store(b, s->arrays.at[i], place, totals.at[i], NULL, 0);
+    ir_close(b, kernel);
+}
+
+static void finish_sum(splitter *s) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    ir_nodes args = ir_mapped_list(r, s->loop->args), next = {0};
+    ir_node *parts = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), s->parts), ir_list_from(args, 2)));
+    ir_node *place = place_of(s, r, ir_region_param(parts, 0));
+    for (uint32_t i = 0; i < s->arrays.count; i++) {
+        ir_node *total = ir_region_param(parts, 1 + i);
+        vec_push(b->memory, &next,
+                 ir_binary(b, s->combiners[i], total, ir_load(b, total->type, s->arrays.at[i], place, NULL, 0)));
+    }
+    ir_yield(b, next);
+    ir_nodes totals = ir_close(b, parts);
+    ir_node *first = index_sum(b, ir_binary(b, IR_MUL, s->parts, s->length), args.at[0]);
+    ir_node *rest = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(first, args.at[1]), totals));
+    ir_yield(b, inline_with(r, s->loop->regions[0], b->region->params));
+    ir_map_list(r, s->loop->results, ir_close(b, rest));
+}
+
+// The parts are whole multiples long, so that their loads stay aligned and few trips are left over.
+static ir_node *choose_parts(splitter *s) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    const compilation *c = s->base.c;
+    int64_t wanted =
+        (int64_t)c->target->compute_units * (c->target->runs_grids ? RESULTS_FOR_A_GRID_UNIT : RESULTS_FOR_A_THREAD);
+    int64_t shortest = c->options->schedule ? 4 : SHORTEST_PART, multiple = c->options->schedule ? 4 : PART_MULTIPLE;
+    ir_node *trips =
+        ir_with_int(b, IR_MAX, trip_count(b, ir_mapped(r, ir_arg(s->loop, 0)), ir_mapped(r, ir_arg(s->loop, 1))), 0);
+    s->results = ir_with_int(b, IR_MAX, iteration_count(b, ir_mapped_list(r, s->kernel->args)), 1);
+    ir_node *most = to_i32(b, ir_with_int(b, IR_MIN, quotient(b, ir_i64(b, wanted), s->results), MOST_PARTS));
+    most = c->options->schedule ? ir_i32(b, 3) : ir_with_int(b, IR_MAX, most, 1);
+    s->length = ir_with_int(b, IR_MUL, blocks_covering(b, quotient(b, trips, most), multiple), multiple);
+    s->length = ir_with_int(b, IR_MAX, s->length, shortest);
+    s->parts = ir_with_int(b, IR_MAX, quotient(b, trips, s->length), 1);
+    s->length = ir_binary(b, IR_AND, quotient(b, trips, s->parts), ir_i32(b, -4));
+    ir_node *are_few = both(b, ir_with_int(b, IR_LE, s->results, MOST_RESULTS),
+                            if_it_pays(c, b, ir_with_int(b, IR_LE, s->results, wanted / 8)));
+    return both(b, are_few, ir_binary(b, IR_LE, ir_i32(b, FEWEST_PARTS), s->parts));
+}
+
+static void copy_split(splitter *s, ir_node *kernel) {
+    ir_rewriter *r = &s->base.r;
+    ir_builder *b = r->b;
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(choose_parts(s)));
+    ir_node *elements = ir_binary(b, IR_MUL, s->results, to_i64(b, s->parts));
+    s->arrays = IR_NONE;
+    ir_each_node (result, s->loop->results)
+        vec_push(
+            b->memory, &s->arrays,
+            ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_with_int(b, IR_MUL, elements, ir_scalar_bytes(result->type)))));
+    sum_parts(s);
+    ir_copy_node(r, kernel);
+    ir_else(b, choice);
+    ir_copy_verbatim(r, kernel);
+    ir_close(b, choice);
+    ir_add_remark(b->function, s->loop->site, false,
+                  "cuts this sum into parts when it is long and the results are few");
+}
+
+static bool rewrite(ir_rewriter *r, ir_node *node) {
+    splitter *s = (splitter *)r;
+    if (s->kernel && node == s->loop) finish_sum(s);
+    if (s->kernel || !is_kernel(node)) return s->kernel && node == s->loop;
+    tile_nest tiles;
+    bool is_plain = node->op == IR_PARALLEL && find_tile_nest(s->base.c, node, &tiles) && !tiles.step_tests.count &&
+                    (node->args.count == 2 || (tiles.indices[ROWS] && tiles.indices[COLUMNS]));
+    s->combiners = is_plain ? combiners_in_any_order(r->b->memory, s->base.c->options->math, tiles.loop) : NULL;
+    if (!s->combiners) {
+        ir_copy_verbatim(r, node);
+        return true;
+    }
+    s->kernel = node;
+    s->loop = tiles.loop;
+    copy_split(s, node);
+    s->kernel = NULL;
+    return true;
+}
+
+void split_sums(const compilation *c) {
+    splitter s = {.base = {.r.hook = rewrite, .c = c}};
+    if (c->options->optimises) ir_rewrite(c->function, &s.base.r);
+}

@@ -1,0 +1,210 @@
+// Times are in cycles of one compute unit. The constants are an H100's and a Xeon's.
+#include "passes/schedule/cost_model.h"
+
+#include <math.h>
+
+#include "passes/schedule/gpu.h"
+
+static const double gpu_hertz = 1.75e9, cpu_hertz = 2.5e9;
+
+enum {
+    GPU_LAUNCH = 3000,
+    SCHEDULERS = 4, // of a compute unit, each issuing for one warp in a cycle
+    RESIDENT_THREADS = 2048,
+    GPU_BYTES_IN_CYCLE = 13,
+    FAR_LOAD = 500,    // its latency
+    LOAD_IN_LOOP = 40, // what is left of that, when several trips load together
+    SLICE_BARRIER = 40,
+    CPU_LAUNCH = 5000,
+    CPU_BYTES_IN_CYCLE = 4,
+};
+
+static double blocks_in(double count, double size) {
+    return ceil(count / size);
+}
+
+static double bytes_of(const nest_access *access) {
+    return ir_scalar_bytes(accessed_type(access->node));
+}
+
+// What must come from memory or go there, in any schedule.
+static double footprint(const nest_sizes *sizes) {
+    const nest *of = sizes->of;
+    double total = 0;
+    vec_each (access, &of->accesses) {
+        double elements = 1;
+        for (uint32_t i = 0; i < of->rank; i++) elements *= access->follows >> i & 1 ? (double)sizes->counts[i] : 1;
+        total += bytes_of(access) * elements * (access->follows >> of->rank ? sizes->runs[access->loop] : 1);
+    }
+    return total;
+}
+
+static double operations_in_iteration(const nest_sizes *sizes) {
+    double total = 0;
+    for (uint32_t i = 0; i < sizes->of->loops.count; i++) total += sizes->runs[i] * sizes->of->loops.at[i].operations;
+    return total;
+}
+
+static const schedule_step *jam_of(const schedule *steps) {
+    return find_step(steps, has_step(steps, JAM) ? JAM : JAM_ADJACENT, ANY_INDEX);
+}
+
+// A load that all of a thread's iterations have in common is made once.
+static double share_of(const nest_access *access, const schedule_step *jam) {
+    return jam && access->along[jam->index].kind == UNIFORM ? 1.0 / jam->size : 1;
+}
+
+// How often one warp's access goes to the first-level cache.
+static double passes_for(const nest *of, const nest_access *access, const schedule *steps) {
+    const schedule_step *transposed = find_step(steps, TRANSPOSE, ANY_INDEX);
+    variation place = access->along[of->contiguous];
+    if (access->node->op == IR_ATOMIC) return has_step(steps, GATHER_ATOMICS) ? WARP / 8 : WARP;
+    if (!is_far_apart(place)) return fmax(1, fabs((double)place.stride) * bytes_of(access) / 4);
+    if (transposed && access->node->op == IR_LOAD && is_nearly_unit(access->along[transposed->index])) return 3;
+    return has_step(steps, SHARE_LOOPS) && access->follows_trips ? 3 : WARP;
+}
+
+static double warp_instructions(const nest_sizes *sizes, const schedule *steps) {
+    double total = operations_in_iteration(sizes) + (has_step(steps, FUSE_INDICES) ? 10.0 * (sizes->of->rank - 1) : 0);
+    vec_each (access, &sizes->of->accesses)
+        total += sizes->runs[access->loop] * share_of(access, jam_of(steps)) * 3 * passes_for(sizes->of, access, steps);
+    return total;
+}
+
+static double groups_in_launch(const nest_sizes *sizes, const schedule *steps) {
+    if (has_step(steps, FUSE_INDICES)) return blocks_in(sizes->iterations, step_size(steps, BIND_THREADS, 0));
+    double groups = 1;
+    for (uint32_t i = 0; i < sizes->of->rank; i++)
+        groups *= blocks_in((double)sizes->counts[i], (double)step_size(steps, BIND_THREADS, i) *
+                                                          step_size(steps, JAM, i) * step_size(steps, JAM_ADJACENT, i));
+    return groups;
+}
+
+static double threads_in_group(const schedule *steps) {
+    return (double)step_size(steps, BIND_THREADS, 0) * step_size(steps, BIND_THREADS, 1) *
+           step_size(steps, BIND_THREADS, 2);
+}
+
+// One thread's time from start to end, if it never had to wait its turn.
+static double thread_latency(const nest_sizes *sizes, const schedule *steps) {
+    const nest *of = sizes->of;
+    double total = FAR_LOAD + (2.0 * of->loops.at[0].operations);
+    for (uint32_t i = 1; i < of->loops.count; i++) {
+        const nest_loop *loop = &of->loops.at[i];
+        double trip = has_step(steps, SHARE_LOOPS) ? 6 + ((double)FAR_LOAD / step_size(steps, BLOCK_TRIPS, ANY_INDEX))
+                                                   : (2.0 * loop->operations) + (loop->has_load ? LOAD_IN_LOOP : 0);
+        total += sizes->runs[i] * trip;
+    }
+    return total;
+}
+
+static double cycles_of_threads(const nest_sizes *sizes, const schedule *steps) {
+    double groups = blocks_in(groups_in_launch(sizes, steps), sizes->of->c.target->compute_units);
+    double threads = threads_in_group(steps), resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
+    double warps = has_step(steps, SHARE_LOOPS) ? threads / WARP : blocks_in(threads, WARP);
+    if (!has_step(steps, KEEP_RESIDENT)) resident = fmin(RESIDENT_THREADS / threads, WARP);
+    if (jam_of(steps)) warps *= jam_of(steps)->size;
+    return (groups * warps * warp_instructions(sizes, steps) / SCHEDULERS) +
+           (blocks_in(groups, resident) * thread_latency(sizes, steps));
+}
+
+// Of the loop, on average; a tile that a triangle's edge crosses takes all that its longest row needs.
+static double steps_in_tile(const nest_sizes *sizes, double extent) {
+    const tile_nest *tiles = sizes->of->tiles;
+    double trips = (double)trips_between(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1));
+    return tiles->step_tests.count ? fmin(trips, (trips + extent) / 2) : trips;
+}
+
+static double step_instructions(const tile_nest *tiles) {
+    return (double)tiles->step_cost * (tiles->widest_bytes == 8 ? 2 : 1);
+}
+
+// The time of some groups that run side by side: limited by the unit's throughput, or by each one's latency.
+static double side_by_side(double groups, double throughput, double latency) {
+    return groups ? cbrt(pow(groups * throughput, 3) + pow(latency, 3)) : 0;
+}
+
+static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *steps) {
+    const tile_nest *tiles = sizes->of->tiles;
+    double cells[SIDES], extents[SIDES], threads = threads_in_group(steps), warps = threads / WARP;
+    double depth = step_size(steps, BLOCK_TRIPS, ANY_INDEX), run = step_size(steps, WIDEN_ACCESSES, ANY_INDEX);
+    for (uint32_t side = 0; side < SIDES; side++) {
+        cells[side] = step_size(steps, JAM, tiles->indices[side]);
+        extents[side] = cells[side] * step_size(steps, BIND_THREADS, tiles->indices[side]);
+    }
+    // For one warp in one step.
+    double instructions = (cells[ROWS] * cells[COLUMNS] * step_instructions(tiles)) + (10 / depth), passes = 0,
+           far_bytes = 0;
+    vec_each (o, &tiles->operands) {
+        double bytes = ir_scalar_bytes(o->type), reads = blocks_in(cells[o->side] * bytes, 16);
+        double fetches = extents[o->side] / threads, stores = o->runs_along_steps ? fetches : fetches / run;
+        instructions += reads + (4 * fetches / run) + stores;
+        passes += fmax(1, cells[o->side] * bytes / 8) + (2 * fetches * bytes / 4);
+        far_bytes += extents[o->side] * bytes;
+    }
+    double throughput =
+        fmax(fmax(warps * instructions / SCHEDULERS, warps * passes), far_bytes / (2 * GPU_BYTES_IN_CYCLE));
+    double latency = fmax(fmax(instructions, 10) + (SLICE_BARRIER / depth), FAR_LOAD / depth);
+    double trips = steps_in_tile(sizes, extents[ROWS]),
+           output = extents[ROWS] * extents[COLUMNS] * tiles->carried_bytes;
+    throughput = (throughput * trips) + (output / (2 * GPU_BYTES_IN_CYCLE));
+    latency = (latency * trips) + (3 * FAR_LOAD) + (output / (2 * GPU_BYTES_IN_CYCLE));
+    double resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
+    double groups = groups_in_launch(sizes, steps) / sizes->of->c.target->compute_units;
+    // Tiles of uneven length end at uneven times.
+    if (tiles->use_tests.count) groups = (groups / 2) + 0.5;
+    groups = tiles->step_tests.count ? fmax(2, groups + 1) : ceil(groups);
+    return (floor(groups / resident) * side_by_side(resident, throughput, latency)) +
+           side_by_side(fmod(groups, resident), throughput, latency);
+}
+
+static double cycles_on_grid(const nest_sizes *sizes, const schedule *steps) {
+    double own =
+        has_step(steps, STAGE_OPERANDS) ? cycles_of_tiles_on_grid(sizes, steps) : cycles_of_threads(sizes, steps);
+    return GPU_LAUNCH + hypot(own, footprint(sizes) / sizes->of->c.target->compute_units / GPU_BYTES_IN_CYCLE);
+}
+
+static double cycles_of_lanes(const nest_sizes *sizes, const schedule *steps) {
+    const nest *of = sizes->of;
+    const schedule_step *lanes = find_step(steps, BIND_LANES, ANY_INDEX);
+    double width = fmin(lanes->size, of->c.target->vector_bytes / 4.0),
+           each = operations_in_iteration(sizes) / 2 / width;
+    vec_each (access, &of->accesses) {
+        variation place = access->along[lanes->index];
+        double cycles = place.kind == UNIFORM ? 0.5 / lanes->size : is_far_apart(place) ? 1 : bytes_of(access) / 16;
+        if (access->node->op == IR_STORE && has_step(steps, STREAM_STORES)) cycles /= 2;
+        each += sizes->runs[access->loop] * share_of(access, jam_of(steps)) * cycles;
+    }
+    double count = (double)sizes->counts[lanes->index],
+           vectors = sizes->iterations / count * blocks_in(count, lanes->size);
+    double units = vectors / (jam_of(steps) ? jam_of(steps)->size : 1);
+    return each * vectors * lanes->size / fmax(1, fmin(units, of->c.target->compute_units));
+}
+
+// Each thread packs the panel of every strip that it works on.
+static double cycles_of_tiles_on_ranges(const nest_sizes *sizes, const schedule *steps) {
+    const tile_nest *tiles = sizes->of->tiles;
+    const ir_target *target = sizes->of->c.target;
+    double rows = step_size(steps, JAM_ADJACENT, ANY_INDEX), columns = step_size(steps, BIND_LANES, ANY_INDEX);
+    double row_count = (double)sizes->counts[tiles->indices[ROWS]],
+           column_count = (double)sizes->counts[tiles->indices[COLUMNS]];
+    double strips = sizes->iterations / row_count / column_count * blocks_in(column_count, columns);
+    double across = columns * tiles->widest_bytes / target->vector_bytes, down = blocks_in(row_count, rows);
+    double step = fmax(rows * across * tiles->step_cost / 2, 4) + ((rows + across) / 4), packing = 0;
+    vec_each (o, &tiles->operands)
+        packing += o->side == COLUMNS ? (o->runs_along_steps ? columns / 2 : 4 * across) + 8 : 0;
+    double threads = fmin(target->compute_units, strips * blocks_in(down, 4));
+    return steps_in_tile(sizes, rows) * ((strips * down * step) + (fmax(strips, threads) * packing)) / threads;
+}
+
+static double cycles_on_ranges(const nest_sizes *sizes, const schedule *steps) {
+    double own =
+        has_step(steps, STAGE_OPERANDS) ? cycles_of_tiles_on_ranges(sizes, steps) : cycles_of_lanes(sizes, steps);
+    return CPU_LAUNCH + hypot(own, footprint(sizes) / sizes->of->c.target->compute_units / CPU_BYTES_IN_CYCLE);
+}
+
+double estimate_seconds(const nest_sizes *sizes, const schedule *steps) {
+    if (sizes->iterations < 1) return 0;
+    return sizes->of->c.target->runs_grids ? cycles_on_grid(sizes, steps) / gpu_hertz
+                                           : cycles_on_ranges(sizes, steps) / cpu_hertz;
+}
