@@ -10,6 +10,8 @@ record Timing(double first, double median, double spread) {
     static final int TUNING_RUNS = 40;
     /** No nest's data overflows or becomes subnormal within so many runs in place, and the tuner's. */
     static final int FEW_RUNS = 60;
+    /** So many runs in a row may each compile a variant. */
+    private static final int COMPILING_RUNS = 5;
     private static final int MIN_RUNS = 3;
     private static final int MAX_RUNS = 100_000;
 
@@ -34,7 +36,7 @@ record Timing(double first, double median, double spread) {
     static Timing ofFew(double first, double seconds, DoubleSupplier run) {
         double quickest = 0;
         // Judged by the quickest run, since the others may include compiling a variant.
-        for (int runs = 0; runs < TUNING_RUNS && runs * quickest < 5 * seconds; runs++) {
+        for (int runs = 0; runs < TUNING_RUNS && runs * quickest < (runs < COMPILING_RUNS ? 10 : 5 * seconds); runs++) {
             double time = run.getAsDouble();
             quickest = runs == 0 ? time : Math.min(quickest, time);
         }
