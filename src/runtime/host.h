@@ -8,8 +8,13 @@
 
 struct watch; // see memory/watch.h
 
-// What an array's own methods must tell the runtime of. gyre.internal.Storage repeats these.
-typedef enum { GUARD_NONE, GUARD_WRITES, GUARD_ALL } guard_level;
+// What an array's own methods do before an access. gyre.internal.Storage repeats these.
+typedef enum {
+    GUARD_NONE,
+    GUARD_MARKS,  // a write sets a flag in the watch
+    GUARD_WRITES, // a write calls watch_notice
+    GUARD_ALL,    // and so does a read
+} guard_level;
 
 typedef struct {
     void *address; // NULL for an array that the host may move, and that must be pinned to be used

@@ -25,7 +25,7 @@ struct buffer {
     bool is_in_place;
 
     // While the claim is pending another thread may settle it, which sets `base` and `has_base`, or reads `loan`.
-    watch *claimed;
+    array *claimed; // whose watch has the claim
     location loan;
     char *base;
     bool has_base;
@@ -65,10 +65,16 @@ static void end_loan(buffer *self) {
     self->loan.block = NULL;
 }
 
+static void note_claim(buffer *self, array *host) {
+    array *before = self->claimed;
+    self->claimed = host ? array_retain(host) : NULL;
+    array_release(before);
+}
+
 static void withdraw_claim(buffer *self) {
     if (!self->claimed) return;
-    watch_withdraw(self->claimed, &self->claim);
-    self->claimed = NULL;
+    watch_withdraw(array_watched(self->claimed), &self->claim);
+    note_claim(self, NULL);
     end_loan(self);
 }
 
@@ -244,7 +250,7 @@ static bool prepare_base(buffer *self, error *failure) {
         if (!current_copy(self, NULL)) self->synced = span_stamp(self->span);
         free_base(self);
         if (self->synced.is_watched && watch_claim(array_watched(host), &self->claim, self->synced.version)) {
-            self->claimed = array_layout(host)->watch;
+            note_claim(self, host);
             return true;
         }
     }
@@ -254,7 +260,7 @@ static bool prepare_base(buffer *self, error *failure) {
 
 static void recall_loan(buffer *self) {
     if (!self->loan.block) return;
-    if (watch_recall(self->claimed, &self->claim))
+    if (watch_recall(array_layout(self->claimed)->watch, &self->claim))
         end_loan(self);
     else
         forget_results(self);
@@ -301,7 +307,7 @@ bool buffer_fill(buffer *self, location place, buffer_access access, bool may_ov
         if (self->wants_base)
             fill.source = self->base;
         else
-            self->synced = span_stamp(self->span);
+            self->synced = access.is_passing ? span_passing_stamp(self->span) : span_stamp(self->span);
     }
     return transfer_add(moves, &fill, failure);
 }
@@ -355,7 +361,7 @@ static bool fetch_claimed(buffer *self, const move *wanted, transfer *moves, boo
     claimed_fetch job = {self->span, wanted->offset, wanted->bytes, {way, location_pointer(wanted->place), true, true}};
     uint64_t start = transfer_now(moves), version = NO_VERSION;
     if (!span_await_copies(self->span, way, failure) ||
-        !watch_write_claimed(self->claimed, &self->claim, copy_claimed, &job, &version, failure))
+        !watch_write_claimed(array_layout(self->claimed)->watch, &self->claim, copy_claimed, &job, &version, failure))
         return false;
     *is_done = version != NO_VERSION;
     if (!*is_done) return true;
@@ -402,7 +408,7 @@ bool buffer_lend(buffer *self, bool *is_lent, error *failure) {
         end_loan(self);
         return is_well;
     }
-    self->claimed = array_layout(host)->watch;
+    note_claim(self, host);
     self->synced = (stamp){.version = version, .is_watched = true};
     return true;
 }
@@ -414,9 +420,9 @@ bool buffer_is_lent(buffer *self) {
 
 bool buffer_settle(buffer *self, error *failure) {
     if (!self->claimed) return true;
-    if (!watch_settle(self->claimed, &self->claim, failure)) return false;
+    if (!watch_settle(array_watched(self->claimed), &self->claim, failure)) return false;
     notice_repayment(self);
-    self->claimed = NULL;
+    note_claim(self, NULL);
     return true;
 }
 

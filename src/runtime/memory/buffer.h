@@ -42,6 +42,7 @@ typedef struct {
     bool reads, writes;
     bool writes_all; // every element
     bool reads_back; // it reads what it has written
+    bool is_passing; // the copy is never written and lasts for one execution, so the array need not be watched
 } buffer_access;
 
 // Whether the copy is current, with nothing to follow or fill. A task that writes it needs results there already.

@@ -220,6 +220,10 @@ stamp span_stamp(span *self) {
     return stamp_for(self, span_watch(self) ? watch_version(array_watched(self->array)) : NO_VERSION);
 }
 
+stamp span_passing_stamp(const span *self) {
+    return stamp_for(self, NO_VERSION);
+}
+
 bool span_is_unchanged(const span *self, stamp since) {
     return since.is_watched ? self->watch && watch_has_version(self->watch, since.version)
                             : since.age == self->table->age && since.version == self->writes;

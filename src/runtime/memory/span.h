@@ -46,6 +46,8 @@ typedef struct {
 } stamp;
 
 stamp span_stamp(span *self);
+// One that raises no guard, and so holds only until the host next has control.
+stamp span_passing_stamp(const span *self);
 // False if the span may have been written since.
 bool span_is_unchanged(const span *self, stamp since);
 // How often this plan has written it.

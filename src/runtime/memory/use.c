@@ -466,7 +466,9 @@ void use_leave_host(use *self) {
 bool use_fill(use *self, location place, buffer_access access, error *failure) {
     use_context *context = context_of(self);
     bool is_blind = access.writes_all && !access.reads;
-    if (rules_of(self)->follows_host && !is_blind && !buffer_follow(self->buffer, failure)) return false;
+    const transfer_rules *now = rules_of(self);
+    access.is_passing = now->is_sent_always && !now->is_consumed && !self->writers && !self->is_mapped_onto;
+    if (now->follows_host && !is_blind && !buffer_follow(self->buffer, failure)) return false;
     return buffer_fill(self->buffer, place, access, place.block->used <= context->execution, context->moves, failure);
 }
 

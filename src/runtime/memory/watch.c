@@ -4,7 +4,7 @@
 enum { ONE_VERSION = 1 << 16 };
 
 struct watch {
-    atomic_bool is_exposed; // the array itself sets this
+    atomic_bool is_exposed, is_marked; // the array itself sets these
     _Atomic guard_level guard;
     _Atomic uint64_t state;
     _Atomic(claim *) claims; // a loan is never among others
@@ -20,6 +20,14 @@ static void set_guard(watched array, guard_level level) {
     if (array.watch->guard == level) return;
     array.watch->guard = level;
     array.host->guard(array.object, level);
+}
+
+// To what its claims need.
+static void lower_guard(watched array) {
+    const watch *self = array.watch;
+    const claim *first = self->claims;
+    if (self->guard == GUARD_NONE) return;
+    set_guard(array, first ? first->is_loan ? GUARD_ALL : GUARD_WRITES : self->is_exposed ? GUARD_NONE : GUARD_MARKS);
 }
 
 static void unlink_claim(watch *self, claim *made) {
@@ -57,8 +65,8 @@ bool watch_notice(watched array, bool writes, error *failure) {
     watch *self = array.watch;
     pthread_mutex_lock(&self->lock);
     bool is_settled = settle_others(self, writes, NULL, failure);
-    if (is_settled && (writes || self->guard == GUARD_ALL)) set_guard(array, writes ? GUARD_NONE : GUARD_WRITES);
-    if (is_settled && writes) self->state += ONE_VERSION;
+    if (is_settled) lower_guard(array);
+    if (is_settled && writes) self->is_marked = true;
     pthread_mutex_unlock(&self->lock);
     return is_settled;
 }
@@ -67,20 +75,29 @@ static uint64_t version_in(uint64_t state) {
     return state % ONE_VERSION ? NO_VERSION : state;
 }
 
-// The host lowers the guard before it changes the version, so a guard that is still up vouches for the state read.
+// A mark becomes a new version before it is cleared, so nobody finds the old version unmarked.
+static void take_mark(watch *self) {
+    if (!self->is_marked) return;
+    self->state += ONE_VERSION;
+    self->is_marked = false;
+}
+
 uint64_t watch_version(watched array) {
     watch *self = array.watch;
-    uint64_t state = self->state;
-    if (self->guard != GUARD_NONE) return version_in(state);
+    if (self->guard != GUARD_NONE && !self->is_marked) return version_in(self->state);
     pthread_mutex_lock(&self->lock);
-    if (self->guard == GUARD_NONE) set_guard(array, GUARD_WRITES);
-    state = self->state;
+    if (self->guard == GUARD_NONE) {
+        self->state += ONE_VERSION; // it may have been written unseen
+        set_guard(array, GUARD_MARKS);
+    }
+    take_mark(self);
+    uint64_t state = self->state;
     pthread_mutex_unlock(&self->lock);
     return version_in(state);
 }
 
 bool watch_has_version(const watch *self, uint64_t version) {
-    return self->state == version && self->guard != GUARD_NONE && !self->is_exposed;
+    return !self->is_marked && self->guard != GUARD_NONE && self->state == version && !self->is_exposed;
 }
 
 static bool settle_all(watch *self, bool writes, error *failure) {
@@ -111,12 +128,14 @@ uint64_t watch_end_write(watch *self) {
 bool watch_claim(watched array, claim *added, uint64_t version) {
     watch *self = array.watch;
     pthread_mutex_lock(&self->lock);
-    bool is_made = !self->claims || !self->claims->is_loan;
+    bool is_made = self->guard != GUARD_NONE && (!self->claims || !self->claims->is_loan);
     if (is_made) {
         added->is_loan = false;
         link_claim(self, added);
+        set_guard(array, GUARD_WRITES);
         is_made = watch_has_version(self, version);
         if (!is_made) unlink_claim(self, added);
+        lower_guard(array);
     }
     pthread_mutex_unlock(&self->lock);
     return is_made;
@@ -132,6 +151,7 @@ bool watch_lend(watched array, claim *loan, bool must_be_pending, uint64_t *vers
         bool was_pending = loan->is_pending;
         if (!was_pending) link_claim(self, loan);
         set_guard(array, GUARD_ALL);
+        take_mark(self);
         *version = version_in(self->state += ONE_VERSION);
         loan->is_loan = *version != NO_VERSION;
         if (!loan->is_loan && !was_pending) unlink_claim(self, loan);
@@ -148,17 +168,21 @@ bool watch_recall(watch *self, claim *loan) {
     return is_pending;
 }
 
-bool watch_withdraw(watch *self, claim *made) {
+bool watch_withdraw(watched array, claim *made) {
+    watch *self = array.watch;
     pthread_mutex_lock(&self->lock);
     bool was_pending = made->is_pending;
     if (was_pending) unlink_claim(self, made);
+    lower_guard(array);
     pthread_mutex_unlock(&self->lock);
     return was_pending;
 }
 
-bool watch_settle(watch *self, claim *made, error *failure) {
+bool watch_settle(watched array, claim *made, error *failure) {
+    watch *self = array.watch;
     pthread_mutex_lock(&self->lock);
     bool is_settled = !made->is_pending || settle(self, made, failure);
+    lower_guard(array);
     pthread_mutex_unlock(&self->lock);
     return is_settled;
 }

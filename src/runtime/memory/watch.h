@@ -1,5 +1,5 @@
-// Knowing when the host touches a native array. The array's own methods test a guard, and call `watch_notice` if it is
-// up. So a plan can tell that nothing was written, and can put off work until the host looks.
+// Knowing when the host touches a native array. The array's own methods test a guard, and then leave a mark or call
+// `watch_notice`. So a plan can tell that nothing was written, and can put off work until the host looks.
 //
 // A watch lies in memory that the array owns, and starts as zeros. All plans and threads share it.
 #pragma once
@@ -51,8 +51,8 @@ bool watch_lend(watched array, claim *loan, bool must_be_pending, uint64_t *vers
 // Turns a loan back into a plain claim. Returns whether it is still pending.
 bool watch_recall(watch *self, claim *loan);
 // Returns whether it was still pending.
-bool watch_withdraw(watch *self, claim *made);
-bool watch_settle(watch *self, claim *made, error *failure);
+bool watch_withdraw(watched array, claim *made);
+bool watch_settle(watched array, claim *made, error *failure);
 // If the claim is pending, runs `write`, which nothing else can come between, and the claim stays. `*version` is then
 // the new version, and otherwise NO_VERSION.
 bool watch_write_claimed(watch *self, claim *made, bool (*write)(void *data, error *failure), void *data,
