@@ -41,12 +41,11 @@ typedef struct {
     row_shape usable[SHAPE_COUNT]; // with no runs where the shape does not fit
 
     scheduler *s;
-    ir_nodes froms, trips; // of each loop, on the host
     row_shape shape;
     uint32_t run; // RUN if that divides the trips of every loop, or 1
     ir_node *thread, *is_owner, *is_helper;
     ir_node *helper, *member, *row, *row_exists; // a helper's number, its place in its team, and the team's row
-    ir_node *clamped_row;
+    ir_node *clamped_row, *first_row, *present;
     ir_nodes team_indices;
 } row_scheduler;
 
@@ -117,20 +116,45 @@ static ir_nodes captures_for_teams(row_scheduler *w, const row_loop *split) {
     return copies;
 }
 
+typedef struct {
+    ir_node *from, *count;
+} trip_range;
+
 // One block of a loop's trips.
 typedef struct {
     const row_loop *split;
     ir_nodes captures;
     ir_nodes own_blocks, common_blocks; // shared
-    ir_node *from, *trips, *first;
+    trip_range of_team, of_owner;
+    ir_node *first;
 } trip_block;
+
+static trip_range trips_of_row(row_scheduler *w, const row_loop *split, ir_nodes indices) {
+    ir_rewriter *r = &w->s->base.r;
+    const ir_region *body = w->axes->body;
+    ir_node *from = split->from ? recompute(r, split->from, body, body->params, indices) : ir_i32(r->b, 0);
+    return (trip_range){from, trip_count(r->b, from, recompute(r, split->below, body, body->params, indices))};
+}
+
+// The whole group goes round as often as its longest row needs, since there are barriers on the way.
+static ir_node *most_trips(row_scheduler *w, const trip_block *block) {
+    ir_builder *b = w->s->base.r.b;
+    if (!block->split->is_uneven) return block->of_team.count;
+    ir_node *rows = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), w->present, ir_i32(b, 0)));
+    ir_nodes indices = indices_from_number(b, w->axes, index_sum(b, w->first_row, ir_region_param(rows, 0)));
+    rows->imm = 1;
+    ir_yield(b, IR_LIST(ir_binary(b, IR_MAX, ir_region_param(rows, 1), trips_of_row(w, block->split, indices).count)));
+    return ir_close(b, rows).at[0];
+}
 
 static ir_nodes compute_for_team(row_scheduler *w, const trip_block *block, ir_node *trip, ir_node *mask,
                                  ir_nodes wanted) {
     ir_builder *b = w->s->base.r.b;
-    ir_node *helps = ir_open(b, IR_IF, IR_LIST(w->is_helper));
+    ir_node *has_trips = block->split->is_uneven ? reaches(b, block->of_team.count, 1) : NULL;
+    ir_node *helps = ir_open(b, IR_IF, IR_LIST(both(b, w->is_helper, has_trips)));
     return close_or_zeros(
-        b, helps, copy_free_part(b, block->split, block->captures, index_sum(b, block->from, trip), mask, wanted));
+        b, helps,
+        copy_free_part(b, block->split, block->captures, index_sum(b, block->of_team.from, trip), mask, wanted));
 }
 
 static void hand_over(row_scheduler *w, ir_nodes blocks, ir_node *place, ir_nodes values) {
@@ -150,7 +174,7 @@ static void run_free_part(row_scheduler *w, const trip_block *block) {
     VEC(ir_nodes) common = {0};
     for (uint32_t first = 0; first < length && split->common_values.count; first += helpers) {
         vec_push(b->memory, &places, low_part(b, ir_with_int(b, IR_ADD, w->helper, first), length));
-        ir_node *trip = clamped_run(b, block->first, vec_last(&places), block->trips, 1);
+        ir_node *trip = clamped_run(b, block->first, vec_last(&places), block->of_team.count, 1);
         vec_push(b->memory, &common, compute_for_team(w, block, trip, ir_bool(b, false), split->common_values));
     }
 
@@ -158,8 +182,8 @@ static void run_free_part(row_scheduler *w, const trip_block *block) {
     ir_node *start = ir_with_int(b, IR_MUL, scaled_sum(b, nth, w->shape.team, w->member), w->run);
     ir_node *in_run = ir_region_param(open_jam(b, w->run), 0);
     ir_node *exists =
-        both(b, w->row_exists, ir_binary(b, IR_LT, start, ir_binary(b, IR_SUB, block->trips, block->first)));
-    ir_node *trip = index_sum(b, clamped_run(b, block->first, start, block->trips, w->run), in_run);
+        both(b, w->row_exists, ir_binary(b, IR_LT, start, ir_binary(b, IR_SUB, block->of_team.count, block->first)));
+    ir_node *trip = index_sum(b, clamped_run(b, block->first, start, block->of_team.count, w->run), in_run);
     ir_nodes values = compute_for_team(w, block, trip, exists, split->own_values);
     if (has_chain) {
         add_barrier(b);
@@ -179,7 +203,7 @@ static ir_nodes chain_trip(row_scheduler *w, const trip_block *block, ir_node *p
         ir_map(r, own.at[i], ir_load(b, own.at[i]->type, block->own_blocks.at[i], own_place, NULL, 0));
     for (uint32_t i = 0; i < common.count; i++)
         ir_map(r, common.at[i], ir_load(b, common.at[i]->type, block->common_blocks.at[i], place, NULL, 0));
-    return copy_chain(r, block->split, index_sum(b, block->from, index_sum(b, block->first, place)), carried);
+    return copy_chain(r, block->split, index_sum(b, block->of_owner.from, index_sum(b, block->first, place)), carried);
 }
 
 // Takes the runs of `run` trips that are numbered from `from` to `below`.
@@ -197,7 +221,9 @@ static ir_nodes chain_runs(row_scheduler *w, const trip_block *block, ir_nodes b
 
 static ir_nodes run_chain(row_scheduler *w, const trip_block *block, ir_nodes carried) {
     ir_builder *b = w->s->base.r.b;
-    ir_node *left = ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, block->trips, block->first), block_trips(&w->shape));
+    ir_node *left =
+        ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, block->of_owner.count, block->first), block_trips(&w->shape));
+    if (block->split->is_uneven) left = ir_with_int(b, IR_MAX, left, 0);
     ir_node *owned = ir_open(b, IR_IF, IR_LIST(w->is_owner)), *runs = high_part(b, left, RUN);
     carried = chain_runs(w, block, IR_LIST(ir_i32(b, 0), runs), RUN, carried);
     if (w->run == 1) carried = chain_runs(w, block, IR_LIST(ir_with_int(b, IR_MUL, runs, RUN), left), 1, carried);
@@ -216,11 +242,12 @@ static void share_loop(row_scheduler *w, uint32_t position) {
     ir_rewriter *r = &w->s->base.r;
     ir_builder *b = r->b;
     const row_loop *split = &w->loops.at[position];
-    trip_block block = {.split = split, .from = w->froms.at[position], .trips = w->trips.at[position]};
+    trip_block block = {.split = split, .of_team = trips_of_row(w, split, w->team_indices)};
+    block.of_owner = trips_of_row(w, split, ir_mapped_list(r, w->axes->body->params));
     block.captures = captures_for_teams(w, split);
     block.own_blocks = allocate_blocks(w, split->own_values, w->shape.rows);
     block.common_blocks = allocate_blocks(w, split->common_values, 1);
-    ir_nodes bounds = IR_LIST(ir_i32(b, 0), blocks_covering(b, block.trips, block_trips(&w->shape)));
+    ir_nodes bounds = IR_LIST(ir_i32(b, 0), blocks_covering(b, most_trips(w, &block), block_trips(&w->shape)));
     ir_node *blocks =
         ir_open(b, IR_FOR, joined(b->memory, bounds, ir_mapped_list(r, ir_list_from(split->loop->args, 2))));
     blocks->imm = 1;
@@ -235,8 +262,8 @@ static void assign_roles(row_scheduler *w, const grid *g, ir_node *total) {
     ir_rewriter *r = &w->s->base.r;
     ir_builder *b = r->b;
     uint32_t rows = w->shape.rows, team = w->shape.team;
-    ir_node *first = ir_with_int(b, IR_MUL, g->group_ids.at[0], rows);
-    ir_node *present = ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, total, first), rows);
+    ir_node *first = w->first_row = ir_with_int(b, IR_MUL, g->group_ids.at[0], rows);
+    ir_node *present = w->present = ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, total, first), rows);
     w->thread = g->local_ids.at[0];
     w->is_owner = ir_binary(b, IR_LT, w->thread, present);
     w->is_helper = reaches(b, w->thread, WARP);
@@ -312,7 +339,7 @@ static void propose_teams(const void *found, const nest_sizes *sizes, ranking *a
     vec_each (split, &w->loops) {
         if (!exact_trips(sizes, split->from, split->below, &trips) || trips > INT32_MAX) return;
         if (trips > longest) longest = trips;
-        has_whole_runs &= trips % RUN == 0;
+        has_whole_runs &= !split->is_uneven && trips % RUN == 0;
     }
     const bool suits[SHAPE_COUNT] = {
         [FOR_SEVERAL_LOOPS] = longest >= LONG_LOOP && w->loops.count > 1 && fills_units(sizes, WARP),
@@ -337,18 +364,12 @@ static void propose_teams(const void *found, const nest_sizes *sizes, ranking *a
 }
 
 static void lower(scheduler *s, const void *found, const schedule *steps) {
-    ir_rewriter *r = &s->base.r;
-    ir_builder *b = r->b;
+    ir_builder *b = s->base.r.b;
     row_scheduler w = *(const row_scheduler *)found;
     w.s = s;
     count_axes(s, w.axes);
     w.shape = (row_shape){step_size(steps, BIND_THREADS, 0), step_size(steps, SHARE_LOOPS, ANY_INDEX), 0};
     w.shape.runs = step_size(steps, BLOCK_TRIPS, ANY_INDEX) / w.shape.team / RUN;
-    vec_each (split, &w.loops) {
-        ir_node *from = split->from ? recompute(r, split->from, w.axes->body, IR_NONE, IR_NONE) : ir_i32(b, 0);
-        vec_push(b->memory, &w.froms, from);
-        vec_push(b->memory, &w.trips, trip_count(b, from, recompute(r, split->below, w.axes->body, IR_NONE, IR_NONE)));
-    }
     launch_rows(&w, step_size(steps, WIDEN_ACCESSES, ANY_INDEX));
     ir_add_remark(b->function, w.loops.at[0].loop->site, false,
                   "%s, %u threads share this loop; only what depends on earlier trips runs on one, in order",

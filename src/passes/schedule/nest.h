@@ -52,9 +52,9 @@ typedef struct {
 } nest_sizes;
 
 nest_sizes measure_nest(const nest *of, const uint64_t *values);
-// Whether the trips of a loop with no index in its bounds could be worked out. `from` may be NULL for 0.
+// Whether a loop's trips could be worked out, with any index in its bounds halfway. `from` may be NULL for 0.
 bool exact_trips(const nest_sizes *sizes, const ir_node *from, const ir_node *below, int64_t *trips);
-// With every index halfway. A guess, where a bound comes from data.
+// The same, or a guess, where a bound comes from data.
 int64_t trips_between(const nest_sizes *sizes, const ir_node *from, const ir_node *below);
 // Marks the parameters that `measure_nest` reads.
 void find_size_params(const nest *of, bool *is_size);

@@ -51,19 +51,24 @@ static void find_handed_values(arena *memory, const nest_axes *axes, row_loop *s
     ir_each_node (user, users) {
         ir_nodes inputs = inputs_of(memory, user);
         ir_each_node (input, inputs) {
-            ir_nodes *list = is_common(axes, along, input) ? &split->common_values : &split->own_values;
+            ir_nodes *list =
+                !split->is_uneven && is_common(axes, along, input) ? &split->common_values : &split->own_values;
             if (!is_in_chain(split, input) && !is_recomputed(split, input) && !ir_list_has(*list, input))
                 vec_push(memory, list, input);
         }
     }
 }
 
+static bool has_bounds_from(const nest_axes *axes, const row_loop *split, ir_nodes indices) {
+    return (!split->from || is_computable(split->from, axes->body, indices)) &&
+           is_computable(split->below, axes->body, indices);
+}
+
 static bool has_shareable_trips(const nest_axes *axes, const row_loop *split) {
     const ir_region *body = split->loop->regions[0];
     if (split->below->type != IR_I32 || region_cost(body) > COSTLIEST_TRIP) return false;
     if (split->below->op == IR_CONST && (int64_t)split->below->imm < SHORTEST_CONSTANT_LOOP) return false;
-    return (!split->from || is_computable(split->from, axes->body, IR_NONE)) &&
-           is_computable(split->below, axes->body, IR_NONE) && !(region_traits(body) & IR_OP_COMBINES) &&
+    return has_bounds_from(axes, split, axes->body->params) && !(region_traits(body) & IR_OP_COMBINES) &&
            !region_contains(body, IR_COMPARE_SWAP) && !region_contains(body, IR_LOOP) &&
            !region_contains(body, IR_PARALLEL);
 }
@@ -81,6 +86,8 @@ bool split_row_loop(const compilation *c, const nest_axes *axes, const ir_node *
     ir_each_node (node, all)
         split->walks_rows |=
             is_access(node) && is_scattered(axes, node) && is_nearly_unit(variation_of(&by_trip, ir_arg(node, 1)));
+    split->is_uneven = !has_bounds_from(axes, split, IR_NONE);
+    if (split->is_uneven && !split->walks_rows) return false;
     unsigned cost = 0;
     bool has_touched = false;
     ir_each_node (node, body->nodes) {

@@ -5,8 +5,9 @@
 #include "passes/schedule/gpu.h"
 
 typedef struct {
-    const ir_node *loop;    // a `for`, or a nested `parallel` with one index
-    ir_node *from, *below;  // follow from values outside the kernel
+    const ir_node *loop;   // a `for`, or a nested `parallel` with one index
+    ir_node *from, *below; // follow from values outside the kernel, and if it `is_uneven` from its indices
+    bool is_uneven;
     ir_nodes chain;         // nodes at the top of the loop
     ir_nodes own_values;    // what the chain needs of the rest
     ir_nodes common_values; // likewise, but the same in all the kernel's iterations

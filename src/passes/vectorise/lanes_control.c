@@ -228,14 +228,15 @@ static ir_nodes divergent_trip(widener *w, const ir_node *loop, ir_nodes state) 
     return joined(b->memory, next, IR_LIST(alive, both(b, running, goes_on), index));
 }
 
-static void widen_divergent_loop(widener *w, const ir_node *loop, ir_nodes starts) {
+void widen_divergent_loop(widener *w, const ir_node *loop, ir_node *from, ir_nodes starts) {
     ir_builder *b = w->base.r.b;
     uint32_t carried = starts.count;
     ir_nodes state = joined(b->memory, starts, IR_LIST(active_lanes(w), active_lanes(w)));
     if (loop->op == IR_FOR) {
-        ir_node *enters = ir_binary(b, IR_LT, vector_of(w, ir_arg(loop, 0)), vector_of(w, ir_arg(loop, 1)));
+        ir_node *enters = ir_binary(b, IR_LT, from ? ir_splat(b, from, w->lanes) : vector_of(w, ir_arg(loop, 0)),
+                                    vector_of(w, ir_arg(loop, 1)));
         state.at[carried + 1] = both(b, w->mask, enters);
-        vec_push(b->memory, &state, ir_mapped(&w->base.r, ir_arg(loop, 0)));
+        vec_push(b->memory, &state, from ? from : ir_mapped(&w->base.r, ir_arg(loop, 0)));
     }
     ir_node *entered = ir_open(b, IR_IF, IR_LIST(ir_unary(b, IR_ANY, state.at[carried + 1])));
     ir_node *copy = ir_open(b, IR_LOOP, state);
@@ -255,7 +256,7 @@ void widen_loop(widener *w, ir_node *loop) {
     if (bounds && widen_loop_over_rows(w, loop)) return;
     ir_nodes starts = shaped_like(w, ir_list_from(loop->args, bounds), loop->results);
     if (diverges(&w->along, loop))
-        widen_divergent_loop(w, loop, starts);
+        widen_divergent_loop(w, loop, NULL, starts);
     else
         take_results(w, loop,
                      widen_uniform_loop(w, loop,

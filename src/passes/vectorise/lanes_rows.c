@@ -5,7 +5,9 @@
 //     lanes[4] i {                          for each 4 steps, from k on {
 //         for k { s += a[i][k] }     =>         c0, c1, c2, c3 = transpose(a[i][k..k+3], ..., a[i + 3][k..k+3])
 //     }                                         s += c0; s += c1; s += c2; s += c3
-//                                           }; the steps left over, with gathers
+//                                           }; the steps that not all lanes have in whole blocks, with gathers
+#include <stdlib.h>
+
 #include "passes/vectorise/widener.h"
 
 enum { MOST_STAGED = 6, LARGEST_SIDE = 16, CHEAP_ENOUGH_TO_UNROLL = 14 };
@@ -44,12 +46,20 @@ static bool can_move(const ir_function *function, ir_nodes all, const ir_node *a
     return true;
 }
 
+// As the rows of a triangle do.
+static bool ends_nearly_together(const variations *along, const ir_node *loop) {
+    enum { STEEPEST = 2 };
+    variation end = variation_of(along, ir_arg(loop, 1));
+    return is_uniform(along, ir_arg(loop, 0)) &&
+           (end.kind == UNIFORM || end.kind == CLAMPED || (end.kind == STRIDED && abs(end.stride) <= STEEPEST));
+}
+
 ir_nodes row_accesses(const compilation *c, const variations *along, const ir_node *loop) {
     arena *memory = c->function->memory;
     const ir_region *body = loop->regions[0];
     ir_nodes found = {0};
     bool is_short = ir_arg(loop, 1)->op == IR_CONST && (int64_t)ir_arg(loop, 1)->imm < LARGEST_SIDE;
-    if (!c->options->optimises || is_short || diverges(along, loop) || ir_arg(loop, 0)->type != IR_I32 ||
+    if (!c->options->optimises || is_short || !ends_nearly_together(along, loop) || ir_arg(loop, 0)->type != IR_I32 ||
         (region_traits(body) & (IR_OP_EFFECT | IR_OP_GROUPED)))
         return found;
     variations by_step = variations_along(memory, body, body->params.at[0]);
@@ -164,6 +174,18 @@ static int block_side(const widener *w, ir_nodes accesses) {
     return (int)side;
 }
 
+static ir_node *least_of_lanes(widener *w, ir_node *value) {
+    ir_builder *b = w->base.r.b;
+    ir_node *all = vector_of(w, value);
+    if (w->mask) all = ir_select(b, w->mask, all, ir_int(b, all->type, INT32_MAX));
+    for (unsigned half = w->lanes / 2; half; half /= 2) {
+        int sources[UINT8_MAX];
+        for (unsigned lane = 0; lane < w->lanes; lane++) sources[lane] = (int)(lane ^ half);
+        all = ir_binary(b, IR_MIN, all, shuffled(b, all, all, sources, w->lanes));
+    }
+    return ir_make(b, IR_EXTRACT, IR_I32, IR_LIST(all, ir_i32(b, 0)));
+}
+
 bool widen_loop_over_rows(widener *w, ir_node *loop) {
     ir_rewriter *r = &w->base.r;
     ir_builder *b = r->b;
@@ -176,6 +198,8 @@ bool widen_loop_over_rows(widener *w, ir_node *loop) {
         ir_table_set(b->memory, &w->staged, accesses.at[i], stages[i].block);
     }
     ir_node *from = ir_mapped(r, ir_arg(loop, 0)), *below = ir_mapped(r, ir_arg(loop, 1));
+    bool is_uneven = diverges(&w->along, loop);
+    if (is_uneven) below = least_of_lanes(w, ir_arg(loop, 1));
     ir_node *count = quotient(b, ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from), ir_i32(b, side));
     ir_nodes starts = shaped_like(w, ir_list_from(loop->args, 2), loop->results);
     ir_node *blocks = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), count), starts));
@@ -192,6 +216,9 @@ bool widen_loop_over_rows(widener *w, ir_node *loop) {
     ir_yield(b, carried);
     carried = ir_close(b, blocks);
     ir_node *rest = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, count, side), from);
-    ir_map_list(r, loop->results, widen_uniform_for(w, loop, rest, below, carried));
+    if (is_uneven)
+        widen_divergent_loop(w, loop, rest, carried);
+    else
+        ir_map_list(r, loop->results, widen_uniform_for(w, loop, rest, below, carried));
     return true;
 }

@@ -45,6 +45,8 @@ void widen_loop(widener *w, ir_node *loop);
 ir_nodes widen_scope(widener *w, const ir_region *region, ir_node *mask, ir_nodes models);
 // Widens a uniform `for` over [from, below), from the given widened starts.
 ir_nodes widen_uniform_for(widener *w, const ir_node *loop, ir_node *from, ir_node *below, ir_nodes starts);
+// `from` is NULL, or a scalar that stands for a `for`'s own uniform start.
+void widen_divergent_loop(widener *w, const ir_node *loop, ir_node *from, ir_nodes starts);
 
 // The accesses of a `for` that walk along a row of their own in each lane, and can be done in transposed blocks.
 ir_nodes row_accesses(const compilation *c, const variations *along, const ir_node *loop);

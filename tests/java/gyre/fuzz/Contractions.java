@@ -55,6 +55,10 @@ final class Contractions {
                   final int y = 0, row = (g * m + i) * h * w; %T top = 0; `contraction-before`
                   for (int x = `contraction-columns`; x++) {`contraction-skip` `contraction-sum` `contraction-consumer`}
                   `contraction-after`}}
+              3x for (@Parallel int i = 0; i < m; i++) {%T top = 0;
+                  int end = Math.min(h * w, `one i + 1, 2 * i - 5, 70 - i`);
+                  for (int x = `one 0, 0, 1, i`; x < end; x++) {top = Math.max(top, out[i * h * w + x]) - 1;}
+                  for (int x = 0; x < end; x++) {out[i * h * w + x] -= top; `one top -= 1;, ;`}}
               2x int count = 0; for (@Parallel int i = 0; i < m; i++) {for (@Parallel int x = 0; x < w; x++) {
                   final int g = 0, y = 0; `contraction-sum` count += s > 1 ? i : x;}} out[0] = count;
               2x for (@Parallel int i = 0; i < m; i++) {for (@Parallel int x = 0; x < w; x++) {
@@ -123,6 +127,9 @@ final class Contractions {
             contraction-after:
               if (h * w > 0) {out[row] = top;}
               for (int x = 0; x < w && h > 0; x++) {out[row + x] -= top;}
+              3x if (h > 0) {for (int x = `contraction-columns`; x++) {out[row + x] -= top;}}
+              2x for (int c = `one 0, 0, 1, i`; c < Math.min(p * q, `one i + 1, 2 * i - 5, 70 - i`); c++) {
+                  top = Math.max(top, a[i * p * q + c]) - 1;} if (h * w > 0) {out[row] = top;}
             """;
 
     private Contractions() { }

@@ -129,7 +129,9 @@ final class Worker implements AutoCloseable {
     private static Verdict judge(Function<Data, Call> program, long seed) {
         try {
             RuntimeException thrown = Twin.compare(seed, program);
-            Schedules.underEach(() -> Twin.compare(seed, program));
+            if (System.getProperty("gyre.schedule") == null) {
+                Schedules.underEach(() -> Twin.compare(seed, program));
+            }
             return new Verdict(thrown == null ? Verdict.Kind.SAME : Verdict.Kind.THREW, "");
         } catch (AssertionError e) {
             if (e.getCause() instanceof TornadoBailoutRuntimeException refusal) {

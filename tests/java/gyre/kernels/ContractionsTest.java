@@ -207,6 +207,24 @@ class ContractionsTest {
                 d.floats(3 * 90 * 40), 3, 90, 40));
     }
 
+    static void normaliseTriangle(float[] p, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            float total = 0;
+            for (int j = 0; j < i - 2; j++) {
+                p[i * n + j] *= p[i * n + j];
+                total += p[i * n + j];
+            }
+            for (int j = 0; j < i; j++) {
+                p[i * n + j] /= total;
+            }
+        }
+    }
+
+    @Test
+    void rowsOfUnevenLength() {
+        underEach(() -> same(d -> call(ContractionsTest::normaliseTriangle, d.floats(301 * 301), 301)));
+    }
+
     static void updateCorner(double[] a, int n, int done) {
         for (@Parallel int i = done; i < n; i++) {
             for (@Parallel int j = done; j < n; j++) {
