@@ -39,7 +39,7 @@ add_script_test(jni_checked check-jni.sh
   BadInputTest FallBackTest TransfersTest ThreadsTest ReportsTest HostObjectsTest)
 if(GYRE_JAVAC_22)
   add_script_test(java_newest_jdk junit.sh cpu gyre.types StrictMathTest
-    LauncherTest MappedFilesTest PatternsTest SegmentPlansTest VirtualThreadsTest)
+    LauncherTest MappedFilesTest ModelTest PatternsTest SegmentPlansTest VirtualThreadsTest)
   set_property(TEST java_newest_jdk APPEND PROPERTY ENVIRONMENT JAVA_HOME=${newest_jdk})
 endif()
 

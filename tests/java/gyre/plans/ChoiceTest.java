@@ -118,6 +118,15 @@ class ChoiceTest {
     }
 
     @Test
+    void aGraphThatCannotHaveBatchesStillChooses() {
+        int[] out = new int[800];
+        TaskGraph graph = new TaskGraph("g").task("t", Plans::twice, filled(3).toHeapArray(), out);
+        printed(() -> withProperty("tornado.recover.bailout", "true", () -> plan(graph).withBatch("1KB")
+                .withDynamicReconfiguration(Policy.END_2_END, DRMode.SERIAL).withWarmUpIterations(9)));
+        assertAll(6, out);
+    }
+
+    @Test
     void newSizesAreTriedAgainAndOldOnesRemembered() {
         Sized sized = new Sized();
         TaskGraph graph = new TaskGraph("g").task("t", sized::increment);

@@ -151,6 +151,33 @@ class CoherenceTest {
     }
 
     @Test
+    void aProducerThatIsMovedKeepsItsConsumersResults() {
+        IntArray shared = filled(1);
+        IntArray sum = filled(0);
+        TornadoExecutionPlan plan = plan(new TaskGraph("a").task("t", Plans::add, shared, shared, sum),
+                new TaskGraph("b").consumeFromDevice("a", shared).task("t", Plans::increment, shared));
+        plan.execute();
+        plan.withGraph(0).withDevice(Plans.otherDevice());
+        plan.withGraph(1).execute();
+        plan.withGraph(0).execute();
+        assertAll(6, sum);
+    }
+
+    @Test
+    void aConsumerSeesWhatItsProducerSawOnAnyDevice() {
+        int[] shared = new int[3];
+        int[] out = new int[3];
+        TornadoExecutionPlan plan = plan(new TaskGraph("a").task("t", Plans::twice, shared, new int[3]),
+                new TaskGraph("b").consumeFromDevice("a", shared).task("t", Plans::twice, shared, out));
+        plan.withGraph(hasOwnMemory() ? 0 : 1).withDevice(Plans.otherDevice()).withAllGraphs();
+        for (int value = 1; value < 4; value++) {
+            Arrays.fill(shared, value);
+            plan.execute();
+            assertAll(2 * value, out);
+        }
+    }
+
+    @Test
     void twoGraphsMayEachWriteHalfOfAnOutput() {
         int[] in = new int[4];
         int[] out = new int[4];

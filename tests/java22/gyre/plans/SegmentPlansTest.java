@@ -133,6 +133,20 @@ class SegmentPlansTest {
     }
 
     @Test
+    void batchesKeepToAView() {
+        IntArray whole = new IntArray(6);
+        IntArray tail = view(whole, 2, 4);
+        IntArray[] holder = {whole, new IntArray(1)};
+        TornadoExecutionPlan plan = new TornadoExecutionPlan(new TaskGraph("g")
+                .task("t", SegmentPlansTest::increment, tail, tail).transferToHost(EVERY_EXECUTION, (Object) holder)
+                .snapshot()).withBatch("8B");
+        plan.execute();
+        holder[1] = new IntArray(1);
+        plan.execute();
+        assertArrayEquals(new int[] {0, 0, 2, 2, 2, 2}, whole.toHeapArray());
+    }
+
+    @Test
     void aSegmentShowsUnnamedResultsAndTakesWrites() {
         IntArray data = new IntArray(4);
         TornadoExecutionPlan plan = new TornadoExecutionPlan(
