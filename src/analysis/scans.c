@@ -24,6 +24,40 @@ static bool follows(const search *s, const ir_node *value) {
     return ir_table_get(&s->found->follows_values, value) != NULL;
 }
 
+// 0 or 1 if the test gives that in all the later trips, and otherwise -1.
+static int later_truth(const search *s, const ir_node *test) {
+    return ir_list_has(s->found->later_tests[1], test) ? 1 : ir_list_has(s->found->later_tests[0], test) ? 0 : -1;
+}
+
+// Such as `i == 0` or `i > 0`, where that side is the counter, and the other its first value.
+static void note_test_of_first_trip(search *s, ir_node *test, uint32_t side) {
+    index_form moving = form_of(s->memory, ir_arg(test, side)), fixed = form_of(s->memory, ir_arg(test, !side));
+    if (moving.terms.count != 1 || moving.terms.at[0].value != s->body->params.at[0]) return;
+    int64_t sign = (int64_t)moving.terms.at[0].factor;
+    if (sign == 1 ? moving.offset != 0 : sign != -1 || moving.offset != -1) return;
+    index_form first = form_of(s->memory, ir_arg(s->found->loop, 0));
+    vec_each (term, &first.terms) term->factor *= (uint64_t)sign;
+    if (!have_same_terms(&first, &fixed)) return;
+    int64_t ahead = first.offset + ((moving.offset - fixed.offset) * sign);
+    bool is_right_greater = (sign > 0) == side, is_order = test->op == IR_LT || test->op == IR_LE;
+    bool may_be_equal = is_order && (test->op == IR_LE) == is_right_greater && ir_arg(test, !side)->op == IR_CONST &&
+                        ir_arg(s->found->loop, 0)->op == IR_CONST;
+    if (test->op != IR_ULT && (!ahead || (ahead == -1 && may_be_equal)))
+        vec_push(s->memory, &s->found->later_tests[is_order ? is_right_greater : test->op == IR_NE], test);
+}
+
+typedef enum { NEVER, ALWAYS, SOMETIMES } frequency;
+
+static frequency in_later_trips(const search *s, const ir_node *node) {
+    frequency often = ALWAYS;
+    for (const ir_region *around = node->region; around != s->body; around = around->owner->region) {
+        int truth = around->owner->op == IR_IF ? later_truth(s, ir_arg(around->owner, 0)) : -1;
+        if (truth < 0) often = SOMETIMES;
+        if (truth >= 0 && around == around->owner->regions[truth]) return NEVER;
+    }
+    return often;
+}
+
 static bool mark(search *s, const ir_node *value, bool does_follow) {
     if (!does_follow || follows(s, value)) return false;
     ir_table_set(s->memory, &s->found->follows_values, value, (void *)value);
@@ -35,7 +69,8 @@ static bool may_read_own_store(const search *s, const ir_node *load) {
     bool is_before = true;
     ir_each_node (store, s->all) {
         is_before &= store != load;
-        if (store->op != IR_STORE || !may_alias(s->analysis->launch.function, ir_arg(store, 0), ir_arg(load, 0)) ||
+        if (store->op != IR_STORE || in_later_trips(s, store) == NEVER ||
+            !may_alias(s->analysis->launch.function, ir_arg(store, 0), ir_arg(load, 0)) ||
             (!is_before && !loop_depth(load, s->body)))
             continue;
         if (depends(s->analysis, &(dependence_query){access_of(store), access_of(load), .common = s->body}) !=
@@ -84,6 +119,7 @@ static bool is_step(search *s, ir_op op, const ir_node *running, const ir_node *
 
 // `if (x > m) m = x` is a maximum, of integers.
 static bool is_choice(search *s, const ir_node *test, const ir_node *then, const ir_node *otherwise) {
+    if (later_truth(s, test) >= 0) return is_chain(s, later_truth(s, test) ? then : otherwise);
     if (!follows(s, test)) return is_chain(s, then) && is_chain(s, otherwise);
     if ((test->op != IR_LT && test->op != IR_LE) || !ir_is_integer(then->type)) return false;
     for (uint32_t side = 0; side < 2; side++) {
@@ -159,9 +195,9 @@ static bool classify(search *s, ir_math_mode math, running_value *one) {
 
 static bool is_handed_on(const search *s, const ir_node *store, const ir_node *load) {
     ir_node *index = s->body->params.at[0];
-    if (store->op != IR_STORE || load->op != IR_LOAD || store->region != s->body || load->region != s->body ||
-        ir_mask(store) || ir_mask(load) || ir_arg(store, 0) != ir_arg(load, 0) || accessed_type(store) != load->type ||
-        !is_computable(ir_arg(store, 1), s->body, IR_LIST(index)) ||
+    if (store->op != IR_STORE || load->op != IR_LOAD || in_later_trips(s, store) != ALWAYS ||
+        in_later_trips(s, load) != ALWAYS || ir_mask(store) || ir_mask(load) || ir_arg(store, 0) != ir_arg(load, 0) ||
+        accessed_type(store) != load->type || !is_computable(ir_arg(store, 1), s->body, IR_LIST(index)) ||
         !is_computable(ir_arg(load, 1), s->body, IR_LIST(index)))
         return false;
     variations along = variations_along(s->memory, s->body, index);
@@ -241,14 +277,22 @@ bool find_scan(dependence_analysis *analysis, ir_math_mode math, const ir_node *
         running_value carried = {.before = s.body->params.at[1 + i], .after = ir_arg(ir_terminator(s.body), i)};
         vec_push(s.memory, &found->values, carried);
     }
+    ir_each_node (node, s.all)
+        for (uint32_t side = 0; ir_has_trait(node, IR_OP_COMPARES) && ir_arg(node, 0)->type == IR_I32 && side < 2;
+             side++)
+            note_test_of_first_trip(&s, node, side);
+    bool meets_first_trip = false;
     loop_conflicts conflicts = find_conflicts(analysis, s.body->params.at[0]);
     vec_each (one, &conflicts.all) {
         found->obstacle = ir_arg(one->earlier, 0);
-        if (!settle(&s, one)) return false;
+        if (in_later_trips(&s, one->earlier) == NEVER || in_later_trips(&s, one->later) == NEVER)
+            meets_first_trip = true;
+        else if (!settle(&s, one))
+            return false;
     }
     found->obstacle = NULL;
     if (conflicts.is_partial) return false;
-    if (!found->values.count) return true;
+    if (!found->values.count) return !meets_first_trip;
     if (found->values.count > MOST_VALUES || ir_contains(loop, IR_LOOP) || (region_traits(s.body) & IR_OP_ALLOCATES))
         return false;
     mark_followers(&s);

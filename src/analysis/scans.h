@@ -28,6 +28,7 @@ typedef struct {
     const ir_node *loop;
     VEC(running_value) values; // the carried ones first; none if the iterations are simply independent
     ir_table follows_values;   // the nodes that do
+    ir_nodes later_tests[2];   // false, and true, in all trips but the first; if there are any, that one runs apart
     VEC(conflict) doubts;      // these must be independent too, which depends on the launch
     const ir_node *obstacle;   // after a failure: the carried value or the array that is in the way, if there is one
 } scan;

@@ -36,6 +36,7 @@ static inline ir_node *if_it_pays(const compilation *c, ir_builder *b, ir_node *
 void drop_guards(const compilation *c);
 void lower_reductions(const compilation *c);
 void lower_accumulations(const compilation *c);
+void lower_accumulations_in(const compilation *c, ir_nodes kernels);
 void protect_broadcasts(const compilation *c);
 void apply_math_mode(const compilation *c);
 void reuse_loads(const compilation *c);

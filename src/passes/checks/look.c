@@ -6,6 +6,8 @@
 //     }                                       =>    if (0 <= low && high * n + n <= len) the kernel without the guard
 #include "passes/checks/look.h"
 
+#include <string.h>
+
 enum {
     MOST_LOOKS = 8,
     GUESSED_TRIPS = 64,
@@ -16,11 +18,35 @@ enum {
     RUNS_FOR_AN_ELEMENT_ON_A_GRID = 512,
 };
 
+static const char LOOK[] = "a look";
+
+bool is_look(const ir_node *loop) {
+    return loop->text && strcmp(loop->text, LOOK) == 0;
+}
+
+static bool is_serial(const interval_finder *finder) {
+    const ir_node *kernel = finder->kernel->owner;
+    return kernel->op == IR_PARALLEL && kernel->args.count == 1 && ir_is_int(ir_arg(kernel, 0), 1);
+}
+
+// An outermost loop of serial code is taken to go through most of the array that it indexes.
+static ir_node *guessed_trips(interval_finder *finder, const ir_node *index) {
+    if (!is_serial(finder) || loop_depth(index->region->owner, finder->kernel)) return ir_i32(finder->b, GUESSED_TRIPS);
+    ir_each_node (guard, index->region->nodes) {
+        const ir_node *test = guard->op == IR_GUARD ? ir_arg(guard, 0) : NULL;
+        if (test && test->op == IR_ULT && ir_is_inside(ir_arg(test, 0), index->region) &&
+            is_computable(ir_arg(test, 0), index->region, IR_LIST((ir_node *)index)) &&
+            !ir_is_inside(ir_arg(test, 1), finder->kernel))
+            return finder->outer_value(finder->data, ir_arg(test, 1));
+    }
+    return ir_i32(finder->b, GUESSED_TRIPS);
+}
+
 static ir_node *trips_of(interval_finder *finder, const ir_node *index) {
     ir_builder *b = finder->b;
     ir_node *from = loop_from(index) ? interval_in(finder, index->region, loop_from(index)).low : ir_i64(b, 0);
     ir_node *below = interval_in(finder, index->region, loop_below(index)).high;
-    if (!from || !below) return ir_i32(b, GUESSED_TRIPS);
+    if (!from || !below) return guessed_trips(finder, index);
     return to_i32(b, ir_with_int(b, IR_MIN, trip_count(b, from, below), INT32_MAX));
 }
 
@@ -29,7 +55,7 @@ static ir_nodes indices_around(const interval_finder *finder, const ir_node *nod
     ir_nodes indices = {0};
     for (const ir_region *around = node->region; ir_encloses(finder->kernel, around); around = around->owner->region)
         ir_each_node (index, around->params)
-            if (loop_below(index)) vec_push(finder->b->memory, &indices, index);
+            if (loop_below(index) && !ir_is_int(loop_below(index), 1)) vec_push(finder->b->memory, &indices, index);
     return indices;
 }
 
@@ -48,7 +74,7 @@ ir_node *pays_to_look(look *self, ir_node *runs) {
     ir_builder *b = self->finder.b;
     bool is_grid = self->c->target->runs_grids;
     self->budget = ir_with_int(b, IR_DIV, runs, is_grid ? RUNS_FOR_AN_ELEMENT_ON_A_GRID : RUNS_FOR_AN_ELEMENT_ON_A_CPU);
-    ir_node *fewest = ir_i64(b, is_grid ? FEWEST_RUNS_ON_A_GRID : FEWEST_RUNS_ON_A_CPU);
+    ir_node *fewest = ir_i64(b, is_grid && !is_serial(&self->finder) ? FEWEST_RUNS_ON_A_GRID : FEWEST_RUNS_ON_A_CPU);
     return if_it_pays(self->c, b, ir_binary(b, IR_LE, fewest, runs));
 }
 
@@ -79,11 +105,14 @@ static bool serves_many_checks(const look *self, const ir_node *load) {
 // The load's own check is among those on its index, so the array is at least as long as the shortest of theirs.
 static ir_node *checked_length(look *self, const ir_node *load) {
     interval_finder *finder = &self->finder;
-    ir_node *shortest = NULL;
+    ir_node *shortest = NULL, *index = ir_arg(load, 1);
+    // What serial code begins by reading, the host has checked.
+    if (is_serial(finder) && load->region == finder->kernel && !ir_is_inside(index, finder->kernel) &&
+        load->id < self->guards.at[0]->id)
+        return ir_with_int(finder->b, IR_ADD, to_i64(finder->b, finder->outer_value(finder->data, index)), 1);
     ir_each_node (guard, self->guards) {
         const ir_node *test = ir_arg(guard, 0);
-        if (test->op != IR_ULT || ir_arg(test, 0) != ir_arg(load, 1) || !ir_encloses(guard->region, load->region))
-            continue;
+        if (test->op != IR_ULT || ir_arg(test, 0) != index || !ir_encloses(guard->region, load->region)) continue;
         if (ir_is_inside(ir_arg(test, 1), finder->kernel)) return NULL;
         ir_node *length = to_i64(finder->b, finder->outer_value(finder->data, ir_arg(test, 1)));
         shortest = shortest ? ir_binary(finder->b, IR_MIN, shortest, length) : length;
@@ -96,6 +125,7 @@ static ir_node *packed_ends(ir_builder *b, ir_type type, ir_node *array, ir_node
     ir_node *cell = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, 8))), *zero = ir_i32(b, 0);
     ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(ir_i32(b, 1)));
     ir_node *each = ir_open(b, IR_FOR, IR_LIST(from, below, ir_i32(b, INT32_MAX), ir_i32(b, INT32_MIN)));
+    each->text = LOOK;
     ir_node *value = to_i32(b, ir_load(b, type, array, ir_region_param(each, 0), NULL, 0));
     ir_yield(b, IR_LIST(ir_binary(b, IR_MIN, ir_region_param(each, 1), value),
                         ir_binary(b, IR_MAX, ir_region_param(each, 2), value)));
@@ -119,7 +149,6 @@ static interval bounds_of(look *self, const ir_node *load, interval place, ir_no
     ir_node *is_cheap = if_it_pays(self->c, b, ir_binary(b, IR_LE, ir_binary(b, IR_SUB, below, from), self->budget));
     ir_node *is_taken = both(b, both(b, place.valid, is_cheap), ir_binary(b, IR_LT, from, below));
     ir_node *taken = ir_open(b, IR_IF, IR_LIST(is_taken));
-    b->site = NULL;
     ir_node *ends = packed_ends(b, load->type, array, to_i32(b, from), to_i32(b, below));
     ends = close_or_zeros(b, taken, IR_LIST(ends)).at[0];
     return (interval){to_i64(b, to_i32(b, ends)), ir_with_int(b, IR_SHR, ends, 32), is_taken, false};

@@ -21,3 +21,5 @@ ir_node *pays_to_look(look *self, ir_node *runs);
 interval look_at(interval_finder *finder, ir_node *load);
 // The host's copy of a load that reads one and the same element throughout; otherwise NULL.
 ir_node *value_seen(look *self, const ir_node *load);
+// Whether a `for` is one that look_at has built, and so none of the program's.
+bool is_look(const ir_node *loop);

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     pass base;
+    const ir_nodes *only; // the kernels to lower, or NULL for all
     const ir_node *kernel;
     uint32_t *uses;
     ir_table array_of; // an update of a varying element -> its position among the arrays, plus one
@@ -317,7 +318,9 @@ static void copy_kernel(lowerer *l) {
 
 static bool lower(ir_rewriter *r, ir_node *node) {
     lowerer *l = (lowerer *)r;
-    if (node->op == IR_ACCUMULATE || (l->kernel && ir_table_get(&l->array_of, node))) {
+    if (l->only && !l->kernel && is_kernel(node) && !ir_list_has(*l->only, node)) {
+        ir_copy_verbatim(r, node);
+    } else if (node->op == IR_ACCUMULATE || (l->kernel && ir_table_get(&l->array_of, node))) {
         copy_update(l, node);
     } else if (node->op == IR_PARALLEL && !l->kernel) {
         l->kernel = node;
@@ -334,5 +337,10 @@ static bool lower(ir_rewriter *r, ir_node *node) {
 void lower_accumulations(const compilation *c) {
     if (!region_contains(c->function->body, IR_ACCUMULATE) && !region_contains(c->function->body, IR_ATOMIC)) return;
     lowerer l = {.base = {.r.hook = lower, .c = c}, .uses = count_uses(c->function)};
+    ir_rewrite(c->function, &l.base.r);
+}
+
+void lower_accumulations_in(const compilation *c, ir_nodes kernels) {
+    lowerer l = {.base = {.r.hook = lower, .c = c}, .only = &kernels, .uses = count_uses(c->function)};
     ir_rewrite(c->function, &l.base.r);
 }

@@ -353,15 +353,22 @@ static void adopt_remedies(examination *e) {
 static bool is_scan(examination *e) {
     parallel_plan *p = e->c.p;
     const ir_node *loop = e->c.loop;
-    if (e->c.root != loop || !p->options->optimises || affine_follows_data(p->analysis, ir_arg(loop, 0)) ||
-        affine_follows_data(p->analysis, ir_arg(loop, 1)))
-        return false;
+    if (e->c.root != loop || !p->options->optimises) return false;
     ir_nodes all = ir_all_nodes(e->memory, loop->regions[0]);
     ir_each_node (node, all)
         if (node->op == IR_PARALLEL || (node->op == IR_FOR && (node->flags & (IR_MARKED | IR_REDUCES)))) return false;
     scan found;
     dependence_analysis *as_in_that_pass = dependence_analysis_create(p->function, NULL);
-    return find_scan(as_in_that_pass, p->options->math, loop, &found) && found.values.count && !found.doubts.count;
+    if (!find_scan(as_in_that_pass, p->options->math, loop, &found) || !found.values.count || found.doubts.count)
+        return false;
+    // The host learns a bound from an array only where that settles every check.
+    if (!affine_follows_data(p->analysis, ir_arg(loop, 0)) && !affine_follows_data(p->analysis, ir_arg(loop, 1)))
+        return true;
+    ir_each_node (node, all)
+        if (node->op == IR_GUARD &&
+            !is_computable(ir_arg(node, 0), loop->regions[0], IR_LIST(ir_region_param(loop, 0))))
+            return false;
+    return true;
 }
 
 typedef struct {

@@ -13,6 +13,7 @@
 #include "analysis/conflicts.h"
 #include "analysis/trips.h"
 #include "analysis/variation.h"
+#include "passes/checks/look.h"
 
 enum { LONGEST_SHORT_LOOP = 16, MOST_SUMS = 8, MOST_CARRIED = 8, COSTLIEST_KERNEL = 800 };
 
@@ -217,7 +218,7 @@ static bool split(ir_rewriter *r, ir_node *node) {
         measure(r, &k);
         (k.c->target->runs_grids ? offer_sums_in_groups : offer_sums_on_lanes)(r, &k);
     }
-    if (r->b->region != host && first && first->site)
+    if (r->b->region != host && first && !is_look(first))
         ir_add_remark(r->b->function, first->site, false,
                       "when long enough, is shared among %s, since any order of its terms will do",
                       k.c->target->runs_grids ? "the threads of a group" : "the lanes of a vector");

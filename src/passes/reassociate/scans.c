@@ -135,6 +135,11 @@ static bool copy_in_trip(ir_rewriter *r, ir_node *node) {
     scanner *s = (scanner *)r;
     vec_each (one, &s->found->values)
         if (one->before == node) return true;
+    for (int truth = 0; truth < 2; truth++) {
+        if (!ir_list_has(s->found->later_tests[truth], node)) continue;
+        ir_map(r, node, ir_bool(r->b, truth));
+        return true;
+    }
     return s->finds_effects && copy_for_effect(s, node);
 }
 
@@ -218,16 +223,35 @@ static ir_node *cell_of(const scanner *s, uint32_t slot, bool is_result) {
                   ((2 * (int64_t)slot) + is_result) * 8 / ir_scalar_bytes(s->found->values.at[slot].before->type));
 }
 
+static bool runs_first_trip_apart(const scan *found) {
+    return found->later_tests[0].count || found->later_tests[1].count;
+}
+
+static ir_nodes copy_first_trip(scanner *s, ir_nodes starts) {
+    ir_builder *b = s->r.b;
+    ir_node *runs = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LT, s->from, s->below)));
+    s->r.hook = NULL;
+    ir_yield(b, inline_with(&s->r, s->found->loop->regions[0], joined(b->memory, IR_LIST(s->from), starts)));
+    s->r.hook = copy_in_trip;
+    ir_else(b, runs);
+    ir_yield(b, starts);
+    starts = ir_close(b, runs);
+    s->from = ir_with_int(b, IR_ADD, s->from, 1);
+    return starts;
+}
+
 // A start that was loaded waits on the device, since the host would have to wait for it.
 static void keep_starts(scanner *s) {
     ir_builder *b = s->r.b;
-    ir_nodes starts = ir_list_from(s->found->loop->args, 2);
+    const ir_node *loop = s->found->loop;
+    ir_nodes starts = ir_mapped_list(&s->r, ir_list_from(loop->args, 2));
     if (starts.count) s->cells = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, 16 * (int64_t)starts.count)));
+    if (runs_first_trip_apart(s->found)) starts = copy_first_trip(s, starts);
     for (uint32_t i = 0; i < starts.count; i++) {
-        ir_node *start = ir_mapped(&s->r, starts.at[i]);
-        bool is_at_hand = is_computable(starts.at[i], kernel_around(s->found->loop)->regions[0], IR_NONE);
-        if (!is_at_hand) ir_store(b, s->cells, cell_of(s, i, false), start, NULL, 0);
-        vec_push(b->memory, &s->starts, is_at_hand ? start : NULL);
+        bool is_at_hand = !runs_first_trip_apart(s->found) &&
+                          is_computable(ir_arg(loop, 2 + i), kernel_around(loop)->regions[0], IR_NONE);
+        if (!is_at_hand) ir_store(b, s->cells, cell_of(s, i, false), starts.at[i], NULL, 0);
+        vec_push(b->memory, &s->starts, is_at_hand ? starts.at[i] : NULL);
     }
 }
 
@@ -408,8 +432,7 @@ static void cut_into_runs(scanner *s) {
     ir_builder *b = s->r.b;
     const ir_region *body = s->found->loop->regions[0];
     bool is_light = region_cost(body) <= COSTLIEST_SHORT_RUN && !has_loop(body);
-    s->from = ir_mapped(&s->r, ir_arg(s->found->loop, 0));
-    s->below = ir_binary(b, IR_MAX, ir_mapped(&s->r, ir_arg(s->found->loop, 1)), s->from);
+    s->below = ir_binary(b, IR_MAX, s->below, s->from);
     s->origin = ir_with_int(b, IR_AND, s->from, -SHORT_RUN);
     ir_node *trips = ir_binary(b, IR_SUB, s->below, s->origin);
     if (s->c->target->runs_grids) {
@@ -428,8 +451,10 @@ static void cut_into_runs(scanner *s) {
 void build_scan(const compilation *c, ir_rewriter *r, const scan *found) {
     ir_builder *b = r->b;
     scanner s = {{b, copy_in_trip, r->map}, c, .found = found};
-    cut_into_runs(&s);
+    s.from = ir_mapped(r, ir_arg(found->loop, 0));
+    s.below = ir_mapped(r, ir_arg(found->loop, 1));
     keep_starts(&s);
+    cut_into_runs(&s);
     grid_starts starts =
         c->target->runs_grids ? find_starts_on_grid(&s) : (grid_starts){.in_stretch = find_starts_on_ranges(&s)};
     if (ir_traits_within(found->loop) & (IR_OP_WRITES | IR_OP_EFFECT)) {

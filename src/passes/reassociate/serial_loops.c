@@ -11,6 +11,7 @@
 #include "analysis/reductions.h"
 #include "analysis/trips.h"
 #include "ir/prune.h"
+#include "passes/checks/look.h"
 #include "passes/reassociate/scans.h"
 
 // In operations. A reduction that is left alone is still shared among lanes or the threads of one group.
@@ -22,13 +23,21 @@ enum {
     LONGEST_SHORT_LOOP = 64,
     COSTLIEST_KERNEL = 2000,
     MOST_LOOPS = 16,
+    MOST_STEPS = 1000,
 };
 
-typedef enum { FREE, REDUCTION, SCAN } method;
+typedef enum { FREE, REDUCTION, ACCUMULATION, SCAN } method;
+
+typedef struct {
+    accumulation parts;
+    ir_node *length; // the host's: more than any of the array's indices here
+} update;
 
 typedef struct {
     method method;
     scan found;
+    VEC(update) updates;
+    bool lacks_length; // so the arrays cannot be copied
 } long_loop;
 
 typedef struct {
@@ -39,6 +48,8 @@ typedef struct {
     ir_table taken; // a loop -> long_loop *
     uint32_t examined;
     ir_node *required, *pays; // for the host: what all the loops need, and whether any is long
+    const long_loop *current; // whose updates are being replaced
+    ir_nodes accumulating;    // the new kernels that have such
     bool is_building, has_changed;
     VEC(const ir_site *) remarked;
 } extractor;
@@ -51,12 +62,15 @@ static bool is_first_remark(extractor *e, const ir_node *loop) {
     return true;
 }
 
+static bool has_own_order(const ir_node *loop) {
+    return ir_contains(loop, IR_PRINT) || ir_contains(loop, IR_ATOMIC) || ir_contains(loop, IR_COMPARE_SWAP);
+}
+
 static bool is_reduction(const extractor *e, const ir_node *loop) {
     const compilation *c = e->base.c;
     loop_reductions found;
     const ir_node *obstacle = NULL;
-    if (!loop->results.count || ir_arg(loop, 0)->type != IR_I32 || ir_contains(loop, IR_PRINT) ||
-        ir_contains(loop, IR_ATOMIC) || ir_contains(loop, IR_COMPARE_SWAP) ||
+    if (!loop->results.count || ir_arg(loop, 0)->type != IR_I32 || has_own_order(loop) ||
         !find_loop_reductions(c->function->memory, e->uses, loop, &found, &obstacle) || found.guards.count)
         return false;
     vec_each (one, &found.all) {
@@ -66,6 +80,74 @@ static bool is_reduction(const extractor *e, const ir_node *loop) {
             return false;
     }
     return has_independent_trips(e->analysis, ir_region_param(loop, 0));
+}
+
+static ir_node *outer_value(void *data, ir_node *value) {
+    return ir_mapped(data, value);
+}
+
+// Adds what that rests on to `holds`. The length in a check that is left will do, or else the bounds that proved it.
+static ir_node *bound_on_index(extractor *e, const ir_node *store, ir_nodes all, ir_node **holds) {
+    ir_builder *b = e->base.r.b;
+    ir_each_node (guard, all) {
+        const ir_node *test = guard->op == IR_GUARD ? ir_arg(guard, 0) : NULL;
+        if (test && test->op == IR_ULT && ir_arg(test, 0) == ir_arg(store, 1) && guard->id < store->id &&
+            ir_encloses(guard->region, store->region) && !ir_is_inside(ir_arg(test, 1), e->kernel))
+            return ir_mapped(&e->base.r, ir_arg(test, 1));
+    }
+    interval_finder finder = {b, e->kernel, outer_value, &e->base.r, .steps_left = MOST_STEPS};
+    interval place = interval_in(&finder, store->region, ir_arg(store, 1));
+    if (!place.low || !place.high) return NULL;
+    ir_node *fits = both(b, ir_binary(b, IR_LE, ir_i64(b, 0), place.low), ir_with_int(b, IR_LT, place.high, INT32_MAX));
+    *holds = both(b, *holds, both(b, place.valid, fits));
+    return to_i32(b, ir_with_int(b, IR_MAX, ir_with_int(b, IR_ADD, place.high, 1), 0));
+}
+
+static const update *update_with(const long_loop *how, const ir_node *access) {
+    vec_each (one, &how->updates)
+        if (one->parts.load == access || one->parts.store == access) return one;
+    return NULL;
+}
+
+// All that the loop does with the array must be to accumulate into it, in one way.
+static bool add_updates(extractor *e, const ir_node *loop, const ir_node *array, long_loop *how, ir_node **holds) {
+    ir_builder *b = e->base.r.b;
+    ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]);
+    uint32_t first = how->updates.count;
+    ir_node *length = ir_i32(b, 0);
+    ir_each_node (store, all) {
+        if (store->op != IR_STORE || ir_arg(store, 0) != array) continue;
+        accumulation a;
+        if (ir_arg(store, 1)->type != IR_I32 || !find_accumulation(e->analysis, e->uses, store, &a) || a.ties ||
+            order_matters(a.op, accessed_type(store)) || !ir_is_inside(a.load, loop->regions[0]))
+            return false;
+        ir_node *own = bound_on_index(e, store, all, holds);
+        vec_push(b->memory, &how->updates, (update){a, NULL});
+        const accumulation *model = &how->updates.at[first].parts;
+        if (a.op != model->op || a.load->type != model->load->type) return false;
+        how->lacks_length |= !own;
+        if (own) length = ir_binary(b, IR_MAX, length, own);
+    }
+    for (uint32_t i = first; i < how->updates.count; i++) how->updates.at[i].length = length;
+    ir_each_node (other, all)
+        if (is_access(other) && may_alias(b->function, ir_arg(other, 0), array) &&
+            (ir_arg(other, 0) != array || !update_with(how, other)))
+            return false;
+    return true;
+}
+
+// On the host: whether the trips meet only in elements that they accumulate into, as a histogram's do. Or NULL.
+static ir_node *only_accumulates(extractor *e, const ir_node *loop, long_loop *how) {
+    if (loop->results.count || ir_arg(loop, 0)->type != IR_I32 || has_own_order(loop)) return NULL;
+    loop_conflicts conflicts = find_conflicts(e->analysis, ir_region_param(loop, 0));
+    ir_node *holds = ir_bool(e->base.r.b, true);
+    vec_each (one, &conflicts.all)
+        if (!update_with(how, one->earlier) && !add_updates(e, loop, ir_arg(one->earlier, 0), how, &holds)) return NULL;
+    // A GPU makes no copies where atomics will do.
+    vec_each (one, &how->updates)
+        if (how->lacks_length && (!e->base.c->target->runs_grids || one->parts.load->type < IR_I32)) return NULL;
+    how->method = ACCUMULATION;
+    return conflicts.is_partial || !how->updates.count ? NULL : holds;
 }
 
 // On the host: whether the loop can be run in the way that this finds. NULL if there is none.
@@ -78,7 +160,7 @@ static ir_node *find_method(extractor *e, const ir_node *loop, long_loop *how) {
     if (is_reduction(e, loop))
         how->method = REDUCTION;
     else if (!find_scan(e->analysis, c->options->math, loop, &how->found) || !can_build_scan(c, &how->found))
-        return NULL;
+        return only_accumulates(e, loop, how);
     else if (how->found.values.count)
         how->method = SCAN;
     ir_node *holds = ir_bool(r->b, true);
@@ -87,10 +169,6 @@ static ir_node *find_method(extractor *e, const ir_node *loop, long_loop *how) {
         holds = and_independent(e->analysis, holds, &query, r, e->kernel);
     }
     return holds;
-}
-
-static ir_node *outer_value(void *data, ir_node *value) {
-    return ir_mapped(data, value);
 }
 
 // A scan does its work twice or three times, so it needs that many cores.
@@ -111,7 +189,7 @@ static ir_node *is_long(extractor *e, const ir_node *loop, const long_loop *how)
 static ir_node *has_room(extractor *e, const ir_node *loop) {
     ir_builder *b = e->base.r.b;
     if (loop->op == IR_PARALLEL) return ir_bool(b, true);
-    interval_finder finder = {b, e->kernel, outer_value, &e->base.r, .steps_left = 1000};
+    interval_finder finder = {b, e->kernel, outer_value, &e->base.r, .steps_left = MOST_STEPS};
     interval low = interval_in(&finder, loop->region, ir_arg(loop, 0));
     interval high = interval_in(&finder, loop->region, ir_arg(loop, 1));
     if (!low.low || !low.high || !high.high) return NULL;
@@ -138,7 +216,8 @@ static void remark_on_crawl(extractor *e, const ir_node *loop, const ir_node *ob
 }
 
 static bool take(extractor *e, const ir_node *loop, long_loop *how) {
-    static const char *const words[] = {"its trips are independent", "it is a reduction", "it is a scan"};
+    static const char *const words[] = {"its trips are independent", "it is a reduction", "it only accumulates",
+                                        "it is a scan"};
     ir_builder *b = e->base.r.b;
     bool is_counted = loop->op != IR_LOOP && typical_trips(&e->base.r, e->kernel, ir_region_param(loop, 0));
     ir_node *holds = is_counted ? find_method(e, loop, how) : NULL, *fits = holds ? has_room(e, loop) : NULL;
@@ -159,7 +238,7 @@ static bool find_loops(extractor *e, const ir_region *region, bool is_outermost)
     bool has_any = false;
     ir_each_node (node, region->nodes) {
         int64_t trips = constant_trips(node);
-        bool may_be_long = is_loop(node) && (trips < 1 || trips > LONGEST_SHORT_LOOP);
+        bool may_be_long = is_loop(node) && !is_look(node) && (trips < 1 || trips > LONGEST_SHORT_LOOP);
         long_loop how = {0};
         bool is_taken = may_be_long && take(e, node, &how);
         for (int i = 0; !is_taken && node->op != IR_PARALLEL && i < 2 && node->regions[i]; i++)
@@ -181,10 +260,26 @@ static void build(extractor *e, ir_node *loop, const long_loop *how) {
         ir_copy_verbatim(r, &model);
     } else {
         ir_nodes bounds = ir_mapped_list(r, loop->args);
-        ir_node *kernel = open_nest(r->b, IR_LIST(bounds.at[0]), IR_LIST(bounds.at[1]), 0);
+        bool accumulates = how->method == ACCUMULATION;
+        ir_node *kernel = open_nest(r->b, IR_LIST(bounds.at[0]), IR_LIST(bounds.at[1]), accumulates ? IR_REDUCES : 0);
+        e->current = accumulates ? how : NULL;
         inline_with(r, loop->regions[0], kernel->regions[0]->params);
+        e->current = NULL;
         ir_close(r->b, kernel);
+        if (accumulates) vec_push(r->b->memory, &e->accumulating, kernel);
     }
+}
+
+static bool copy_update(extractor *e, const ir_node *access) {
+    ir_rewriter *r = &e->base.r;
+    const update *own = update_with(e->current, access);
+    if (own && access == own->parts.load) {
+        ir_map(r, access, identity_of(r->b, own->parts.op, access->type));
+    } else if (own) {
+        ir_nodes args = joined(r->b->memory, ir_mapped_list(r, access->args), IR_LIST(own->length));
+        ir_emit(r->b, &(ir_node){.op = IR_ACCUMULATE, .imm = own->parts.op, .args = args});
+    }
+    return own != NULL;
 }
 
 // A pointer could not pass from one of the new kernels to the next.
@@ -206,6 +301,7 @@ static bool can_come_apart(arena *memory, const ir_node *kernel) {
 static bool extract(ir_rewriter *r, ir_node *node) {
     extractor *e = (extractor *)r;
     ir_builder *b = r->b;
+    if (e->current) return copy_update(e, node);
     const long_loop *how = e->is_building ? ir_table_get(&e->taken, node) : NULL;
     if (how) build(e, node, how);
     if (e->is_building || !is_kernel(node)) return how != NULL;
@@ -230,6 +326,7 @@ void extract_serial_loops(const compilation *c) {
     extractor e = {.base = {.r.hook = extract, .c = c}, .uses = count_uses(c->function)};
     ir_rewrite(c->function, &e.base.r);
     if (!e.has_changed) return;
+    if (e.accumulating.count) lower_accumulations_in(c, e.accumulating);
     ir_prune(c->function);
     lower_reductions(c);
     hoist_from_kernels(c);

@@ -23,6 +23,7 @@ final class Scans {
             scan-loop:
               6x for (int i = `one 1, 1, 2, 4, n / 2 + 1`; i <= n; i++) {`D=one - 1` `scan-body`}
               2x for (int i = n - `0..2`; i > 0; i--) {`D=one + 1` `scan-body`}
+              for (int i = 1; i < small[0] + n - 8; i++) {`D=one - 1` `scan-body`}
               for (int i = 2; i < n; i += 2) {`D=one - 2` `scan-body`}
               for (int j = -9; j < n - 9; j++) {int i = j + 10; `D=one - 1` `scan-body`}
             scan-body:
@@ -33,7 +34,19 @@ final class Scans {
               `V=one s` `scan-use`
               3x `V=one v` %T v = y[i `one %D, %D, %D, %D, - 1, + 1`]; `scan-step` y[i] = v; `one ;, ;, out[i] = v;`
               y[i] `one +=, ^=, *=` y[i %D];
+              2x `V=one v` %T v = `scan-first` ? x[i] : y[i %D]; `scan-step` y[i] = v;
+              `V=one v` %T v = !(`scan-first`) ? y[i %D] : s; `scan-step` y[i] = v;
+              2x if (`scan-first`) {`one y[i] = 3;, y[1] = x[i];, ;, s++;, y[4] += 2;`} else {
+                  `one y[i] += y[i %D];, y[i] = s += x[i];, y[i] = y[1];`}
+              3x `scan-update` `one ;, ;, ;, y[i] = x[i];, y[i] = out[0];` `one ;, ;, s++;`
+              if (`scan-test`) {`scan-update`} else {`scan-update`}
               3x `scan-append` `one ;, ;, s += x[i];, y[i] = used;`
+            scan-first:
+              `one i == 1, i == 1, i <= 1, i < 2, 1 >= i, i == 2, i < 3, i == n, i >= n, i == n - 1, i > n - 2, i != 1`
+            scan-update:
+              3x out[`one 0, 1, small[i] & 3, small[i] + 3, small[i] + 2, i / 4, i % 3`] `one +=, +=, -=, |=, ^=` x[i];
+              {int %k = small[i] & 1; if (x[i] > out[%k]) {out[%k] = x[i];}}
+              for (int %k = 0; %k < `one 2, n % 5`; %k++) {out[%k] += x[i] * %k;}
             scan-step:
               -
               6x %V `one +=, +=, -=, *=, ^=, |=, &=` `scan-term`;

@@ -59,8 +59,12 @@ class ConflictsTest {
     }
 
     @Test
+    void aScanNeedsNoWarning() {
+        inParallel(SIZES, (d, n) -> call(ConflictsTest::guardedPrefixSum, d.ints(n), d.ints(n)));
+    }
+
+    @Test
     void readingEarlierElementsRunsInOrder() {
-        inOrder(SIZES, (d, n) -> call(ConflictsTest::guardedPrefixSum, d.ints(n), d.ints(n)));
         inOrder(SIZES, (d, n) -> call(ConflictsTest::runLengths, d.ints(n), d.ints(n)));
         inOrder(SIDES, (d, n) -> call(ConflictsTest::downwards, d.ints(n * n), n));
         Warnings.one("runs sequentially", () -> same(d -> call(ConflictsTest::wavefront, d.ints(130 * 130), 130)));

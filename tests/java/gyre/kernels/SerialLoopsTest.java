@@ -126,6 +126,51 @@ class SerialLoopsTest {
                 d -> call(SerialLoopsTest::normalises, d.floats(77), d.floats(77), d.ints(1)));
     }
 
+    static void beginsApart(int[] x, int[] y, int[] z) {
+        for (@Parallel int i = 0; i < x.length; i++) {
+            y[i] = (i == 0 ? 5 : y[i - 1]) + x[i];
+        }
+        for (int i = x.length - 1; i >= 0; i--) {
+            if (i < x.length - 1) {
+                z[i] = Math.max(z[i + 1], y[i]);
+            } else {
+                z[i] = y[i];
+            }
+        }
+    }
+
+    static void upToALength(int[] x, int[] length) {
+        int sum = 0;
+        for (int i = 0; i < length[0]; i++) {
+            x[i] = sum ^= x[i];
+        }
+    }
+
+    @Test
+    void aFirstTripOfItsOwnAndABoundFromAnArray() {
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::beginsApart, d.ints(n), d.ints(n), d.ints(n)));
+        sameWithout("sequentially", d -> call(SerialLoopsTest::beginsApart, d.ints(9), d.ints(9), d.ints(9)));
+        runsAs(SCAN, (d, n) -> call(SerialLoopsTest::upToALength, d.ints(n), new int[] {n - 1}));
+    }
+
+    static void counts(int[] keys, int[] bins, long[] low, int[] positives) {
+        for (int key : keys) {
+            bins[key]++;
+            low[key & 7] += key;
+            if (key > 0) {
+                positives[0]++;
+            }
+        }
+    }
+
+    @Test
+    void unmarkedHistograms() {
+        runsAs("since it only accumulates",
+                (d, n) -> call(SerialLoopsTest::counts, d.ints(n, 0, 40), d.ints(40), d.longs(8), d.ints(1)));
+        Settings.with("gyre.schedule", "1", () -> Twin.sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(SerialLoopsTest::counts, d.ints(999, 0, 50), d.ints(40), d.longs(8), d.ints(1))));
+    }
+
     static void roundsInOrder(float[] x, float[] y) {
         float sum = 0;
         for (int i = 0; i < x.length; i++) {
