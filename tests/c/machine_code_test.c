@@ -98,8 +98,26 @@ static void hidden_features_are_not_used(void **state) {
     check(&(expectation){&machine, longs, {"vpmuludq"}, {"vpmullq"}});
 }
 
+static void compile_with_offset_from_host(void *memory) {
+    const ir_function *function = ir_parse(memory, "function f(%a: ptr, %n: i32) {\n"
+                                                   "%at: i32 = add.no_wrap %n, i32 1000\n"
+                                                   "launch_range i64 1 (%first: i64, %below: i64) {\n"
+                                                   "store %a, %at, %n\n}\n}\n");
+    const char *assembly = llvm_compile(memory, &avx512, function->body->nodes.at[1], LLVM_ASSEMBLY).bytes;
+    if (strstr(assembly, "4000")) fail_msg("the host's offset is in\n%s", assembly);
+}
+
+// The code is cached under the kernel's text, which does not show how the host made the arguments.
+static void code_follows_from_the_kernel_alone(void **state) {
+    (void)state;
+    arena *memory = arena_create(&failure);
+    assert_done(arena_try(memory, compile_with_offset_from_host, memory, &failure));
+    arena_destroy(memory);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(assembly_is_as_expected),
+                                       cmocka_unit_test(code_follows_from_the_kernel_alone),
                                        cmocka_unit_test(hidden_features_are_not_used)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,11 +12,13 @@ typedef struct {
     bool is_scattered;
 } access;
 
-// An index that cannot wrap is worked out in 64 bits, so that loops step pointers and constants become offsets.
+// An index that cannot wrap is worked out in 64 bits, so that loops step pointers and constants become offsets. How the
+// host made an argument must not matter: the kernel's text alone is the key of its code.
 static LLVMValueRef wide_index(emitter *e, const ir_node *index, int depth) {
     bool distributes = index->op == IR_ADD || index->op == IR_SUB || index->op == IR_MUL;
     if (!distributes || !(index->flags & IR_NO_WRAP) || index->type == IR_I64 || depth == 0 ||
-        !is_at_hand(e, ir_arg(index, 0)) || !is_at_hand(e, ir_arg(index, 1)))
+        !ir_is_inside(index, e->launch->regions[0]) || !is_at_hand(e, ir_arg(index, 0)) ||
+        !is_at_hand(e, ir_arg(index, 1)))
         return LLVMBuildSExtOrBitCast(e->b, emit_value(e, index), emit_type(e, IR_I64), "");
     LLVMValueRef x = wide_index(e, ir_arg(index, 0), depth - 1), y = wide_index(e, ir_arg(index, 1), depth - 1);
     return emit_combine(e, index->op, IR_I64, x, y);

@@ -142,7 +142,8 @@ static LLVMValueRef quick_on_gpu(emitter *e, const ir_node *node, LLVMValueRef *
     case IR_LOG: return scaled(e, emit_call(e, "llvm.nvvm.lg2.approx.f", IR_F32, x, 1), ln_2);
     case IR_SQRT: return emit_call(e, "llvm.nvvm.sqrt.approx.f", IR_F32, x, 1);
     case IR_DIV:
-        if (ir_arg(node, 1)->op != IR_SQRT) return emit_assembly(e, "div.full.f32 $0, $1, $2;", "=f,f,f", IR_F32, x, 2);
+        if (ir_arg(node, 1)->op != IR_SQRT || !ir_is_inside(ir_arg(node, 1), e->launch->regions[0]))
+            return emit_assembly(e, "div.full.f32 $0, $1, $2;", "=f,f,f", IR_F32, x, 2);
         return LLVMBuildFMul(
             e->b, x[0], emit_call(e, "llvm.nvvm.rsqrt.approx.f", IR_F32, VALUES(emit_argument(e, ir_arg(node, 1), 0))),
             "");
