@@ -79,5 +79,7 @@ static bool has_host_loop(const ir_region *region) {
 }
 
 void tile_stencils(const compilation *c) {
-    if (c->options->optimises && has_host_loop(c->function->body)) pass_rewrite(c, tile_loop);
+    if (!c->options->optimises || !has_host_loop(c->function->body)) return;
+    free_stencil_loops(c);
+    pass_rewrite(c, tile_loop);
 }

@@ -8,6 +8,8 @@
 ir_node *offer_split_tiles(pass *p, const stencil *s, ir_node *is_legal);
 ir_node *offer_overlapped_tiles(pass *p, const stencil *s, ir_node *is_legal);
 
+void free_stencil_loops(const compilation *c);
+
 // Whether neighbouring rows of the sweep, along the first axis, load some of the same elements.
 bool rows_share_loads(const stencil *s, const sweep *w);
 // Copies the iterations at `position` and in the rows after it. An element that several of them read is loaded once.

@@ -60,6 +60,8 @@ final class Stencils {
               2x for (@Parallel int p = 0; p < `one l * m * %W, l * m * %W, %W, %W + 2`; p++) {%D[p] = %S[p];}
               %D[`one 0, l * m * %W / 2, %W - 1`] += (%T) (t + %S[`one 0, 0, l * m * %W / 2`]);
               3x `grid-border-%R`
+              `k=one 0, 0, 0, 1` System.arraycopy(%S, 0, `one %D, %D, %S`, %k, Math.min(%S.length, %D.length) - %k);
+              for (int j = 1; j < n; j++) {%D[j] = `one %S[j], %S[j - 1], %D[j - 1]`;}
             grid-border-1:
               %D[0] = %S[1];
               %D[n - 1] = %S[`one n - 2, 1`];
@@ -82,6 +84,7 @@ final class Stencils {
             grid-nest-2:
               6x `I=one i` `N=one m` `grid-loop` {`I=one j` `N=one n` `grid-loop` {`grid-body`}}
               `I=one j` `N=one n` `grid-loop` {`I=one i` `N=one m` `grid-loop` {`grid-body`}}
+              for (int i = %B; i < m - %B; i++) {for (int j = %B; j < n - %B; j++) {`grid-body`}}
               `I=one i` `N=one m` `grid-loop` {for (int j = %B; j < n - %B; j++) {`grid-body`}}
             grid-nest-3:
               `I=one h` `N=one l` `grid-loop` {`grid-nest-2`}

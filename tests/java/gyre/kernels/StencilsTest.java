@@ -213,6 +213,30 @@ class StencilsTest {
         sameWith(TILED, d -> call(StencilsTest::insulated, 6, 45, d.doubles(45 * 45), d.doubles(45 * 45)));
     }
 
+    private static void unmarked(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 0; i < n; i++) {
+                for (int j = 0; j < n; j++) {
+                    int at = i * n + j;
+                    if (i == 0 || i == n - 1 || j == 0 || j == n - 1) {
+                        b[at] = a[at];
+                    } else {
+                        b[at] = a[at - 1] + 3 * a[at + 1] - a[at - n] + 5 * a[at + n];
+                    }
+                }
+            }
+            for (int j = 1; j < n; j++) {
+                b[j] += t;
+            }
+            System.arraycopy(b, 0, a, 0, n * n);
+        }
+    }
+
+    @Test
+    void unmarkedLoopsAndAnArrayCopy() {
+        sameWith(TILED, d -> call(StencilsTest::unmarked, 7, 33, d.ints(33 * 33), d.ints(33 * 33)));
+    }
+
     private static void acrossRows(int steps, int n, int[] a, int[] b) {
         for (int t = 0; t < steps; t++) {
             for (@Parallel int i = 1; i < n - 1; i++) {
