@@ -50,6 +50,8 @@ void prove_on_entry(const compilation *c);
 void reorder_nests(const compilation *c);
 void bracket_fusable_loops(const compilation *c);
 void unroll_periods(const compilation *c);
+void carry_recurrences(const compilation *c);
+void load_early(const compilation *c);
 void join_planes(const compilation *c);
 void tile_stencils(const compilation *c);
 void fuse_loops(const compilation *c);

@@ -58,6 +58,7 @@ static const struct {
     {"wavefronts", .run = tile_wavefronts},
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
+    {"recurrences", .run = carry_recurrences},
     {"planes", .run = join_planes},
     {"device-scalars", .run = keep_scalars_on_device},
     {"distribute", .run = distribute_kernels},
@@ -88,6 +89,7 @@ static const struct {
     {"scheduling", .ends = IR_SCHEDULED},
 
     {"unroll-and-jam", .run = expand_jams},
+    {"early-loads", .run = load_early},
     {"lanes", .run = expand_lanes},
     {"uniform-barriers", .run = keep_arriving},
     {"lower-guards", .run = lower_guards},

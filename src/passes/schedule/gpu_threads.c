@@ -148,6 +148,16 @@ static void propose_numbered(const thread_nest *found, const nest_sizes *sizes, 
     propose(all, sizes, &steps, is_thin && fills_units(sizes, USUAL_GROUP_SIZE));
 }
 
+// A unit takes a cycle for each thread's scattered store, so even part of a warp is worth moving to an idle one.
+static uint32_t small_group_size(const nest_sizes *sizes) {
+    bool scatters = false;
+    vec_each (one, &sizes->of->accesses)
+        scatters |= one->loop && one->node->op == IR_STORE && is_far_apart(one->along[sizes->of->contiguous]);
+    uint32_t size = scatters && sizes->of->rank == 1 ? WARP / 4 : SMALL_GROUP_SIZE;
+    while (size < SMALL_GROUP_SIZE && fills_units(sizes, size)) size *= 2;
+    return size;
+}
+
 static void propose_threads(const void *data, const nest_sizes *sizes, ranking *all) {
     const thread_nest *found = data;
     const nest *of = sizes->of;
@@ -156,7 +166,7 @@ static void propose_threads(const void *data, const nest_sizes *sizes, ranking *
     if (may_optimise(of) && of->rank > 1 && sizes->iterations <= INT32_MAX) propose_numbered(found, sizes, all);
     // Few long iterations are spread over all the compute units.
     bool are_few = may_optimise(of) && of->loops.count > 1 && !fills_units(sizes, FEW_ON_A_UNIT);
-    schedule steps = bind_threads(of, &found->axes, are_few ? SMALL_GROUP_SIZE : USUAL_GROUP_SIZE, WARP);
+    schedule steps = bind_threads(of, &found->axes, are_few ? small_group_size(sizes) : USUAL_GROUP_SIZE, WARP);
     propose(all, sizes, &steps, true);
 }
 

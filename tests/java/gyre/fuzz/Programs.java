@@ -32,6 +32,7 @@ final class Programs {
               5x `contraction`
               6x `sweeps`
               6x `stencils`
+              2x `recurrences`
               8x `streams`
               4x `blocks`
               5x `graph`

@@ -14,6 +14,30 @@ final class Stencils {
                   d.%Ts(length + 20), m, n, l << 16 | w << 8 | `one 1, 2, 3, 5, 8, 11`)`again`;}
                   static void kernel(%T[] a, %T[] b, %T[] c, %T[] in, int m, int n, int rest) {
                   final int l = rest >> 16, w = rest >> 8 & 255, steps = rest & 255; `grid-steps`}
+            recurrences:
+              `T=one int, int, float, double, byte` public Call apply(Data d) {
+                  int m = `one 1, 19, 70`, n = `one 3, 4, 9, 23, 41`;
+                  return call(Self::kernel, d.%Ts(m * n), d.%Ts(m * n), d.%Ts(m * n), m, n, `one 0, 1, 1`);}
+                  static void kernel(%T[] a, %T[] b, %T[] c, int m, int n, int s) {
+                  for (@Parallel int i = 0; i < m; i++) {`solver-lines` `solver` `solver`}}
+            solver-lines:
+              2x `L=one i * n` `S=one 1`
+              2x `L=one i` `S=one m`
+              `L=one i * n` `S=one s`
+            solver:
+              for (int j = 2; j < n `one - 0, - 1, - 7`; j++) {`G=one -` `solver-step` `solver-more`}
+              for (int j = n - 3; j >= 0; j--) {`G=one +` `solver-step` `solver-more`}
+            solver-more:
+              2x -
+              `solver-step`
+              if (c[i] > 1) {`solver-step`}
+            solver-step:
+              `D=one a, b` %D[%L + j * %S] = (%T) (`solver-term` / 2 - `solver-term` + `solver-term`);
+            solver-term:
+              j
+              4x %D[%L + (j %G `one 1, 1, 2, 0`) * %S]
+              2x `one a, b, c`[%L + (j %G `0..1`) * %S]
+              c[`one j, j * m + i`]
             grid-stride:
               6x `W=one n`
               2x `W=one w`
