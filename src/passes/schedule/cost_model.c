@@ -142,6 +142,9 @@ static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *s
         passes += fmax(1, cells[o->side] * bytes / 8) + (2 * fetches * bytes / 4);
         far_bytes += extents[o->side] * bytes;
     }
+    // Only the largest tiles come near the rate of issue; the others lose more to conflicts between registers' banks.
+    instructions *= cells[ROWS] * cells[COLUMNS] * tiles->widest_bytes < 512 ? 1.2 : 1.08;
+    passes = (1.1 * passes) + 0.7;
     double throughput =
         fmax(fmax(warps * instructions / SCHEDULERS, warps * passes), far_bytes / (2 * GPU_BYTES_IN_CYCLE));
     double latency = fmax(fmax(instructions, 10) + (SLICE_BARRIER / depth), FAR_LOAD / depth);
