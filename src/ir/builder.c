@@ -208,12 +208,8 @@ ir_node *ir_open(ir_builder *b, ir_op op, ir_nodes args) {
     return ir_open_like(b, &(ir_node){.op = op}, args);
 }
 
-static void end_region(ir_builder *b) {
-    if (!b->region->nodes.count || !ir_has_trait(ir_terminator(b->region), IR_OP_ENDS)) ir_yield(b, IR_NONE);
-}
-
 void ir_else(ir_builder *b, ir_node *branch) {
-    end_region(b);
+    ir_yield(b, IR_NONE);
     b->region = branch->regions[1] = region_create(b->function, branch);
 }
 
@@ -229,19 +225,21 @@ ir_node *ir_add_result(ir_builder *b, ir_node *structured, ir_type type) {
 
 ir_nodes ir_close(ir_builder *b, ir_node *structured) {
     if (structured->op == IR_IF && !structured->regions[1]) ir_else(b, structured);
-    end_region(b);
+    ir_yield(b, IR_NONE);
     for (int i = 0; i < 2 && structured->regions[i] && !structured->results.count; i++) {
         const ir_node *end = ir_terminator(structured->regions[i]);
-        if (end->op != IR_YIELD) continue;
-        ir_each_node (value, ir_list_from(end->args, structured->op == IR_LOOP))
-            ir_add_result(b, structured, value->type);
+        ir_nodes models = end->op == IR_YIELD ? ir_list_from(end->args, structured->op == IR_LOOP) : IR_NONE;
+        if (end->op != IR_YIELD && (structured->op == IR_FOR || structured->op == IR_LOOP))
+            models = ir_list_from(structured->regions[0]->params, structured->op == IR_FOR);
+        ir_each_node (value, models) ir_add_result(b, structured, value->type);
     }
     b->region = structured->region;
     return append(b, structured)->results;
 }
 
 void ir_yield(ir_builder *b, ir_nodes values) {
-    ir_make(b, IR_YIELD, IR_VOID, values);
+    if (!b->region->nodes.count || !ir_has_trait(ir_terminator(b->region), IR_OP_ENDS))
+        ir_make(b, IR_YIELD, IR_VOID, values);
 }
 
 ir_node *ir_jump(ir_builder *b, ir_op op, ir_node *target, ir_nodes values) {

@@ -69,6 +69,7 @@ ir_node *ir_open_like(ir_builder *b, const ir_node *original, ir_nodes args);
 void ir_else(ir_builder *b, ir_node *branch);
 ir_nodes ir_close(ir_builder *b, ir_node *structured);
 ir_node *ir_add_result(ir_builder *b, ir_node *structured, ir_type type);
+// Builds nothing in a region that has ended, as a copy of one that always breaks has.
 void ir_yield(ir_builder *b, ir_nodes values);
 // IR_BREAK or IR_CONTINUE. Its maker may still push onto the node's `args` until `target` is closed.
 ir_node *ir_jump(ir_builder *b, ir_op op, ir_node *target, ir_nodes values);

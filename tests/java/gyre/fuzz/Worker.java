@@ -11,7 +11,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -33,6 +32,7 @@ final class Worker implements AutoCloseable {
     /** Marks a verdict among whatever else the process prints. */
     private static final String MARK = "verdict\t";
     private static final Pattern SEQUENTIAL = Pattern.compile("sequentially|in order");
+    private static final Pattern OUR_FAULT = Pattern.compile("(?i)internal|invalid IR");
     private static final int PATIENCE_SECONDS = 180;
     private static final int OUTPUT_KEPT = 1500;
 
@@ -135,7 +135,7 @@ final class Worker implements AutoCloseable {
             return new Verdict(thrown == null ? Verdict.Kind.SAME : Verdict.Kind.THREW, "");
         } catch (AssertionError e) {
             if (e.getCause() instanceof TornadoBailoutRuntimeException refusal) {
-                boolean isOurFault = refusal.getMessage().toLowerCase(Locale.ROOT).contains("internal");
+                boolean isOurFault = OUR_FAULT.matcher(refusal.getMessage()).find();
                 return new Verdict(isOurFault ? Verdict.Kind.DIFFERED : Verdict.Kind.REFUSED, refusal.getMessage());
             }
             return new Verdict(Verdict.Kind.DIFFERED, e.getMessage());

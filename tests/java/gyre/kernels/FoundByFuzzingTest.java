@@ -11,6 +11,19 @@ import uk.ac.manchester.tornado.api.annotations.Reduce;
 
 /** The kernels with which the fuzzer has found faults, shrunk. */
 class FoundByFuzzingTest {
+    static void alwaysThrows(int[] to) {
+        for (@Parallel int i = 0; i < to.length / 3; i++) {
+            for (@Parallel int j = 0; j < 3; j++) {
+                to[i * 3 + j] = ((Things.Shape) null).area();
+            }
+        }
+    }
+
+    @Test
+    void aLoopWhoseEveryTripThrows() {
+        Twin.sameException(NullPointerException.class, d -> call(FoundByFuzzingTest::alwaysThrows, d.ints(67)));
+    }
+
     static void addsNothing(int[] in, @Reduce long[] total) {
         for (@Parallel int i = 0; i < in.length; i++) {
             total[0] += in[i];
