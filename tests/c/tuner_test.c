@@ -51,7 +51,7 @@ static void the_winner_is_remembered_for_its_size(void **unused) {
     const uint64_t times[] = {1000, 9000, 700, 800};
     uint32_t trials = 0;
     assert_int_equal(settle(&disk, 1, times, &trials), 2);
-    assert_int_equal(trials, 7); // two each, but one for the hopeless
+    assert_int_equal(trials, 9); // two each, but one for the hopeless, and two more for the model's
     assert_int_equal(settle(&disk, 1, times, &trials), 2);
     assert_int_equal(trials, 0);
     assert_int_equal(settle(&disk, 2, (uint64_t[]){1000, 500, 700, 800}, &trials), 1);

@@ -10,7 +10,7 @@ enum { TUNINGS_KEPT = 16 };
 typedef struct {
     cache_key key;
     uint32_t variant_count;
-    uint32_t trying, tries, best; // settled once `trying` reaches `variant_count`
+    uint32_t trying, tries, best; // settled once `trying` passes `variant_count`
     uint64_t best_nanoseconds;
 } tuning;
 
