@@ -1,6 +1,8 @@
 // Finds the nests that can be tiled (see tiles.h), and copies their parts for cpu_tiles.c and gpu_tiles.c.
 #include "passes/schedule/tiles.h"
 
+#include <stdlib.h>
+
 #include "analysis/index_forms.h"
 #include "analysis/supports.h"
 #include "analysis/variation.h"
@@ -32,7 +34,6 @@ static const ir_node *first_tileable_loop(const ir_region *body) {
 typedef struct {
     arena *memory;
     supports follows;
-    variations by_step;
     tile_nest nest;
     ir_table is_visited;
     uint32_t loads[SIDES];
@@ -52,13 +53,43 @@ static bool reads_own_side(const finder *f, ir_node *value) {
     return false;
 }
 
-static bool is_dense_in_steps(const finder *f, const ir_node *node) {
+// How a value changes from one value of `index` to the next, away from the ends of the rows that a division finds.
+static bool find_usual_stride(const finder *f, const ir_node *value, const ir_node *index, int depth, int64_t *stride) {
+    int64_t x = 0, y = 0;
+    *stride = value == index;
+    if (value == index || !(support_of(&f->follows, value).indices & index_bit(&f->follows, index))) return true;
+    if (!depth || !ir_has_trait(value, IR_OP_SAME) || value->args.count != 2 ||
+        !find_usual_stride(f, ir_arg(value, 0), index, depth - 1, &x) ||
+        !find_usual_stride(f, ir_arg(value, 1), index, depth - 1, &y))
+        return false;
+    switch (value->op) {
+    case IR_ADD: *stride = x + y; break;
+    case IR_SUB: *stride = x - y; break;
+    case IR_MUL:
+        *stride = ir_arg(value, 1)->op == IR_CONST ? x * (int32_t)ir_arg(value, 1)->imm : x || y ? INT32_MAX : 0;
+        break;
+    case IR_UDIV: *stride = 0; break;
+    default: *stride = x ? x : y;
+    }
+    return llabs(*stride) < INT32_MAX;
+}
+
+static bool is_dense_along(const finder *f, const ir_node *load, const ir_node *index) {
+    enum { DEEPEST_INDEX = 12 };
+    int64_t stride = 0;
+    return find_usual_stride(f, ir_arg(load, 1), index, DEEPEST_INDEX, &stride) && stride &&
+           llabs(stride) <= DENSE_STRIDE;
+}
+
+// Where it is dense in neither, the steps come from a table, and are the likelier to be neighbours.
+static bool runs_along_steps(const finder *f, const ir_node *node, uint32_t side) {
     ir_each_node (inner, node->regions[0] ? ir_all_nodes(f->memory, node->regions[0]) : IR_NONE)
-        if (inner->op == IR_LOAD) return is_dense_in_steps(f, inner);
+        if (inner->op == IR_LOAD) return runs_along_steps(f, inner, side);
     if (node->op != IR_LOAD) return false;
-    variation place = variation_of(&f->by_step, ir_arg(node, 1));
-    return place.kind == CLAMPED ||
-           (place.kind == STRIDED && place.stride >= -DENSE_STRIDE && place.stride <= DENSE_STRIDE);
+    const ir_node *k = ir_region_param(f->nest.loop, 0);
+    return is_dense_along(f, node, k) ||
+           (!is_dense_along(f, node, ir_region_param(f->nest.parallel, f->nest.indices[side])) &&
+            !is_computable(ir_arg(node, 1), k->region, IR_LIST((ir_node *)k)));
 }
 
 // Arithmetic on a load stays in the step, since a GPU's fetch would otherwise have to wait for it.
@@ -72,7 +103,7 @@ static void find_operands(finder *f, ir_node *value) {
     if (side != SIDES && value->type != IR_PTR && f->nest.operands.count < MOST_OPERANDS &&
         (loads || (value->type == IR_BOOL && !reads_own_side(f, value)))) {
         ir_type type = value->type == IR_BOOL ? IR_I32 : value->type;
-        vec_push(f->memory, &f->nest.operands, (tile_operand){value, side, type, is_dense_in_steps(f, node)});
+        vec_push(f->memory, &f->nest.operands, (tile_operand){value, side, type, runs_along_steps(f, node, side)});
         f->loads[side] += loads;
         return;
     }
@@ -169,8 +200,8 @@ bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *ne
     bool has_sides = parallel->args.count == 2 || parallel->args.count == 3;
     const ir_node *loop = c->options->optimises && has_sides && !parallel->imm ? first_tileable_loop(body) : NULL;
     if (!loop) return false;
-    finder f = {c->function->memory, supports_in(c->function->memory, parallel), .nest = {.parallel = parallel, .loop = loop}};
-    f.by_step = variations_along(f.memory, loop->regions[0], ir_region_param(loop, 0));
+    finder f = {c->function->memory, supports_in(c->function->memory, parallel),
+                .nest = {.parallel = parallel, .loop = loop}};
     ir_each_node (result, loop->results) {
         uint32_t bytes = ir_scalar_bytes(result->type);
         f.nest.carried_bytes += bytes;
