@@ -4,6 +4,10 @@ bool is_kernel(const ir_node *node) {
     return node->op == IR_PARALLEL || node->op == IR_GROUPS;
 }
 
+bool is_serial_code(const ir_node *node) {
+    return node->op == IR_PARALLEL && node->args.count == 1 && ir_is_int(ir_arg(node, 0), 1);
+}
+
 bool is_loop(const ir_node *node) {
     return node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_PARALLEL;
 }

@@ -4,6 +4,8 @@
 #include "ir/ir.h"
 
 bool is_kernel(const ir_node *node);
+// A `parallel` of one iteration.
+bool is_serial_code(const ir_node *node);
 // The outermost kernel or launch around a node; NULL on the host.
 const ir_node *kernel_around(const ir_node *node);
 bool is_loop(const ir_node *node);

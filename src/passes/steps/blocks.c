@@ -21,6 +21,7 @@
 
 enum {
     COSTLIEST_STEP = 600,
+    MOST_LOOPS_IN_SERIAL_CODE = 4,
     FEWEST_STEPS = 16,
     FEWEST_BLOCKS = 3,
     BLOCK = 32,
@@ -86,15 +87,17 @@ static bool has_triangle(const step_model *m) {
 }
 
 static const regrouping *best_order(step_model *m, const ir_node *steps) {
+    if (kernel_around(steps) && !has_triangle(m)) return NULL;
     const dependences *all = find_dependences(m);
     const statement *obstacle = NULL;
     const regrouping *whole = regroup(m, all, false);
     quality of_whole = whole ? quality_of(whole, &obstacle) : WORSE;
     const regrouping *cut = whole && of_whole != GOOD && has_triangle(m) ? regroup(m, all, true) : NULL;
-    if (cut && quality_of(cut, &obstacle) == GOOD) return cut;
+    quality of_cut = cut ? quality_of(cut, &obstacle) : WORSE;
+    if (of_cut > of_whole) return cut;
     if (of_whole != WORSE) return whole;
     if (cut && !m->c->target->runs_grids && keeps_data_in_cache(cut)) return cut;
-    if (cut && obstacle && obstacle->source->site)
+    if (cut && obstacle && obstacle->source->site && !kernel_around(steps))
         ir_add_remark(m->c->function, steps->site, false,
                       "cannot run in blocks of steps: each step needs all that the one before did at line %d, also far "
                       "from the diagonal",
@@ -188,7 +191,9 @@ static void write_reordered(blocker *self, step_model *m, const regrouping *orde
     }
     write_blocks(&g, order, ends, length);
     ir_else(b, suits);
+    ir_node *serial = kernel_around(steps) ? ir_open(b, IR_PARALLEL, IR_LIST(ir_i32(b, 1))) : NULL;
     ir_copy_verbatim(r, steps);
+    if (serial) ir_close(b, serial);
     ir_close(b, suits);
     if (order->is_cut)
         ir_add_remark(
@@ -201,17 +206,82 @@ static void write_reordered(blocker *self, step_model *m, const regrouping *orde
     self->has_changed = true;
 }
 
+static const regrouping *plan_for(const compilation *c, const ir_node *loop, step_model *m) {
+    *m = (step_model){.c = c, .memory = c->function->memory};
+    if (loop->op != IR_FOR || !has_loop(loop->regions[0]) || region_cost(loop->regions[0]) > COSTLIEST_STEP ||
+        (ir_traits_within(loop) & (IR_OP_EFFECT | IR_OP_COMBINES)))
+        return NULL;
+    return find_statements(m, loop) ? best_order(m, loop) : NULL;
+}
+
+// Integer arithmetic on what comes from outside the kernel.
+static bool is_for_host(const ir_node *node) {
+    if (!ir_has_trait(node, IR_OP_PURE) || ir_is_float(node->type) || !is_computable(node, node->region, IR_NONE))
+        return false;
+    ir_each_node (argument, node->args)
+        if (argument->region == node->region && !is_for_host(argument)) return false;
+    return true;
+}
+
+// Whether serial code can be cut before and after one of its loops, with no value but the host's passing a cut.
+static bool stands_alone(arena *memory, const ir_node *loop) {
+    ir_nodes all = loop->region->nodes, earlier = {.at = all.at};
+    while (all.at[earlier.count] != loop) earlier.count++;
+    ir_each_node (node, ir_list_from(all, earlier.count)) {
+        ir_nodes inputs = inputs_of(memory, node);
+        ir_each_node (input, inputs)
+            if (ir_list_has(earlier, input->op == IR_RESULT ? input->owner : input) && !is_for_host(input))
+                return false;
+    }
+    return true;
+}
+
+// A factorisation or a solve with no marked loop at all is serial code, but has the same parallel work in its blocks.
+static bool reorder_serial_code(blocker *self, const ir_node *kernel) {
+    ir_rewriter *r = &self->base.r;
+    ir_builder *b = r->b;
+    const ir_region *body = kernel->regions[0], *host = b->region;
+    step_model *models = arena_new(b->memory, step_model, MOST_LOOPS_IN_SERIAL_CODE);
+    const regrouping *orders[MOST_LOOPS_IN_SERIAL_CODE];
+    uint32_t count = 0, tried = 0;
+    if ((region_traits(body) & (IR_OP_EFFECT | IR_OP_ALLOCATES | IR_OP_COMBINES)) || body->nodes.count > COSTLIEST_STEP)
+        return false;
+    ir_each_node (node, body->nodes) {
+        if (node->op != IR_FOR || !has_loop(node->regions[0]) || tried++ >= MOST_LOOPS_IN_SERIAL_CODE ||
+            !stands_alone(b->memory, node))
+            continue;
+        orders[count] = plan_for(self->base.c, node, &models[count]);
+        count += orders[count] && orders[count]->is_cut;
+    }
+    if (!count) return false;
+    ir_map(r, body->params.at[0], ir_i32(b, 0));
+    ir_each_node (node, body->nodes)
+        if (is_for_host(node)) ir_copy_node(r, node);
+    uint32_t next = 0;
+    ir_each_node (node, body->nodes) {
+        bool is_steps = next < count && node->regions[0] == models[next].body;
+        if (is_for_host(node)) continue;
+        if ((is_steps || node->op == IR_YIELD) && b->region != host) ir_close(b, b->region->owner);
+        if (is_steps) {
+            b->site = node->site;
+            write_reordered(self, &models[next], orders[next], node);
+            next++;
+        } else if (node->op != IR_YIELD) {
+            if (b->region == host) ir_open_like(b, kernel, IR_LIST(ir_i32(b, 1)));
+            ir_copy_verbatim(r, node);
+        }
+    }
+    return true;
+}
+
 static bool reorder(ir_rewriter *r, ir_node *node) {
     blocker *self = (blocker *)r;
     if (is_kernel(node)) {
-        ir_copy_verbatim(r, node);
+        if (!is_serial_code(node) || !reorder_serial_code(self, node)) ir_copy_verbatim(r, node);
         return true;
     }
-    if (node->op != IR_FOR || !ir_contains(node, IR_PARALLEL) ||
-        (ir_traits_within(node) & (IR_OP_EFFECT | IR_OP_COMBINES)) || region_cost(node->regions[0]) > COSTLIEST_STEP)
-        return false;
-    step_model m = {.c = self->base.c, .memory = r->b->memory};
-    const regrouping *order = find_statements(&m, node) ? best_order(&m, node) : NULL;
+    step_model m;
+    const regrouping *order = ir_contains(node, IR_PARALLEL) ? plan_for(self->base.c, node, &m) : NULL;
     if (order) write_reordered(self, &m, order, node);
     return order != NULL;
 }

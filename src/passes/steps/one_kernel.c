@@ -29,10 +29,6 @@ typedef struct {
     bool has_read; // the host's code has loaded since the last barrier
 } merger;
 
-static bool is_serial(const ir_node *parallel) {
-    return parallel->args.count == 1 && ir_is_int(ir_arg(parallel, 0), 1);
-}
-
 static ir_nodes distinct_sums(arena *memory, const ir_node *parallel) {
     ir_nodes sums = {0}, all = ir_all_nodes(memory, parallel->regions[0]);
     ir_each_node (node, all) {
@@ -154,7 +150,7 @@ static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times) {
         return;
     }
     variations along = variations_along(b->memory, body, body->params.at[nearest_dimension(b->memory, loop)]);
-    if (is_serial(loop)) along = (variations){0};
+    if (is_serial_code(loop)) along = (variations){0};
     e->launches = ir_binary(b, IR_ADD, e->launches, times);
     e->stages = ir_binary(b, IR_ADD, e->stages, times);
     e->widest = ir_binary(b, IR_MAX, e->widest, trips);
@@ -249,7 +245,7 @@ static void copy_for_group(merger *m, const ir_node *parallel) {
         ir_store(b, vec_last(&m->own_sums), ir_i32(b, 0), identity_of(b, (ir_op)sum->imm, accessed_type(sum)), NULL, 0);
     }
     m->is_in_kernel = true;
-    if (is_serial(parallel)) {
+    if (is_serial_code(parallel)) {
         ir_node *is_first = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_EQ, m->thread, 0)));
         inline_with(&m->base.r, parallel->regions[0], IR_LIST(ir_i32(b, 0)));
         ir_close(b, is_first);
@@ -272,7 +268,7 @@ static bool copy_in_iteration(merger *m, ir_node *node) {
         (ir_traits_within(node) & IR_OP_WRITES) || region_cost(node->regions[0]) > 16)
         return false;
     open_with_more(r, node, IR_NONE);
-    r->b->region->owner->imm = is_serial(kernel_around(node)) ? 2 * TRIPS_TOGETHER : TRIPS_TOGETHER;
+    r->b->region->owner->imm = is_serial_code(kernel_around(node)) ? 2 * TRIPS_TOGETHER : TRIPS_TOGETHER;
     ir_yield(r->b, ir_inline_region(r, node->regions[0]));
     close_with_more(r, node);
     return true;
@@ -281,7 +277,7 @@ static bool copy_in_iteration(merger *m, ir_node *node) {
 static bool copy_in_kernel(merger *m, ir_node *node) {
     ir_rewriter *r = &m->base.r;
     if (!m->thread) {
-        if (node->op != IR_PARALLEL || !is_serial(node)) return node->op == IR_SCRATCH;
+        if (node->op != IR_PARALLEL || !is_serial_code(node)) return node->op == IR_SCRATCH;
         inline_with(r, node->regions[0], IR_LIST(ir_i32(r->b, 0)));
         return true;
     }

@@ -137,7 +137,7 @@ tiles find_tiles(step_model *m, const group *g, int64_t side) {
 static void go_to(const generator *g, const tile *t, const tile_use *use, ir_node *const place[2], generator *there) {
     ir_builder *b = g->r->b;
     *there = *g;
-    for (uint32_t a = 0; a < t->axis_count; a++) {
+    for (uint32_t a = 0; a < t->axis_count && a < 2; a++) {
         uint32_t depth = use->depths[a];
         linear step = step_at(g->m, use->piece->of->loops[depth]);
         int64_t sign = step.of[depth];
@@ -171,7 +171,7 @@ static ir_node *place_in_array(const generator *g, const tile *t, ir_node *const
         return place_in_temporary(&there, t->of);
     }
     ir_node *index = NULL;
-    for (uint32_t a = 0; a < t->axis_count; a++) {
+    for (uint32_t a = 0; a < t->axis_count && a < 2; a++) {
         there.columns[0] = index_sum(b, place[a], t->axes[a].is_free ? g->first_free : g->columns[BLOCK_FROM]);
         ir_node *part = spell_linear(&there, t->axes[a].form, IR_I32);
         index =
@@ -185,7 +185,7 @@ static ir_node *place_in_array(const generator *g, const tile *t, ir_node *const
 ir_node *place_in_tile(const generator *g, const tile *t, const tile_use *use) {
     ir_builder *b = g->r->b;
     ir_node *index = ir_i32(b, 0);
-    for (uint32_t a = 0; a < t->axis_count; a++) {
+    for (uint32_t a = 0; a < t->axis_count && a < 2; a++) {
         linear step = linear_order(linear_term(BLOCK_FROM, 1), 0, step_at(g->m, use->piece->of->loops[use->depths[a]]));
         index = scaled_sum(b, index, g->side + 1, t->axes[a].is_free ? g->own_free : spell_linear(g, step, IR_I32));
     }

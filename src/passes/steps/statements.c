@@ -295,10 +295,6 @@ static void assign_results(finder *f, const ir_node *owner, const ir_node *sourc
     }
 }
 
-static bool is_serial(const ir_node *node) {
-    return node->op == IR_PARALLEL && node->args.count == 1 && ir_is_int(ir_arg(node, 0), 1);
-}
-
 // Such an `if` is part of the statements that use its results.
 static bool only_computes(const ir_node *branch) {
     return !(ir_traits_within(branch) & (IR_OP_WRITES | IR_OP_EFFECT | IR_OP_ALLOCATES)) &&
@@ -308,7 +304,7 @@ static bool only_computes(const ir_node *branch) {
 // Whether the store hands a value back to the host, as outlining does.
 static bool hands_back(finder *f, const ir_node *store) {
     const ir_node *cell = ir_arg(store, 0), *kernel = store->region->owner;
-    if (cell->op != IR_SCRATCH || cell->region != kernel->region || !is_serial(kernel) || ir_mask(store) ||
+    if (cell->op != IR_SCRATCH || cell->region != kernel->region || !is_serial_code(kernel) || ir_mask(store) ||
         ir_arg(store, 1)->op != IR_CONST)
         return false;
     bool is_after = false;
@@ -339,7 +335,7 @@ static void walk_structured(finder *f, const ir_node *node, const nest_loop *loo
         if (node->op == IR_FOR) ir_table_set(m->memory, &m->temporary_of, body->params.at[i + 1], (void *)t);
     }
     if (node->op == IR_FOR) assign_results(f, node, node, ir_list_from(node->args, 2), loop);
-    ir_each_node (index, is_serial(node) ? IR_NONE : body->params)
+    ir_each_node (index, is_serial_code(node) ? IR_NONE : body->params)
         if (loop_below(index)) loop = add_loop(f, index, loop);
     for (int i = 0; i < 2 && node->regions[i]; i++) {
         const ir_node *end = ir_terminator(node->regions[i]);

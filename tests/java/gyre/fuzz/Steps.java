@@ -47,6 +47,7 @@ final class Steps {
               2x `free-part` `free-part` `last-marked`
               3x `step-part` `step-part`
               2x `step-part` `step-part` `step-part`
+              2x `free-part` `free-part`
               3x `factorisation`
             last-marked:
               for (@Parallel int q = 0; q < n; q++) {y[n + q] += `one 1, t, x[t]`;}

@@ -110,6 +110,37 @@ class StepsTest {
         check(BLOCKS, d -> call(StepsTest::crout, dominant(d, n, n), n, n));
     }
 
+    static void solveByRows(double[] a, double[] x, int n) {
+        for (int i = 0; i < n; i++) {
+            for (int j = 0; j < i; j++) {
+                for (int k = 0; k < j; k++) {
+                    a[i * n + j] -= a[i * n + k] * a[k * n + j];
+                }
+                a[i * n + j] /= a[j * n + j];
+            }
+            for (int j = i; j < n; j++) {
+                for (int k = 0; k < i; k++) {
+                    a[i * n + j] -= a[i * n + k] * a[k * n + j];
+                }
+            }
+        }
+        x[0] += 1;
+        for (int i = 0; i < n; i++) {
+            double rest = x[i];
+            for (int j = 0; j < i; j++) {
+                rest -= a[i * n + j] * x[j];
+            }
+            x[i] = rest;
+        }
+        x[n - 1] /= a[n * n - 1];
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {5, 100})
+    void soDoThoseWithNoMarkedLoop(int n) {
+        check(BLOCKS, d -> call(StepsTest::solveByRows, dominant(d, n, n), d.doubles(n), n));
+    }
+
     static void rowsOfLu(float[][] a) {
         int n = a.length;
         for (int k = 0; k < n; k++) {
