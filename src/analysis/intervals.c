@@ -297,20 +297,32 @@ static interval of_loop_index(interval_finder *f, interval_context *context, con
     return provided(f, index, ir_with_int(f->b, IR_LE, ir_binary(f->b, IR_SUB, index.high, index.low), INT32_MAX));
 }
 
-// The divisor of Math.floorMod, which is `(r ^ n) < 0 ? (r != 0 ? r + n : r) : r` for r = x % n; newer JDKs test
-// `x ^ n`. NULL for any other value.
+static bool tests_zero(const ir_node *test, ir_op op) {
+    return test->op == op && ir_is_int(ir_arg(test, 1), 0);
+}
+
+// The divisor of Math.floorMod, which is `(r ^ n) < 0 && r != 0 ? r + n : r` for r = x % n; newer JDKs test `x ^ n`.
+// The two tests may also be two selects. NULL for any other value.
 static ir_node *floor_mod_divisor(const ir_node *value) {
     if (value->op != IR_SELECT) return NULL;
-    const ir_node *test = ir_arg(value, 0), *inner = ir_arg(value, 1), *rest = ir_arg(value, 2);
+    const ir_node *differs = ir_arg(value, 0), *sum = ir_arg(value, 1), *rest = ir_arg(value, 2), *is_left = differs;
+    if (differs->op == IR_AND) {
+        uint32_t first = ir_arg(differs, 0)->op != IR_LT;
+        is_left = ir_arg(differs, !first);
+        differs = ir_arg(differs, first);
+    } else if (sum->op == IR_SELECT && ir_arg(sum, 2) == rest) {
+        is_left = ir_arg(sum, 0);
+        sum = ir_arg(sum, 1);
+    }
     bool is_remainder = rest->op == IR_REM || (rest->op == IR_UREM && (rest->flags & IR_SAFE));
-    if (!is_remainder || test->op != IR_LT || !ir_is_int(ir_arg(test, 1), 0) || inner->op != IR_SELECT) return NULL;
-    const ir_node *signs = ir_arg(test, 0), *is_left = ir_arg(inner, 0), *sum = ir_arg(inner, 1);
+    if (!is_remainder || !tests_zero(differs, IR_LT) || !tests_zero(is_left, IR_NE) || ir_arg(is_left, 0) != rest)
+        return NULL;
+    const ir_node *signs = ir_arg(differs, 0);
     ir_node *divisor = ir_arg(rest, 1);
     bool tests_signs = signs->op == IR_XOR && ir_list_has(signs->args, divisor) && ir_arg(rest, 0) != divisor &&
                        (ir_list_has(signs->args, rest) || ir_list_has(signs->args, ir_arg(rest, 0)));
-    bool tests_rest = is_left->op == IR_NE && ir_arg(is_left, 0) == rest && ir_is_int(ir_arg(is_left, 1), 0);
     bool adds = sum->op == IR_ADD && ir_list_has(sum->args, rest) && ir_list_has(sum->args, divisor);
-    return tests_signs && tests_rest && adds && ir_arg(inner, 2) == rest ? divisor : NULL;
+    return tests_signs && adds ? divisor : NULL;
 }
 
 static interval of_floor_mod(interval_finder *f, interval_context *context, ir_node *divisor) {
