@@ -11,7 +11,7 @@
 #include "passes/stencils/tiling.h"
 
 enum { LOWER, UPPER };
-enum { USUAL, PLAIN, WIDE_STRIPS, DEEP_ROUNDS, VARIANTS }; // what the tuner tries
+enum { USUAL, PLAIN, OTHER_STRIPS, DEEP_ROUNDS, VARIANTS }; // what the tuner tries
 enum { NARROWEST_STRIP = 4, WIDEST_VECTOR = 32, MOST_SHARES = 4 };
 enum { CUT_AXES = 2, JAMMED_ROWS = 4, LONGEST_LAG = 16, SHORTEST_PIECE_BYTES = 16384 };
 
@@ -300,6 +300,13 @@ static ir_node *choose_slabs(splitter *t, ir_node *is_deep) {
     return ir_binary(b, IR_LE, ir_i32(b, threads), t->slabs);
 }
 
+// A sweep that runs one row at a time prefetches far along it, which is wasted beyond the end of a strip.
+static bool suits_narrow_strips(const stencil *s) {
+    vec_each (w, &s->sweeps)
+        if (w->index[0] && w->index[1] && !rows_share_loads(s, w)) return false;
+    return true;
+}
+
 static void launch_rounds(splitter *t) {
     ir_rewriter *r = &t->p->r;
     ir_builder *b = r->b;
@@ -333,7 +340,7 @@ ir_node *offer_split_tiles(pass *p, const stencil *s, ir_node *is_legal) {
     ir_node *branch = ir_open(b, IR_IF, IR_LIST(is_open));
     ir_add_remark(b->function, b->site, false,
                   "when the arrays are large, takes each piece of them through several steps while it is in the cache");
-    choose_blocks(&t, ir_with_int(b, IR_EQ, variant, WIDE_STRIPS));
+    choose_blocks(&t, ir_with_int(b, suits_narrow_strips(s) ? IR_EQ : IR_NE, variant, OTHER_STRIPS));
     launch_rounds(&t);
     return branch;
 }
