@@ -389,7 +389,8 @@ static interval clipped_by_loop(interval_finder *f, interval_context *context, i
         ir_each_node (candidate, candidates) {
             interval edge = of_cancelled_form(f, context, summands_of(f->b->memory, rest, 1, candidate), 1);
             if (!is_bounded(edge)) continue;
-            interval loose = sum_of(f, interval_of(f, context, rest), interval_of(f, context, candidate));
+            interval loose = interval_of(f, context, rest);
+            loose = sum_of(f, loose, interval_of(f, context, candidate));
             if (!is_bounded(loose)) continue;
             edge = resting_on(f, edge.low, edge.high, edge, loose); // the form is exact only if that does not wrap
             sum = resting_on(f, is_end ? sum.low : pair(f, IR_MAX, sum.low, edge.low),
@@ -414,7 +415,9 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
     }
     if (!ir_has_trait(value, IR_OP_SAME) || value->args.count != 2) return unknown;
     ir_node *x = ir_arg(value, 0), *y = ir_arg(value, 1);
-    interval bounds = of_arithmetic(f, value, interval_of(f, context, x), interval_of(f, context, y));
+    // One after the other, since either may build a load.
+    interval bounds = interval_of(f, context, x);
+    bounds = of_arithmetic(f, value, bounds, interval_of(f, context, y));
     if (value->op == IR_ADD && value->type == IR_I32)
         bounds = clipped_by_loop(f, context, y, x, clipped_by_loop(f, context, x, y, bounds));
     if (is_sum_in_kernel(f, value) && ir_is_inside(x, f->kernel) && ir_is_inside(y, f->kernel))

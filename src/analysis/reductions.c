@@ -381,8 +381,21 @@ static const ir_node *unconverted(const ir_node *value) {
     return is_conversion(value) ? unconverted(ir_arg(value, 0)) : value;
 }
 
+// Two loads of one place count as equal, since each arm of a branch may have its own.
+static bool reads_alike(const ir_node *x, const ir_node *y, int depth) {
+    if (is_same_value(x, y)) return true;
+    if (!depth || x->op != y->op || x->args.count != y->args.count || !x->args.count ||
+        (x->op != IR_LOAD && !ir_has_trait(x, IR_OP_PURE)))
+        return false;
+    for (uint32_t i = 0; i < x->args.count; i++)
+        if (!reads_alike(ir_arg(x, i), ir_arg(y, i), depth - 1)) return false;
+    return true;
+}
+
 static bool is_old_value(const ir_node *store, const ir_node *value) {
-    return unconverted(value)->op == IR_LOAD && is_same_element(unconverted(value), store);
+    const ir_node *load = unconverted(value);
+    return load->op == IR_LOAD && reads_alike(ir_arg(load, 0), ir_arg(store, 0), 8) &&
+           reads_alike(ir_arg(load, 1), ir_arg(store, 1), 8);
 }
 
 static bool compares_old_value(const ir_node *store, const ir_node *test) {
@@ -391,13 +404,23 @@ static bool compares_old_value(const ir_node *store, const ir_node *test) {
            (is_old_value(store, ir_arg(test, 0)) || is_old_value(store, ir_arg(test, 1)));
 }
 
+// Whether some path to the value takes the old one through choices and the steps of one combiner, at least one of them.
+static bool is_update(const ir_node *store, const ir_node *value, ir_op within, int *budget) {
+    const ir_node *step = unconverted(value), *arms[2], *choice = choice_of(step, arms);
+    if (is_old_value(store, step)) return within != IR_CONST;
+    if (--*budget < 0) return false;
+    if (choice && compares_old_value(store, choice) && (is_old_value(store, arms[0]) || is_old_value(store, arms[1])))
+        return true;
+    if (choice) return is_update(store, arms[0], within, budget) || is_update(store, arms[1], within, budget);
+    ir_op op = combiner_of(step);
+    return op != IR_CONST && (within == IR_CONST || within == op) &&
+           (is_update(store, ir_arg(step, 0), op, budget) || is_update(store, ir_arg(step, 1), op, budget));
+}
+
 bool updates_itself(const ir_node *store) {
-    const ir_node *step = unconverted(ir_arg(store, 2)), *arms[2];
-    const ir_node *choice = choice_of(step, arms);
-    if (choice)
-        return compares_old_value(store, choice) && (is_old_value(store, arms[0]) || is_old_value(store, arms[1]));
-    for (uint32_t side = 0; combiner_of(step) != IR_CONST && side < 2; side++)
-        if (is_old_value(store, ir_arg(step, side))) return true;
+    const ir_node *step = unconverted(ir_arg(store, 2));
+    int budget = 256;
+    if (is_update(store, step, IR_CONST, &budget)) return true;
     for (const ir_node *around = store->region->owner; around && around->op == IR_IF; around = around->region->owner) {
         const ir_node *test = ir_arg(around, 0);
         ir_each_node (side, compares_old_value(store, test) ? test->args : IR_NONE)

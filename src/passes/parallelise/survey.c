@@ -10,7 +10,7 @@
 #include "analysis/variation.h"
 #include "passes/parallelise/plan.h"
 
-enum { MOST_PRIVATE_BYTES = 16 << 10, MOST_PROMOTED = 16, MOST_SUBSCRIPT_NODES = 256 };
+enum { MOST_PRIVATE_BYTES = 16 << 10, MOST_PROMOTED = 16, MOST_VALUE_NODES = 64 };
 
 typedef struct {
     loop_case c;
@@ -35,10 +35,25 @@ static const ir_node *writer_of(const conflict *one) {
     return one->earlier->op == IR_LOAD ? one->later : one->earlier;
 }
 
+// Whether the value may follow from a load that the loop's own stores reach.
+static bool follows_conflict(const examination *e, const ir_node *value, int *budget) {
+    if (!ir_is_inside(value, e->c.loop->regions[0]) || loop_below(value)) return false;
+    bool is_opaque = --*budget < 0 || value->op == IR_ARG || value->op == IR_RESULT;
+    vec_each (one, &e->c.conflicts.all) {
+        const ir_node *reader = one->earlier->op == IR_LOAD ? one->earlier : one->later;
+        if (reader->op == IR_LOAD && (is_opaque || reader == value)) return true;
+    }
+    ir_each_node (argument, is_opaque ? IR_NONE : value->args)
+        if (follows_conflict(e, argument, budget)) return true;
+    return false;
+}
+
 static bool stores_one_value(const examination *e, const conflict *one) {
     const ir_node *x = one->earlier, *y = one->later;
+    int budget = MOST_VALUE_NODES;
     return x->op == IR_STORE && y->op == IR_STORE && is_same_value(ir_arg(x, 2), ir_arg(y, 2)) &&
-           is_uniform(&e->along, ir_arg(x, 2)) && ir_arg(x, 0) == ir_arg(y, 0);
+           is_uniform(&e->along, ir_arg(x, 2)) && ir_arg(x, 0) == ir_arg(y, 0) &&
+           !follows_conflict(e, ir_arg(x, 2), &budget);
 }
 
 static bool follows_only_array(const examination *e, const ir_node *value, const ir_node *array, int depth) {
@@ -127,20 +142,33 @@ static bool is_assigned_field(const examination *e, const ir_node *value) {
            e->c.p->bindings[ir_arg(value, 0)->imm].kind == BINDING_FIELD;
 }
 
-static bool follows_only_fields(const examination *e, const ir_node *value, int *budget) {
-    if (!affine_follows_data(e->c.p->analysis, value) || is_assigned_field(e, value)) return true;
-    if (--*budget < 0 || !ir_has_trait(value, IR_OP_PURE)) return false;
-    ir_each_node (argument, value->args)
-        if (!follows_only_fields(e, argument, budget)) return false;
-    return true;
+typedef struct {
+    ir_table is_seen;
+    bool has_field, has_data;
+} sources;
+
+// An index counts for what its loop's ends follow from.
+static void find_sources(const examination *e, const ir_node *value, sources *found) {
+    if (!value || !value->region || ir_table_get(&found->is_seen, value)) return;
+    ir_table_set(e->memory, &found->is_seen, value, found);
+    if (is_assigned_field(e, value)) {
+        found->has_field = true;
+    } else if (loop_below(value) && ir_is_inside(value->region->owner, e->c.loop->regions[0])) {
+        find_sources(e, loop_from(value), found);
+        find_sources(e, loop_below(value), found);
+    } else if (ir_has_trait(value, IR_OP_PURE) && value->op != IR_ARG && value->op != IR_RESULT) {
+        ir_each_node (argument, value->args) find_sources(e, argument, found);
+    } else {
+        found->has_data |= affine_follows_data(e->c.p->analysis, value);
+    }
 }
 
 // A field that the task assigns lives in memory, but nobody thinks of it as data, or promises anything about it.
 static bool rests_on_fields(const examination *e, const conflict *one) {
-    int budget = MOST_SUBSCRIPT_NODES;
-    const ir_node *x = ir_arg(one->earlier, 1), *y = ir_arg(one->later, 1);
-    return (affine_follows_data(e->c.p->analysis, x) || affine_follows_data(e->c.p->analysis, y)) &&
-           follows_only_fields(e, x, &budget) && follows_only_fields(e, y, &budget);
+    sources found = {0};
+    find_sources(e, ir_arg(one->earlier, 1), &found);
+    find_sources(e, ir_arg(one->later, 1), &found);
+    return found.has_field && !found.has_data;
 }
 
 // Returns whether the conflict is settled, for better or worse.

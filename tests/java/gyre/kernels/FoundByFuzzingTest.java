@@ -53,4 +53,68 @@ class FoundByFuzzingTest {
                 d -> call(FoundByFuzzingTest::failsOnBothSidesOfABranch, new KernelContext(), d.ints(32), 1)
                         .on(JvmGrid.grid(2, 16)));
     }
+
+    static void shiftsOneRowAgainAndAgain(int[] a, int times) {
+        for (@Parallel int i = 0; i < times; i++) {
+            for (@Parallel int j = a.length - 2; j >= 0; j--) {
+                a[j] = a[j + 1];
+            }
+        }
+    }
+
+    static void shiftsForwardsAgainAndAgain(int[] a, int times) {
+        for (@Parallel int i = 0; i < times; i++) {
+            for (int j = 0; j < a.length - 1; j++) {
+                a[j] = a[j + 1];
+            }
+        }
+    }
+
+    @Test
+    void aStoredValueIsNotOneValueIfTheLoopChangesWhatItFollowsFrom() {
+        Twin.same(d -> call(FoundByFuzzingTest::shiftsOneRowAgainAndAgain, d.ints(40), 5));
+        Twin.same(d -> call(FoundByFuzzingTest::shiftsForwardsAgainAndAgain, d.ints(40), 5));
+    }
+
+    static void countsInOneArm(int[] keys, int[] counts) {
+        for (@Parallel int i = 0; i < keys.length; i++) {
+            counts[keys[i] & 3] = i % 7 > 0 ? counts[keys[i] & 3] + 1 : counts[keys[i] & 3];
+        }
+    }
+
+    static void countsInArmsOnTwoLines(int[] keys, int[] counts) {
+        for (@Parallel int i = 0; i < keys.length; i++) {
+            int next;
+            if (i % 7 > 0) {
+                next = counts[keys[i] & 3] + i + 1;
+            } else {
+                next = counts[keys[i] & 3];
+            }
+            counts[keys[i] & 3] = next;
+        }
+    }
+
+    @Test
+    void anAccumulationWhoseArmsEachLoadTheElement() {
+        Warnings.none(() -> Twin.same(d -> call(FoundByFuzzingTest::countsInOneArm, d.ints(100_003), d.ints(4))));
+        Twin.same(d -> call(FoundByFuzzingTest::countsInArmsOnTwoLines, d.ints(100_003), d.ints(4)));
+    }
+
+    static final class Start {
+        int column;
+    }
+
+    static void addsTheRowAbove(Start start, int[] a, int width) {
+        for (@Parallel int i = 1; i < a.length / width; i++) {
+            for (int j = start.column; j < width; j++) {
+                a[i * width + j] += a[(i - 1) * width + j];
+            }
+        }
+        start.column ^= 1;
+    }
+
+    @Test
+    void anInnerLoopThatStartsAtAFieldThatTheTaskAssigns() {
+        Twin.same(d -> call(FoundByFuzzingTest::addsTheRowAbove, new Start(), d.ints(4000), 4));
+    }
 }
