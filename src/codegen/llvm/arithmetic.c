@@ -239,20 +239,3 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node) {
     default: return across_lanes(e, node, x);
     }
 }
-
-// NVIDIA's assembler takes the result of `abs` to be positive, which that of MIN_VALUE is not.
-void respell_absolutes(emitter *e) {
-    for (ir_type type = IR_I16; type <= (ir_type)IR_I64; type++) {
-        LLVMValueRef absolute = LLVMGetNamedFunction(e->module, emit_overload(e, "llvm.abs", type));
-        unsigned bits = 8 * ir_scalar_bytes(type);
-        const char *negation = arena_format(e->memory, "neg.s%u $0, $1;", bits);
-        const char *registers = (const char *[]){"=h,h", "=r,r", "=l,l"}[type - IR_I16];
-        while (absolute && LLVMGetFirstUse(absolute)) {
-            LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(absolute)), x = LLVMGetOperand(call, 0);
-            LLVMPositionBuilderBefore(e->b, call);
-            LLVMValueRef negated = emit_assembly(e, negation, registers, type, VALUES(x));
-            LLVMReplaceAllUsesWith(call, emit_combine(e, IR_MAX, type, x, negated));
-            LLVMInstructionEraseFromParent(call);
-        }
-    }
-}

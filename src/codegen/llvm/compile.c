@@ -156,6 +156,9 @@ static void compile(void *data) {
         fail(c, "to generate code", c->message);
     if (c->complaint[0]) fail(c, "to generate code", c->complaint);
     keep(c, LLVMGetBufferStart(c->output), LLVMGetBufferSize(c->output));
+    if (!targets(&c->e, LLVM_NVPTX)) return;
+    const char *ptx = respell_negations(c->e.memory, c->code.bytes);
+    c->code = (llvm_code){ptx, strlen(ptx)};
 }
 
 static void compile_and_clean_up(void *data) {

@@ -112,8 +112,6 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node);
 LLVMValueRef emit_conversion(emitter *e, const ir_node *node);
 // One of the operations that IR_OP_COMBINES names.
 LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LLVMValueRef y);
-// For a GPU, after LLVM's passes.
-void respell_absolutes(emitter *e);
 
 // access.c
 LLVMValueRef emit_access(emitter *e, const ir_node *node);
@@ -134,3 +132,7 @@ void emit_kernel(emitter *e);
 LLVMValueRef emit_stack_slot(emitter *e, uint64_t bytes);
 // Allocations, printing and what involves the work-group.
 LLVMValueRef emit_service(emitter *e, const ir_node *node);
+
+// ptxas_faults.c, for a GPU: one after LLVM's passes, and one after its back end.
+void respell_absolutes(emitter *e);
+const char *respell_negations(arena *memory, const char *ptx);

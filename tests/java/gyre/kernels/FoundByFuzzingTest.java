@@ -117,4 +117,25 @@ class FoundByFuzzingTest {
     void anInnerLoopThatStartsAtAFieldThatTheTaskAssigns() {
         Twin.same(d -> call(FoundByFuzzingTest::addsTheRowAbove, new Start(), d.ints(4000), 4));
     }
+
+    static void largestOfThree(int[] a, int[] b, int[] out) {
+        for (@Parallel int i = 0; i < a.length; i++) {
+            out[i] = Math.max(Math.abs(a[i]), b[i]) + Math.min(Math.min(-a[i], b[i]), i);
+        }
+    }
+
+    static void sweepsRowsBackwards(float[] a, float[] c, int rows, int n) {
+        for (int j = n - 1; j >= 2; j--) {
+            for (@Parallel int i = 0; i < rows; i++) {
+                c[i * (n + 4) + j] -= c[i * (n + 4) + (n - j)] + c[i * (n + 4) + j];
+                c[i * (n + 4) + (j - 2)] += a[i * (n + 4) + j] + c[i * (n + 4) + j];
+            }
+        }
+    }
+
+    @Test
+    void negationsThatNvidiasAssemblerWouldLose() {
+        Twin.same(d -> call(FoundByFuzzingTest::largestOfThree, d.edgyInts(1031), d.ints(1031), d.ints(1031)));
+        Twin.same(d -> call(FoundByFuzzingTest::sweepsRowsBackwards, d.floats(65 * 135), d.floats(65 * 135), 64, 131));
+    }
 }
