@@ -43,7 +43,8 @@ static ir_node *known_value(forwarder *f, const ir_node *load) {
 }
 
 static bool is_same_site(const ir_site *x, const ir_site *y) {
-    return x == y || (x && y && x->class_name == y->class_name && x->method == y->method && x->line == y->line && is_same_site(x->caller, y->caller));
+    return x == y || (x && y && x->class_name == y->class_name && x->method == y->method && x->line == y->line &&
+                      is_same_site(x->caller, y->caller));
 }
 
 static bool are_alike(const ir_node *x, const ir_node *y) {
