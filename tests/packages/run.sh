@@ -90,7 +90,8 @@ part_maven() {
 
 part_bad_places() {
     refused "no native library for linux-sparc" java -Dos.arch=sparc -jar maven/target/sample-1-all.jar
-    refused "Set XDG_CACHE_HOME" env "XDG_CACHE_HOME=$work/Main.java/cache" java -jar maven/target/sample-1-all.jar
+    expect "product is correct" env "XDG_CACHE_HOME=$work/Main.java/cache" java -jar maven/target/sample-1-all.jar
+    refused "Set XDG_CACHE_HOME" java "-Dgyre.cache.dir=$work/Main.java/cache" -jar maven/target/sample-1-all.jar
     refused "Set JAVA_HOME" env "JAVA_HOME=$work" ./with-pkg-config classes
     rm deb/usr/lib/gyre.jar
     refused "gyre.jar" ./with-pkg-config classes
