@@ -489,8 +489,11 @@ bool operands_match_host(const operands *self, bool *matches, error *failure) {
 }
 
 void operands_note_host_work(const operands *self) {
-    vec_each (each, &self->parts)
-        if (each->access.known.writes) use_note_host_work(each->use);
+    vec_each (each, &self->parts) {
+        if (!each->access.known.writes) continue;
+        span_count_write(use_span(each->use)); // other graphs may have copies of it
+        use_note_host_work(each->use);
+    }
 }
 
 bool operands_access_host(const operands *self, uint32_t param, char *other, bool writes, error *failure) {

@@ -45,6 +45,12 @@ class ModelTest {
         open += scenario.open();
     }
 
+    /** In this plan the chooser tries one graph on the JVM, between two on a device that leave its array undeclared. */
+    @Test
+    void aWriteOnTheJvmReachesOtherGraphs() {
+        Settings.with("tornado.recover.bailout", "true", () -> check(13_302, devices()));
+    }
+
     @Test
     void plansFollowTheRules() {
         List<TornadoDevice> devices = devices();
