@@ -31,5 +31,5 @@ fuzz() {
 status=0
 fuzz class_files src/frontend/{classfile,bytecode,flow}.c
 fuzz ir_text src/ir/*.c
-fuzz options src/cli/request.c src/runtime/{settings,heap}.c -Dfopen=open_nothing
+fuzz options src/cli/request.c src/runtime/{settings,heap,warnings}.c src/devices/settings.c -Dfopen=open_nothing
 exit $status
