@@ -210,6 +210,11 @@ static void pin_conditions(writer *w, const portable_kernel *kernel) {
         ir_each_node (result, node->results) facts_of(w, result)->stretch = stretch;
         stretch += node->op == IR_BARRIER || node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_CYCLE;
     }
+    // It must see that all work-items agree on a condition that leads to a barrier.
+    ir_each_node (node, all) {
+        if ((node->op != IR_IF && node->op != IR_LOOP) || !ir_contains(node, IR_BARRIER)) continue;
+        facts_of(w, ir_arg(node->op == IR_IF ? node : ir_terminator(node->regions[0]), 0))->is_volatile = false;
+    }
 }
 
 static bool has_mixed(writer *w, ir_nodes buffers) {
