@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "codegen/opencl_c/writer.h"
+#include "ir/queries.h"
 
 enum { LONGEST_INLINED = 72, DEEPEST_INDENT = 24 };
 
@@ -198,6 +199,15 @@ static types_used survey(writer *w, const portable_kernel *kernel) {
     return types;
 }
 
+// LLVM may carry such a test round the loop in its operand's place.
+static bool tests_carried(const ir_node *condition) {
+    ir_each_node (operand, condition->args)
+        if (operand->op == IR_RESULT || (operand->op == IR_ARG && !loop_below(operand) && operand->region->owner &&
+                                         is_loop(operand->region->owner)))
+            return true;
+    return false;
+}
+
 // PoCL adds barriers of its own to the loops of a kernel that has any.
 static void pin_conditions(writer *w, const portable_kernel *kernel) {
     uint32_t stretch = 0;
@@ -205,7 +215,7 @@ static void pin_conditions(writer *w, const portable_kernel *kernel) {
     ir_each_node (node, all) {
         ir_each_node (value, node->args)
             if (value->type == IR_BOOL && value->region)
-                facts_of(w, value)->is_volatile |= facts_of(w, value)->stretch != stretch;
+                facts_of(w, value)->is_volatile |= facts_of(w, value)->stretch != stretch || tests_carried(value);
         facts_of(w, node)->stretch = stretch;
         ir_each_node (result, node->results) facts_of(w, result)->stretch = stretch;
         stretch += node->op == IR_BARRIER || node->op == IR_FOR || node->op == IR_LOOP || node->op == IR_CYCLE;
