@@ -120,6 +120,15 @@ static void prefetch_ahead(widener *w, const wide_access *a, ir_node *index) {
     }
 }
 
+// An inner loop that goes down rows no longer than the vector streams through memory too.
+static bool walks_short_rows(const widener *w, const ir_node *load) {
+    const ir_node *loop = load->region->owner;
+    if (!loop || loop->op != IR_FOR || constant_trips(loop) || has_loop(load->region)) return false;
+    variations along = variations_along(w->base.r.b->memory, load->region, ir_region_param(loop, 0));
+    variation place = variation_of(&along, ir_arg(load, 1));
+    return place.kind == STRIDED && place.stride > 1 && place.stride <= (int64_t)w->lanes;
+}
+
 static ir_node *load_or_store(widener *w, wide_access a) {
     ir_builder *b = w->base.r.b;
     ir_node *old_index = ir_arg(a.original, 1), *index = ir_mapped(&w->base.r, old_index);
@@ -133,7 +142,9 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     if (has_one_pointer && has_unit_stride(&w->along, old_index)) {
         if (a.original->flags & IR_ALIGNED) a.mask = NULL;
         a.flags |= a.original->flags & IR_ALIGNED;
-        if (w->streams && !a.value && !a.mask && ir_arg(a.original, 0)->op != IR_PRIVATE) prefetch_ahead(w, &a, index);
+        if (!a.value && ir_arg(a.original, 0)->op != IR_PRIVATE &&
+            ((w->streams && !a.mask) || walks_short_rows(w, a.original)))
+            prefetch_ahead(w, &a, index);
         if ((a.original->flags & IR_STREAMING) && w->steps_are_aligned && !a.mask) a.flags |= IR_STREAMING | IR_ALIGNED;
         return perform(b, &a, index);
     }
