@@ -220,10 +220,13 @@ class SparkTest {
         assertTrue(made.value().stream().anyMatch(each -> each.startsWith("16384 ")), made.value().toString());
     }
 
-    /** The executors are this process's children. */
+    /** The executors are this process's children. Hadoop also starts shells, which may end at any moment. */
     private static long peakResidentMiB() throws IOException {
         long most = 0;
-        for (ProcessHandle executor : ProcessHandle.current().children().toList()) {
+        List<ProcessHandle> executors = ProcessHandle.current().children()
+                .filter(child -> child.info().command().orElse("").endsWith("java")).toList();
+        assertTrue(!executors.isEmpty(), "no executor is running");
+        for (ProcessHandle executor : executors) {
             String status = Files.readString(Path.of("/proc/" + executor.pid() + "/status"));
             most = Math.max(most, Long.parseLong(status.replaceFirst("(?s).*VmHWM:\\s*(\\d+).*", "$1")) >> 10);
         }
