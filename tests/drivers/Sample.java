@@ -34,9 +34,9 @@ public final class Sample {
         out[context.globalIdx] = tile[GROUP - 1 - context.localIdx];
     }
 
-    static void races(float[] out) {
+    static void races(float[] out, int[] places) {
         for (@Parallel int i = 0; i < out.length; i++) {
-            out[i / 2] = i;
+            out[places[i]] = i;
         }
     }
 
@@ -56,7 +56,7 @@ public final class Sample {
         switch (arguments[0]) {
             case "doubles" -> graph.task("t", Sample::doubles, out);
             case "groups" -> graph.task("t", Sample::groups, new KernelContext(), out);
-            case "races" -> graph.task("t", Sample::races, out);
+            case "races" -> graph.task("t", Sample::races, out, new int[out.length]);
             case "prints" -> graph.task("t", Sample::prints, out);
             default -> graph.task("t", Sample::squares, out);
         }
