@@ -92,8 +92,6 @@ enum {
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches
 
-typedef enum { IR_MMA_F16, IR_MMA_BF16, IR_MMA_I8, IR_MMA_E4M3, IR_MMA_E5M2, IR_MMA_TYPES } ir_mma_type;
-
 // A place in the Java source, with the calls that led there.
 typedef struct ir_site {
     const struct ir_site *caller;

@@ -108,7 +108,7 @@ OP(PAUSE,         "pause",         0, 0,    EFFECT)
 // Work-groups.
 OP(BARRIER,       "barrier",       0, 0,    READS | WRITES | GROUPED)
 OP(SIMD_READ,     "simd_read",     2, 2,    EFFECT | GROUPED) // value, i32 lane: that lane's value in this run of 32 work-items
-// mma a (4), b (2), c (4), all i32 -> i32x4: this work-item's share of a 16 x 8 matrix product; imm is an ir_mma_type.
+// mma a (4), b (2), c (4), all i32 -> i32x4: this work-item's share of a 16 x 8 matrix product; imm is an ir_unit_name.
 OP(MMA,           "mma",           10, 10,  EFFECT | GROUPED)
 
 // Control. A region ends in yield, break or continue, and its values leave it only through them.

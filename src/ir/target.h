@@ -11,6 +11,7 @@ typedef struct {
     bool has_fma;
     bool has_f64;
     uint32_t compute_units; // threads of a CPU, multiprocessors of a GPU
+    uint64_t matrix_units;  // a bit for each row of ir_units that it has
 
     // Devices that run ranges.
     uint32_t vector_bytes, vector_registers;
@@ -26,7 +27,6 @@ typedef struct {
     // Devices that run grids.
     uint32_t max_groups[3];
     bool has_simd_read;            // otherwise it is done through shared memory
-    uint32_t mma_types;            // a bit for each ir_mma_type that its tensor cores take
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include "ir/text.h"
+#include "ir/units.h"
 
 typedef struct {
     const ir_function *function;
@@ -81,7 +82,7 @@ static bool has_sound_types(const ir_node *node) {
     case IR_ANY: return ir_scalar(first) == IR_BOOL && type == IR_BOOL;
     case IR_GUARD: return ir_scalar(first) == IR_BOOL && node->text && ir_scalar(arg_type(node, 1)) == IR_I32;
     case IR_SIMD_READ: return type == first && arg_type(node, 1) == IR_I32;
-    case IR_MMA: return type == ir_vector(IR_I32, 4) && all_are(node->args, IR_I32) && node->imm < IR_MMA_TYPES;
+    case IR_MMA: return type == ir_vector(IR_I32, 4) && all_are(node->args, IR_I32) && node->imm < IR_UNIT_COUNT;
     case IR_UNSOLVABLE:
         return type == IR_BOOL && all_are(node->args, IR_I64) &&
                node->args.count == 3 + ((ir_arg(node, 0)->imm + 1) * ir_arg(node, 1)->imm);

@@ -3,6 +3,7 @@
 
 #include "api/process.h"
 #include "faults.h"
+#include "ir/units.h"
 #include "runtime/memory/queue.h"
 #include "scenarios.h"
 
@@ -26,7 +27,8 @@ static void cuda_keeps_its_drivers_rules(void) {
     device *gpu = (device *)rig_device(ON_CUDA, NULL);
     const device_methods *methods = gpu->methods;
     expect(strcmp(gpu->name, "Stand-in 1") == 0, "a prohibited GPU was listed");
-    expect(gpu->target.mma_types == (1U << IR_MMA_E4M3) - 1, "FP8 was offered on a driver that is too old for it");
+    expect((gpu->target.matrix_units >> IR_WARP_HALF & 1) && !(gpu->target.matrix_units >> IR_WARP_E4M3 & 1),
+           "FP8 was offered on a driver that is too old for it");
     device_queue *handle = methods->open(gpu, &failure) ? methods->create_queue(gpu, &failure) : NULL;
     device_pointer to = {methods->allocate(gpu, sizeof pages, &failure), 0};
     expect(handle && to.memory && methods->lock_pages(gpu, pages, 5000) &&

@@ -2,21 +2,22 @@
 #include <string.h>
 
 #include "codegen/llvm/emitter.h"
+#include "ir/units.h"
 
 enum { OPERANDS = 10, RESULTS = 4 };
 
 const char *mma_features(arena *memory, const ir_node *launch, const char *usual) {
     ir_nodes all = ir_all_nodes(memory, launch->regions[0]);
     ir_each_node (node, all)
-        if (node->op == IR_MMA && node->imm >= IR_MMA_E4M3) return "+ptx84";
+        if (node->op == IR_MMA && node->imm >= IR_WARP_E4M3) return "+ptx84";
     return usual;
 }
 
 LLVMValueRef emit_mma(emitter *e, const ir_node *node) {
-    static const char *const forms[IR_MMA_TYPES] = {
-        [IR_MMA_F16] = "m16n8k16.row.col.f32.f16.f16.f32",    [IR_MMA_BF16] = "m16n8k16.row.col.f32.bf16.bf16.f32",
-        [IR_MMA_I8] = "m16n8k32.row.col.s32.s8.s8.s32",       [IR_MMA_E4M3] = "m16n8k32.row.col.f32.e4m3.e4m3.f32",
-        [IR_MMA_E5M2] = "m16n8k32.row.col.f32.e5m2.e5m2.f32",
+    static const char *const forms[IR_UNIT_COUNT] = {
+        [IR_WARP_HALF] = "m16n8k16.row.col.f32.f16.f16.f32",   [IR_WARP_BF16] = "m16n8k16.row.col.f32.bf16.bf16.f32",
+        [IR_WARP_S8_S8] = "m16n8k32.row.col.s32.s8.s8.s32",    [IR_WARP_E4M3] = "m16n8k32.row.col.f32.e4m3.e4m3.f32",
+        [IR_WARP_E5M2] = "m16n8k32.row.col.f32.e5m2.e5m2.f32",
     };
     static const char constraints[] = "=r,=r,=r,=r,r,r,r,r,r,r,r,r,r,r";
     const char *code = arena_format(

@@ -3,8 +3,9 @@
 
 #include "devices/cuda/driver.h"
 #include "devices/limits.h"
+#include "ir/units.h"
 
-enum { MOST_GPUS = 32, OLDEST_SM = 50, FP8_VERSION = 12040 };
+enum { MOST_GPUS = 32, OLDEST_SM = 50, PTX_8_4_DRIVER = 12040 };
 enum { LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
 
 // The driver compiles PTX for any GPU at least as new as the one that it names.
@@ -19,10 +20,20 @@ static uint32_t sm_of(const int *attributes) {
     return (uint32_t)((10 * attributes[CU_DEVICE_CAPABILITY_MAJOR]) + attributes[CU_DEVICE_CAPABILITY_MINOR]);
 }
 
-// The 8-bit floats need PTX 8.4, which an older driver does not compile.
-static uint32_t mma_types(uint32_t sm, int driver_version) {
-    if (sm < 80) return 0;
-    return (1U << (sm < 89 || driver_version < FP8_VERSION ? IR_MMA_E4M3 : IR_MMA_TYPES)) - 1;
+// The 8-bit floats and Hopper's mixed bytes need PTX 8.4, which an older driver does not compile. Later GPUs lack the
+// units of a group, and most have slow ones for doubles.
+static uint64_t matrix_units(uint32_t sm, int driver_version) {
+    uint64_t units = 0;
+    for (uint32_t i = 0; i < IR_UNIT_COUNT && sm >= 80; i++) {
+        const ir_unit *unit = &ir_units[i];
+        bool is_there = unit->kind == IR_WARP_UNIT;
+        if (unit->kind == IR_GROUP_UNIT) is_there = sm == 90 && driver_version >= PTX_8_4_DRIVER;
+        if (i == IR_WARP_E4M3 || i == IR_WARP_E5M2) is_there = sm >= 89 && driver_version >= PTX_8_4_DRIVER;
+        if (i == IR_WARP_SMALL_DOUBLE) is_there = sm == 80 || sm == 100;
+        if (i == IR_WARP_DOUBLE) is_there = sm == 90;
+        units |= (uint64_t)is_there << i;
+    }
+    return units;
 }
 
 static void describe(cuda_device *gpu, const int *attributes, int driver_version) {
@@ -46,7 +57,7 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
         .max_group_size = (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_BLOCK],
         .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
         .has_simd_read = true,
-        .mma_types = mma_types(gpu->machine.sm, driver_version),
+        .matrix_units = matrix_units(sm_of(attributes), driver_version),
         .leaving_releases_barrier = gpu->machine.sm >= 70,
     };
     for (int axis = 0; axis < 3; axis++) {
@@ -115,7 +126,7 @@ const device_backend cuda_backend = {"cuda", discover};
 static cuda_device offline = {.base.name = "NVIDIA sm_90 (code only)"};
 
 static void describe_offline(void) {
-    describe(&offline, model_attributes, FP8_VERSION);
+    describe(&offline, model_attributes, PTX_8_4_DRIVER);
 }
 
 device *cuda_offline_device(void) {

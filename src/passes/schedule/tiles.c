@@ -306,15 +306,19 @@ void copy_tile_epilogue(ir_rewriter *r, const tile_nest *nest) {
     }
 }
 
+void map_staged(ir_rewriter *r, const tile_nest *nest, ir_nodes staged) {
+    for (uint32_t i = 0; i < staged.count; i++) {
+        const ir_node *value = nest->operands.at[i].value;
+        if (staged.at[i])
+            ir_map(r, value, value->type == IR_BOOL ? ir_with_int(r->b, IR_NE, staged.at[i], 0) : staged.at[i]);
+    }
+}
+
 ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes staged,
                         bool is_sure) {
     slicer copy = slicer_of(r, nest->loop->regions[0]);
     ir_map_list(&copy.r, copy.region->params, joined(r->b->memory, IR_LIST(k), carried));
-    for (uint32_t i = 0; i < staged.count; i++) {
-        const ir_node *value = nest->operands.at[i].value;
-        if (staged.at[i])
-            ir_map(&copy.r, value, value->type == IR_BOOL ? ir_with_int(r->b, IR_NE, staged.at[i], 0) : staged.at[i]);
-    }
+    map_staged(&copy.r, nest, staged);
     vec_each (each, &nest->step_tests)
         if (is_sure) ir_map(&copy.r, each->test, ir_bool(r->b, true));
     return sliced_list(&copy, ir_terminator(copy.region)->args);

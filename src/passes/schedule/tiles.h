@@ -54,7 +54,8 @@ tile_steps steps_of_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes corner,
 // These copy the code before and after the loop. Map the indices first, and for the epilogue the loop's results.
 void copy_tile_prologue(ir_rewriter *r, const tile_nest *nest);
 void copy_tile_epilogue(ir_rewriter *r, const tile_nest *nest);
-// Copies one trip of the loop, and returns the next carried values. `staged` has a value for each operand, or NULL to
-// have it computed in place. If the trip `is_sure`, the step tests are left out.
+// `staged` has a value for each operand, or NULL to have it computed in place.
+void map_staged(ir_rewriter *r, const tile_nest *nest, ir_nodes staged);
+// Copies one trip of the loop, and returns the next carried values. If the trip `is_sure`, the step tests are left out.
 ir_nodes copy_tile_step(ir_rewriter *r, const tile_nest *nest, ir_node *k, ir_nodes carried, ir_nodes staged,
                         bool is_sure);

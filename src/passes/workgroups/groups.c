@@ -118,7 +118,7 @@ static void check_group(const compilation *c, const ir_node *groups) {
     uint64_t shared_bytes = 0;
     ir_nodes all = ir_all_nodes(memory, groups->regions[0]);
     ir_each_node (node, all) {
-        if (node->op == IR_MMA && !(c->target->mma_types & 1U << node->imm))
+        if (node->op == IR_MMA && !(c->target->matrix_units >> node->imm & 1))
             arena_fail(memory, ERROR_REFUSED,
                        "this device has no tensor cores for these operands: mma needs an NVIDIA GPU of compute "
                        "capability 8.0, or for FP8 8.9 and a driver for CUDA 12.4%s",
