@@ -88,12 +88,23 @@ bool grid_fit(const runtime_host *host, const char *task_name, const device *tar
     return true;
 }
 
-// TornadoVM runs a task with no grid as one work-item. That is harmless only if the task leaves nothing behind.
-static bool has_results(const translation *code) {
-    for (uint32_t i = 0; i < code->function->params.count; i++)
-        if (code->bindings[i].is_written) return true;
-    ir_each_node (node, code->function->body->nodes)
-        if (ir_contains(node, IR_PRINT)) return true;
+// Whether an arm is that of `globalIdx == 0`.
+static bool is_for_first_item(const ir_node *node, int arm) {
+    enum { GLOBAL_X = 6 };
+    const ir_node *test = node->op == IR_IF ? ir_arg(node, 0) : NULL;
+    if (!test || test->op != (arm ? IR_NE : IR_EQ) || !ir_is_int(ir_arg(test, 1), 0)) return false;
+    const ir_node *id = ir_arg(test, 0);
+    return id->op == IR_ARG && id->region->owner->op == IR_GROUPS && id->imm == GLOBAL_X;
+}
+
+// TornadoVM runs a task with no grid as one work-item. That is harmless only if the others would leave nothing behind.
+static bool has_results(const ir_region *region) {
+    ir_each_node (node, region->nodes) {
+        bool writes = ir_has_trait(node, IR_OP_WRITES) && node->op != IR_BARRIER;
+        if (node->op == IR_PRINT || (writes && !ir_has_trait(ir_arg(node, 0), IR_OP_ALLOCATES))) return true;
+        for (int i = 0; i < 2 && node->regions[i]; i++)
+            if (!is_for_first_item(node, i) && has_results(node->regions[i])) return true;
+    }
     return false;
 }
 
@@ -117,10 +128,11 @@ bool grid_check(const runtime_host *host, const char *task_name, const device *t
                 const translation *code, error *failure) {
     if (!code->takes_context) return true;
     if (!given->dimensions)
-        return !has_results(code) || error_set(failure, ERROR_ARGUMENT,
-                                               "The task %s runs once for each work-item, so it needs a grid: give "
-                                               "withGridScheduler one under the name \"%s\"",
-                                               task_name, task_name);
+        return !has_results(code->function->body) ||
+               error_set(failure, ERROR_ARGUMENT,
+                         "The task %s runs once for each work-item, so it needs a grid: give "
+                         "withGridScheduler one under the name \"%s\"",
+                         task_name, task_name);
     if (given->offset[0] || given->offset[1] || given->offset[2])
         return error_set(failure, ERROR_ARGUMENT,
                          "The grid of %s has a global offset: pass the offset as an argument instead", task_name);

@@ -99,6 +99,22 @@ class GridsTest {
         assertAll(0, out);
     }
 
+    static void fillByFirst(KernelContext context, IntArray all) {
+        if (context.globalIdx != 0) {
+            return;
+        }
+        for (int i = 0; i < all.getSize(); i++) {
+            all.set(i, all.get(i) + 3);
+        }
+    }
+
+    @Test
+    void aTaskWhoseFirstWorkItemDoesAllNeedsNoGrid() {
+        plan(new TaskGraph("g").task("t", GridsTest::fillByFirst, new KernelContext(), out)
+                .transferToHost(EVERY_EXECUTION, out)).execute();
+        assertAll(3, out);
+    }
+
     @Test
     void theGridMayComeAfterCompilingOrMapping() {
         IntArray whole = filled(0);
