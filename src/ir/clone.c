@@ -85,6 +85,7 @@ static void clone_function(void *data) {
     vec_each (remark, &function->remarks)
         vec_push(copy->memory, &copy->remarks,
                  (ir_remark){clone_site(self, remark->site), clone_text(self, remark->message), remark->is_warning});
+    vec_each (part, &function->parts) vec_push(copy->memory, &copy->parts, ir_clone(copy->memory, *part));
 }
 
 ir_function *ir_clone(arena *memory, const ir_function *function) {

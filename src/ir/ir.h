@@ -141,7 +141,7 @@ typedef struct {
     bool is_warning; // shown on every compilation; the others only on request
 } ir_remark;
 
-typedef struct {
+typedef struct ir_function {
     arena *memory;
     const char *name;
     ir_nodes params;
@@ -149,6 +149,7 @@ typedef struct {
     bool buffers_overlap; // otherwise two pointer parameters never share memory
     VEC(ir_failure) failures;
     VEC(ir_remark) remarks;
+    VEC(struct ir_function *) parts; // what its `on_cpu`s run
     uint32_t node_count;
     uint32_t deepest; // no region's depth is greater
 } ir_function;

@@ -155,3 +155,6 @@ OP(SIZE,          "size",          1, 1,    PURE)      // i64: how many bytes a 
 OP(UNSOLVABLE,    "unsolvable",    3, MANY, PURE)
 // tune sizes...: an i32 below imm, which says which variant of the code that follows to run. 0 is the model's pick.
 OP(TUNE,          "tune",          0, MANY, EFFECT)
+// on_cpu inputs...: runs the function's part number imm on the CPU, and gives a bool that says whether it could. The same
+// code follows for when it could not, so analyses find the part's accesses there.
+OP(ON_CPU,        "on_cpu",        0, MANY, EFFECT)

@@ -25,12 +25,15 @@ typedef struct {
     uint32_t private_bytes; // for one thread, as its memory allows; 0 leaves only the limit in limits.c
 
     // Devices that run grids.
+    bool is_gpu; // one of its threads is far slower than a CPU's
     uint32_t max_groups[3];
     bool has_simd_read;            // otherwise it is done through shared memory
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 
 typedef enum { IR_MATH_EXACT, IR_MATH_DEFAULT, IR_MATH_FUSED, IR_MATH_FAST } ir_math_mode;
+
+typedef enum { IR_SERIAL_AUTO, IR_SERIAL_ON_DEVICE, IR_SERIAL_ON_CPU } ir_serial_code;
 
 typedef struct {
     ir_math_mode math;
@@ -41,5 +44,7 @@ typedef struct {
     // From 1 on: takes that one of each kernel's legal schedules, and makes every optimisation that is legal, in the
     // smallest blocks, whether it pays or not. So small tests reach all the code.
     uint32_t schedule;
+    ir_serial_code serial_code;    // where the serial loops of a device with grids run
+    bool is_part;                  // the function is a part of another, and has been through the first passes with it
     const struct schedule *chosen; // while a function with one kernel is lowered: its schedule
 } ir_options;

@@ -61,6 +61,8 @@ void mark_read_only(const compilation *c);
 void reorder_steps(const compilation *c);
 void tile_wavefronts(const compilation *c);
 void keep_scalars_on_device(const compilation *c);
+void offload_steps(const compilation *c);
+void offload_kernels(const compilation *c);
 void merge_small_steps(const compilation *c);
 void distribute_kernels(const compilation *c);
 void rebase_kernels(const compilation *c);

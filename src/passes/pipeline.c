@@ -56,11 +56,13 @@ static const struct {
     {"forward", .run = forward_memory},
     {"blocks", .run = reorder_steps},
     {"wavefronts", .run = tile_wavefronts},
+    {"offload-steps", .run = offload_steps}, // its parts go on from here
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
     {"recurrences", .run = carry_recurrences},
     {"planes", .run = join_planes},
     {"device-scalars", .run = keep_scalars_on_device},
+    {"offload-kernels", .run = offload_kernels},
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},
@@ -162,9 +164,9 @@ static void run_all(void *data) {
     arena_fail(p->home, p->failure.kind, "%s", p->failure.message);
 }
 
-static size_t first_of_lowering(void) {
+static size_t position_of(void (*pass_function)(const compilation *c)) {
     size_t position = 0;
-    while (passes[position].run != schedule_kernels) position++;
+    while (passes[position].run != pass_function) position++;
     return position;
 }
 
@@ -176,7 +178,7 @@ static void run_between(const compilation *c, size_t first, size_t end) {
 void passes_lower(ir_function *function, const ir_target *target, const ir_options *options, const schedule *chosen) {
     ir_options own = *options;
     own.chosen = chosen;
-    run_between(&(compilation){function, target, &own}, first_of_lowering(), COUNT_OF(passes));
+    run_between(&(compilation){function, target, &own}, position_of(schedule_kernels), COUNT_OF(passes));
 }
 
 static bool may_pass_limits(const ir_region *region) {
@@ -209,7 +211,7 @@ static void try_lowering(void *data) {
 
 void passes_run(ir_function *function, const ir_target *target, const ir_options *options) {
     progress p = {.c = {function, target, options}, .home = function->memory};
-    run_between(&p.c, 0, first_of_lowering());
+    run_between(&p.c, options->is_part ? position_of(offload_steps) : 0, position_of(schedule_kernels));
     stack_call(p.home, ir_stack_bytes(function), try_lowering, &p);
 }
 

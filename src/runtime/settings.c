@@ -22,6 +22,7 @@ typedef enum {
     OPTION_PATH,
     OPTION_MATH,
     OPTION_POLICY,
+    OPTION_SERIAL_CODE,
     OPTION_FMA
 } option_kind;
 
@@ -41,6 +42,7 @@ static const option options[] = {
     OPTION("gyre.optimise", SWITCH, compiler.optimises),
     OPTION("gyre.validate", SWITCH, compiler.validates),
     OPTION("gyre.schedule", NUMBER, compiler.schedule),
+    OPTION("gyre.serialCode", SERIAL_CODE, compiler.serial_code),
     OPTION("gyre.explain", SWITCH, explains),
     OPTION("gyre.verify", SWITCH, verifies),
     OPTION("gyre.dumpIr", SWITCH, compiler.dumps),
@@ -96,6 +98,12 @@ static bool parse_math(const char *key, const char *text, ir_math_mode *out, err
         return true;
     }
     return error_set(failure, ERROR_ARGUMENT, "%s must be exact, default, fused or fast, not \"%s\"", key, text);
+}
+
+static bool parse_serial_code(const char *key, const char *text, ir_serial_code *out, error *failure) {
+    *out = is_word(text, "cpu") ? IR_SERIAL_ON_CPU : is_word(text, "device") ? IR_SERIAL_ON_DEVICE : IR_SERIAL_AUTO;
+    return *out != IR_SERIAL_AUTO || is_word(text, "auto") ||
+           error_set(failure, ERROR_ARGUMENT, "%s must be auto, device or cpu, not \"%s\"", key, text);
 }
 
 static bool parse_policy(const char *name, plan_policy *out, error *failure) {
@@ -158,6 +166,7 @@ static bool set_option(settings *self, const option *which, const char *value, e
     case OPTION_PATH: return set_path(value, member, failure);
     case OPTION_MATH: return parse_math(which->key, value, member, failure);
     case OPTION_POLICY: return parse_policy(value, member, failure);
+    case OPTION_SERIAL_CODE: return parse_serial_code(which->key, value, member, failure);
     case OPTION_FMA: break;
     }
     bool fuses = true;

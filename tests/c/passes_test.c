@@ -41,6 +41,7 @@ static const ir_target narrow_cpu = {.has_fma = true,
                                      .shared_bytes = 1 << 20};
 
 static const ir_target gpu = {.runs_grids = true,
+                              .is_gpu = true,
                               .has_fma = true,
                               .has_f64 = true,
                               .compute_units = 100,

@@ -50,6 +50,7 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
     base->type = DEVICE_GPU;
     base->target = (ir_target){
         .runs_grids = true,
+        .is_gpu = true,
         .has_fma = true,
         .has_f64 = true,
         .compute_units = (uint32_t)attributes[CU_DEVICE_MULTIPROCESSOR_COUNT],

@@ -44,6 +44,7 @@ void portable_finish_description(portable_device *self) {
     device *base = &self->base;
     pthread_mutex_init(&self->opening, NULL);
     base->target.runs_grids = true;
+    base->target.is_gpu = base->type == DEVICE_GPU;
     if (!base->target.compute_units) base->target.compute_units = 1;
     // No driver says how many work-items a compute unit holds. On NVIDIA's and AMD's it is about two of the largest
     // groups.

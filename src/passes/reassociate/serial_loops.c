@@ -7,6 +7,8 @@
 //     }                                        } else the kernel as it was
 //
 // A loop around such a one becomes the host's, so each of its steps must be long enough to pay for the launches.
+#include "passes/reassociate/serial_loops.h"
+
 #include "analysis/intervals.h"
 #include "analysis/reductions.h"
 #include "analysis/trips.h"
@@ -197,22 +199,20 @@ static ir_node *has_room(extractor *e, const ir_node *loop) {
     return both(b, both(b, low.valid, high.valid), scan_fits(b, to_i32(b, low.low), top));
 }
 
+bool is_shared_sum(const compilation *c, const ir_node *loop) {
+    return loop->op == IR_FOR && loop->results.count && !ir_contains(loop, IR_GUARD) && !ir_contains(loop, IR_STORE) &&
+           reduces_in_any_order(c->function->memory, c->options->math, loop, &(loop_reductions){0});
+}
+
 static void remark_on_crawl(extractor *e, const ir_node *loop, const ir_node *obstacle) {
     const compilation *c = e->base.c;
-    if (!c->target->runs_grids || !loop->site || !is_first_remark(e, loop)) return;
-    if (loop->op == IR_FOR && loop->results.count && !ir_contains(loop, IR_GUARD) && !ir_contains(loop, IR_STORE) &&
-        reduces_in_any_order(c->function->memory, c->options->math, loop, &(loop_reductions){0}))
-        return;
+    if (!c->target->runs_grids || !loop->site || !is_first_remark(e, loop) || is_shared_sum(c, loop)) return;
     const char *why = "its trips cannot be counted before the launch, or must keep their order";
     if (obstacle)
         why = arena_format(c->function->memory, "each trip may need what an earlier one left in `%s`%s",
                            obstacle->text ? obstacle->text : "a variable",
                            ir_is_float(obstacle->type) ? " (mark a sum @Reduce if any order will do)" : "");
-    ir_add_remark(
-        c->function, loop->site, false,
-        "runs on one thread of the GPU, which is far slower than a CPU's, because %s; if it is long, make it a "
-        "task of its own on the CPU",
-        why);
+    ir_add_remark(c->function, loop->site, false, "runs on one thread, because %s", why);
 }
 
 static bool take(extractor *e, const ir_node *loop, long_loop *how) {
@@ -296,6 +296,18 @@ static bool can_come_apart(arena *memory, const ir_node *kernel) {
             if (result->type == IR_PTR) return false;
     }
     return true;
+}
+
+bool can_leave_serial_code(const compilation *c, const ir_rewriter *r, const uint32_t *uses, const ir_node *kernel,
+                           const ir_node *loop) {
+    extractor e = {.base = {.r.b = r->b, .c = c}, .uses = uses, .kernel = kernel->regions[0]};
+    ir_region *host = r->b->region;
+    if (loop->op == IR_LOOP || !can_come_apart(r->b->memory, kernel)) return false;
+    ir_open(r->b, IR_IF, IR_LIST(ir_bool(r->b, true))); // never closed, so no part of the function
+    bool can_leave =
+        typical_trips(&e.base.r, e.kernel, ir_region_param(loop, 0)) && find_method(&e, loop, &(long_loop){0});
+    r->b->region = host;
+    return can_leave;
 }
 
 static bool extract(ir_rewriter *r, ir_node *node) {

@@ -27,13 +27,9 @@ typedef struct {
 static void compute_key(arena *memory, void *data) {
     compile_job *job = data;
     const ir_options *options = job->options;
-    const uint8_t choices[] = {options->math,
-                               options->checks,
-                               options->optimises,
-                               options->validates,
-                               options->dumps,
-                               job->function->buffers_overlap,
-                               (uint8_t)options->schedule};
+    const uint8_t choices[] = {options->math,        options->checks,  options->optimises,
+                               options->validates,   options->dumps,   job->function->buffers_overlap,
+                               options->serial_code, options->is_part, (uint8_t)options->schedule};
     cache_key key = key_add_text((cache_key){0}, ir_print(memory, job->function, IR_PRINT_SITES));
     key = key_add_text(key_add_text(key, job->target->code_key), job->target->name);
     job->key = key_add(key, choices, sizeof choices);

@@ -5,6 +5,7 @@
 #include "runtime/heap.h"
 #include "runtime/observe/explain.h"
 #include "runtime/programs/listing.h"
+#include "runtime/tasks/cpu_parts.h"
 #include "runtime/tasks/fields.h"
 #include "runtime/tasks/slice.h"
 
@@ -32,6 +33,7 @@ struct compiled {
     param_effects *effects;
     program *program;
     interpreter *interpreter;
+    cpu_parts *parts; // NULL if it has none
     operands *operands;
     fields *fields; // NULL if it writes none
     VEC(changing_scalar) variables;
@@ -104,6 +106,10 @@ static bool bind(compiled *self, error *failure) {
                              &context->observer, context->streams, context_disk(context)};
     self->interpreter = interpreter_create(self->program, &launches, failure);
     if (!self->interpreter) return false;
+    if (self->program->function->parts.count) {
+        self->parts = cpu_parts_create(context, self->program, self->interpreter, &launches, failure);
+        if (!self->parts) return false;
+    }
     if (self->is_sliced) set_piece(self, 0, INT32_MAX);
     bool has_fields = false;
     for (uint32_t i = 0; i < self->count; i++) {
@@ -156,6 +162,7 @@ void compiled_free_memory(compiled *self) {
     }
     self->needs_constants = true;
     if (self->interpreter) interpreter_free_memory(self->interpreter);
+    cpu_parts_free_memory(self->parts);
     if (self->fields) fields_free_memory(self->fields);
     if (self->operands) operands_unplace(self->operands);
 }
@@ -165,6 +172,7 @@ void compiled_destroy(compiled *self) {
     compiled_free_memory(self);
     operands_destroy(self->operands);
     fields_destroy(self->fields);
+    cpu_parts_destroy(self->parts);
     interpreter_destroy(self->interpreter);
     program_release(self->program);
     memory_free(self->variables.at);

@@ -31,6 +31,8 @@ struct interpreter {
     VEC(uint64_t) tape;
     bool has_tape;
     uint64_t runs;
+    part_runner *run_part;
+    void *parts;
 };
 
 // One pass through the host code.
@@ -100,6 +102,11 @@ void interpreter_destroy(interpreter *self) {
     vec_each (each, &self->frames) free_frame(each);
     void *blocks[] = {self->frames.at, self->selections, self->slots.at, self->scratches.at, self->tape.at, self};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) memory_free(blocks[i]);
+}
+
+void interpreter_set_part_runner(interpreter *self, part_runner *run, void *data) {
+    self->run_part = run;
+    self->parts = data;
 }
 
 slot *interpreter_slots(const interpreter *self) {
@@ -273,6 +280,17 @@ static bool run_kernel(pass *run, const host_step *step, const uint64_t *inputs,
     return false;
 }
 
+static bool run_on_cpu(pass *run, const host_step *step, const uint64_t *values, uint64_t *result, error *failure) {
+    interpreter *self = run->self;
+    part_call call = {step->node, values, self->slots.at, run->stream, run->only_compiles};
+    bool has_run = false;
+    run->is_taping = false;
+    if (!self->run_part(self->parts, &call, &has_run, failure)) return false;
+    self->tally.count += has_run && !run->only_compiles;
+    *result = has_run;
+    return true;
+}
+
 static bool run_node(pass *run, const host_step *step, const uint64_t *values, error *failure) {
     uint64_t *result = &run->self->frames.at[run->frame].registers[step->result];
     run->has_stopped = run->only_compiles && (step->op == IR_LOAD || (step->op == IR_GUARD && !values[0]));
@@ -281,6 +299,7 @@ static bool run_node(pass *run, const host_step *step, const uint64_t *values, e
     case IR_GUARD: return values[0] || fail_guard(run, step, values, failure);
     case IR_LOAD: return load(run, step, values, result, failure);
     case IR_SCRATCH: return grow_scratch(run, *result, (int64_t)values[0], failure);
+    case IR_ON_CPU: return run_on_cpu(run, step, values, result, failure);
     case IR_TUNE: return tune(run, step, values, result, failure);
     case IR_PARALLEL:
     case IR_GROUPS: return run_kernel(run, step, values, failure);

@@ -11,6 +11,18 @@ interpreter *interpreter_create(program *code, const launch_owner *owner, error 
 void interpreter_destroy(interpreter *self);
 void interpreter_free_memory(interpreter *self);
 
+// An `on_cpu` that a run has reached. A pointer among the values is the number of a slot.
+typedef struct {
+    const ir_node *node;
+    const uint64_t *values;
+    const slot *slots;
+    stream *from;
+    bool only_compiles;
+} part_call;
+typedef bool part_runner(void *data, const part_call *call, bool *has_run, error *failure);
+// A program that has parts needs one.
+void interpreter_set_part_runner(interpreter *self, part_runner *run, void *data);
+
 // The first are the parameters', for the caller to fill. A run may move them.
 slot *interpreter_slots(const interpreter *self);
 // Returns whether that changes it.

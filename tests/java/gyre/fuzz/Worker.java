@@ -23,6 +23,7 @@ import java.util.stream.Stream;
 import gyre.kernels.Call;
 import gyre.kernels.Data;
 import gyre.kernels.Schedules;
+import gyre.kernels.Settings;
 import gyre.kernels.Twin;
 import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.exceptions.TornadoBailoutRuntimeException;
@@ -130,7 +131,10 @@ final class Worker implements AutoCloseable {
         try {
             RuntimeException thrown = Twin.compare(seed, program);
             if (System.getProperty("gyre.schedule") == null) {
-                Schedules.underEach(() -> Twin.compare(seed, program));
+                String explained = Schedules.underEach(() -> Twin.compare(seed, program));
+                if (explained.contains("runs on one thread")) {
+                    Settings.with("gyre.serialCode", "cpu", () -> Twin.compare(seed, program));
+                }
             }
             return new Verdict(thrown == null ? Verdict.Kind.SAME : Verdict.Kind.THREW, "");
         } catch (AssertionError e) {
