@@ -58,6 +58,7 @@ void fuse_loops(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
+void block_relaxations(const compilation *c);
 void reorder_steps(const compilation *c);
 void tile_wavefronts(const compilation *c);
 void keep_scalars_on_device(const compilation *c);

@@ -32,6 +32,7 @@ static const struct {
 
     {"drop-guards", .run = drop_guards},
     {"prune", .run = prune},
+    {"relaxations", .run = block_relaxations}, // `parallelise` has done those with marked loops
     {"reductions", .run = lower_reductions},
     {"insert-barriers", .run = protect_broadcasts},
     {"groups", .run = simplify_groups},

@@ -144,6 +144,7 @@ static void run_in_own_arena(void *data) {
     job *self = data;
     ir_function *function = self->result = ir_clone(self->memory, self->task->function);
     unroll_periods(&(compilation){function, NULL, self->options});
+    block_relaxations(&(compilation){function, NULL, self->options});
     parallel_plan p = {.function = function, .bindings = self->task->bindings, .options = self->options};
     p.sizes = arena_new(self->memory, ir_node *, function->params.count);
     stack_call(self->memory, ANALYSIS_STACK_BYTES + ((size_t)function->node_count * STACK_FOR_A_NODE), run_rounds, &p);

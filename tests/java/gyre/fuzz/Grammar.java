@@ -35,7 +35,8 @@ final class Grammar {
             Expressions.NUMBERS, Expressions.OBJECTS, Statements.RULES, Programs.LOOPS, Programs.GROUPS,
             Nests.TILED, Nests.SWEEPS, Nests.STREAMS, Nests.BLOCKS, Nests.GRAPHS, Nests.RANGES, Meetings.NESTS,
             Meetings.TOTALS, Meetings.SCRATCH, Meetings.UPDATES, Meetings.IDIOMS, Gathers.RULES, RowSums.RULES,
-            Contractions.RULES, Scans.RULES, Steps.RULES, Stencils.RULES, Roundings.RULES));
+            Contractions.RULES, Scans.RULES, Steps.RULES, Stencils.RULES, Roundings.RULES,
+            Relaxations.RULES));
 
     /** Text and directives alternate in `parts`, beginning with text. */
     record Production(int weight, List<String> parts) {
