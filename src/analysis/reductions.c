@@ -18,7 +18,11 @@ typedef struct {
     const uint32_t *uses;      // by id; or else
     const ir_table *uses_here; // a value -> uint32_t *, for one loop of a function whose sums may be fused already
     const ir_node *root;
-    bool combines; // otherwise values only replace each other
+    // If these are given, any load of the store's element is a root too: each arm of a branch may have its own.
+    const ir_function *function;
+    const ir_node *store, *branch; // the branch stands beside the store, and holds the first root
+    ir_nodes roots;                // those that the web has met
+    bool combines;                 // otherwise values only replace each other
     ir_table reaches;
     reduction found;
     uint32_t uses_met, uses_in_all, steps, narrowings;
@@ -77,9 +81,23 @@ static bool is_widening(const ir_node *node) {
     return is_conversion(node) && node->type > ir_arg(node, 0)->type;
 }
 
+static bool is_unwritten_around(const void *function, const ir_node *x, const ir_node *y) {
+    return !region_touches(function, common_region(x->region, y->region), ir_arg(x, 0), IR_OP_WRITES);
+}
+
+// With no `function`, the subscripts may not pass through loads of their own.
+static bool loads_element(const ir_function *function, const ir_node *value, const ir_node *store) {
+    return value->op == IR_LOAD && ir_arg(value, 0) == ir_arg(store, 0) && value->type == accessed_type(store) &&
+           is_same_through_loads(ir_arg(value, 1), ir_arg(store, 1), function ? is_unwritten_around : NULL, function);
+}
+
+static bool is_root(const web *w, const ir_node *value) {
+    return value == w->root || (w->store && value->id > w->root->id && loads_element(w->function, value, w->store));
+}
+
 static bool reaches_root(web *w, const ir_node *value) {
-    if (value == w->root) return true;
-    if (!value->region || value->id < w->root->id) return false;
+    if (is_root(w, value)) return true;
+    if (!value->region || value->id < (w->branch ? w->branch : w->root)->id) return false;
     bool *known = ir_table_get(&w->reaches, value);
     if (known) return *known;
     known = arena_new(w->memory, bool, 1);
@@ -188,7 +206,11 @@ static bool follow(web *w, const ir_node *value, const contest *open) {
     }
     w->uses_met++;
     if (open && value == open->incumbent) open = NULL;
-    if (!join(w, value) || value == w->root) return !open;
+    if (!join(w, value)) return !open;
+    if (is_root(w, value)) {
+        vec_push(w->memory, &w->roots, (ir_node *)value);
+        return !open;
+    }
     const ir_node *arms[2], *condition = choice_of(value, arms);
     if (condition) return follow_choice(w, condition, arms, open);
     if (open) return false;
@@ -360,42 +382,39 @@ const ir_op *combiners_in_any_order(arena *memory, ir_math_mode math, const ir_n
 }
 
 // A load of the stored element that the value may come from.
-static const ir_node *source_of(const ir_node *store, const ir_node *value, int depth, int *budget) {
-    if (value->op == IR_LOAD) return is_same_element(value, store) ? value : NULL;
+static const ir_node *source_of(const ir_function *function, const ir_node *store, const ir_node *value, int depth,
+                                int *budget) {
+    if (value->op == IR_LOAD) return loads_element(function, value, store) ? value : NULL;
     if (!depth || --*budget < 0) return NULL;
     const ir_node *arms[2] = {0}, *found = NULL;
     slot place = slot_of(value);
-    if (place.loop) return source_of(store, place.start, depth - 1, budget);
+    if (place.loop) return source_of(function, store, place.start, depth - 1, budget);
     if (!choice_of(value, arms) && ir_has_trait(value, IR_OP_PURE))
         for (uint32_t i = 0; i < value->args.count && i < 2; i++) arms[i] = ir_arg(value, i);
-    for (uint32_t i = 0; i < 2 && arms[i] && !found; i++) found = source_of(store, arms[i], depth - 1, budget);
+    for (uint32_t i = 0; i < 2 && arms[i] && !found; i++)
+        found = source_of(function, store, arms[i], depth - 1, budget);
     return found;
 }
 
 const ir_node *load_behind(const ir_node *store, const ir_node *value) {
     int budget = 256;
-    return source_of(store, value, DEEPEST_SOURCE, &budget);
+    return source_of(NULL, store, value, DEEPEST_SOURCE, &budget);
 }
 
 static const ir_node *unconverted(const ir_node *value) {
     return is_conversion(value) ? unconverted(ir_arg(value, 0)) : value;
 }
 
-// Two loads of one place count as equal, since each arm of a branch may have its own.
-static bool reads_alike(const ir_node *x, const ir_node *y, int depth) {
-    if (is_same_value(x, y)) return true;
-    if (!depth || x->op != y->op || x->args.count != y->args.count || !x->args.count ||
-        (x->op != IR_LOAD && !ir_has_trait(x, IR_OP_PURE)))
-        return false;
-    for (uint32_t i = 0; i < x->args.count; i++)
-        if (!reads_alike(ir_arg(x, i), ir_arg(y, i), depth - 1)) return false;
+static bool always_agree(const void *data, const ir_node *x, const ir_node *y) {
+    (void)data, (void)x, (void)y;
     return true;
 }
 
+// Two loads of one place count as equal, since each arm of a branch may have its own.
 static bool is_old_value(const ir_node *store, const ir_node *value) {
     const ir_node *load = unconverted(value);
-    return load->op == IR_LOAD && reads_alike(ir_arg(load, 0), ir_arg(store, 0), 8) &&
-           reads_alike(ir_arg(load, 1), ir_arg(store, 1), 8);
+    return load->op == IR_LOAD && is_same_through_loads(ir_arg(load, 0), ir_arg(store, 0), always_agree, NULL) &&
+           is_same_through_loads(ir_arg(load, 1), ir_arg(store, 1), always_agree, NULL);
 }
 
 static bool compares_old_value(const ir_node *store, const ir_node *test) {
@@ -429,12 +448,13 @@ bool updates_itself(const ir_node *store) {
     return false;
 }
 
-static bool is_overwritten_between(dependence_analysis *analysis, const ir_region *region, const accumulation *a) {
+static bool is_overwritten_between(dependence_analysis *analysis, const ir_region *region, const ir_node *first,
+                                   const accumulation *a) {
     ir_each_node (node, region->nodes) {
         if (node->id > a->store->id && !ir_has_trait(node, IR_OP_PURE)) break;
-        if (node->id < a->load->id || node == a->store) continue;
+        if (node->id < first->id || node == a->store) continue;
         for (int i = 0; i < 2 && node->regions[i]; i++)
-            if (is_overwritten_between(analysis, node->regions[i], a)) return true;
+            if (is_overwritten_between(analysis, node->regions[i], first, a)) return true;
         if (!ir_has_trait(node, IR_OP_WRITES)) continue;
         if (!is_access(node)) return true;
         dependence_query query = within_iteration(access_of(node), access_of(a->store));
@@ -475,18 +495,40 @@ static bool find_stored_choice(web *w, const ir_node *store) {
     return !guards.count;
 }
 
+// `next = c ? r[k] + x : r[k]; r[k] = next`
+static bool find_in_arms(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store,
+                         accumulation *found) {
+    const ir_function *function = analysis->launch.function;
+    int budget = 256;
+    web w =
+        web_of(analysis->system.memory, uses, source_of(function, store, ir_arg(store, 2), DEEPEST_SOURCE, &budget));
+    w.function = function;
+    w.store = store;
+    if (!w.root) return false;
+    const ir_region *around = common_region(w.root->region, store->region);
+    for (w.branch = w.root; w.branch->region != around;) w.branch = w.branch->region->owner;
+    if (!follow_combined(&w, ir_arg(store, 2)) || w.narrowings) return false;
+    *found = (accumulation){w.root, store, .op = w.found.op, .loads = w.roots};
+    ir_each_node (load, w.roots)
+        if (ir_mask(load) || !ir_is_inside(load, around) || loop_depth(load, around)) return false;
+    return ir_list_has(w.roots, w.root) && !loop_depth(store, around) &&
+           !is_overwritten_between(analysis, around, w.branch, found);
+}
+
 bool find_accumulation(dependence_analysis *analysis, const uint32_t *uses, const ir_node *store, accumulation *found) {
     const ir_node *load = load_behind(store, ir_arg(store, 2));
     web fresh = web_of(analysis->system.memory, uses, load), w = fresh;
     if (ir_mask(store)) return false;
+    if ((!load || !ir_encloses(load->region, store->region)) && find_in_arms(analysis, uses, store, found)) return true;
     if (!load || !follow_combined(&w, ir_arg(store, 2)) || w.narrowings) {
         w = fresh;
         if (load ? !find_stored_choice(&w, store) : !find_conditional_store(&w, store)) return false;
         if (w.found.widening && w.found.widening->op == IR_ZEXT) return false;
     }
     *found = (accumulation){w.root, store, .op = w.found.op};
+    vec_push(w.memory, &found->loads, (ir_node *)w.root);
     if (w.found.kind == REDUCTION_BEST && ir_is_float(w.root->type))
         found->ties = w.found.takes_ties ? IR_KEEPS_LAST : IR_KEEPS_FIRST;
     return !ir_mask(w.root) && ir_encloses(w.root->region, store->region) && !loop_depth(store, w.root->region) &&
-           !is_overwritten_between(analysis, w.root->region, found);
+           !is_overwritten_between(analysis, w.root->region, w.root, found);
 }

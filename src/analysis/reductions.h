@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     const ir_node *load, *store;
     ir_op op;
-    uint16_t ties; // for floats that are compared: IR_KEEPS_FIRST or IR_KEEPS_LAST
+    uint16_t ties;  // for floats that are compared: IR_KEEPS_FIRST or IR_KEEPS_LAST
+    ir_nodes loads; // `load`, which is the first, and those in other arms of a branch
 } accumulation;
 
 // `uses` are those of count_uses. Fails with the first carried value that is no reduction.

@@ -77,17 +77,22 @@ int64_t constant_trips(const ir_node *node) {
     return from->op == IR_CONST && below->op == IR_CONST ? (int64_t)below->imm - (int64_t)from->imm : 0;
 }
 
-static bool is_same_within(const ir_node *x, const ir_node *y, int depth) {
+static bool is_same_within(const ir_node *x, const ir_node *y, load_test *agree, const void *data, int depth) {
     if (x == y) return true;
     if (x->op != y->op || x->type != y->type || x->imm != y->imm || x->args.count != y->args.count) return false;
-    if (x->op != IR_CONST && (!depth || !ir_has_trait(x, IR_OP_PURE))) return false;
+    bool may_agree = ir_has_trait(x, IR_OP_PURE) || (agree && x->op == IR_LOAD && agree(data, x, y));
+    if (x->op != IR_CONST && (!depth || !may_agree)) return false;
     for (uint32_t i = 0; i < x->args.count; i++)
-        if (!is_same_within(ir_arg(x, i), ir_arg(y, i), depth - 1)) return false;
+        if (!is_same_within(ir_arg(x, i), ir_arg(y, i), agree, data, depth - 1)) return false;
     return true;
 }
 
+bool is_same_through_loads(const ir_node *x, const ir_node *y, load_test *agree, const void *data) {
+    return is_same_within(x, y, agree, data, 8);
+}
+
 bool is_same_value(const ir_node *x, const ir_node *y) {
-    return is_same_within(x, y, 8);
+    return is_same_through_loads(x, y, NULL, NULL);
 }
 
 bool has_loop(const ir_region *region) {

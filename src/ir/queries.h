@@ -28,6 +28,9 @@ ir_node *loop_below(const ir_node *index);
 uint32_t *count_uses(const ir_function *function);
 // Whether two values are the same node, or the same short arithmetic done in different places.
 bool is_same_value(const ir_node *x, const ir_node *y);
+// The same, but two loads of one place are equal too where `agree` says so.
+typedef bool load_test(const void *data, const ir_node *x, const ir_node *y);
+bool is_same_through_loads(const ir_node *x, const ir_node *y, load_test *agree, const void *data);
 // Whether `value` follows by pure operations alone from `inputs` and from values outside `region`.
 bool is_computable(const ir_node *value, const ir_region *region, ir_nodes inputs);
 ir_nodes joined(arena *memory, ir_nodes first, ir_nodes second);

@@ -4,11 +4,8 @@
 //     guard i < n; x = a[i]; b[i] = x + 1              guard i < n; x = a[i]; b[i] = x + 1
 //     guard i < n; y = a[i] * b[i]              =>     y = x * (x + 1)
 //
-// A guard or a load that both arms of a branch begin with is made once, ahead of the branch.
 // A value is forgotten at a write that may reach its element, at an atomic or a barrier, and on entering a kernel or a
 // loop that writes. `reuse_loads` does the same, but takes no value from a store.
-#include <string.h>
-
 #include "passes/pass.h"
 
 enum { MOST_REMEMBERED = 64 };
@@ -42,43 +39,8 @@ static ir_node *known_value(forwarder *f, const ir_node *load) {
     return NULL;
 }
 
-static bool is_same_site(const ir_site *x, const ir_site *y) {
-    return x == y || (x && y && x->class_name == y->class_name && x->method == y->method && x->line == y->line &&
-                      is_same_site(x->caller, y->caller));
-}
-
-static bool are_alike(const ir_node *x, const ir_node *y) {
-    if (x->op != y->op || x->type != y->type || x->flags != y->flags || x->args.count != y->args.count) return false;
-    return x->op == IR_LOAD || (x->op == IR_GUARD && strcmp(x->text, y->text) == 0 && is_same_site(x->site, y->site));
-}
-
-// NULL if the value follows from more of its arm than `done`.
-static ir_node *computed_ahead(ir_rewriter *r, ir_node *value, const ir_region *arm, ir_nodes done) {
-    return is_computable(value, arm, done) ? recompute(r, value, arm, done, ir_mapped_list(r, done)) : NULL;
-}
-
-// The arms then find these done.
-static void copy_common_start(ir_rewriter *r, const ir_node *branch) {
-    ir_node **x = branch->regions[0]->nodes.at, **y = branch->regions[1]->nodes.at;
-    for (ir_nodes loads = {0};; x++, y++) {
-        while (ir_has_trait(*x, IR_OP_PURE)) x++;
-        while (ir_has_trait(*y, IR_OP_PURE)) y++;
-        if (!are_alike(*x, *y)) return;
-        for (uint32_t i = 0; i < (*x)->args.count; i++) {
-            ir_node *value = computed_ahead(r, ir_arg(*x, i), branch->regions[0], loads);
-            if (!value || value != computed_ahead(r, ir_arg(*y, i), branch->regions[1], loads)) return;
-            ir_map(r, ir_arg(*x, i), value);
-        }
-        ir_rewrite_node(r, *x);
-        if ((*x)->op != IR_LOAD) continue;
-        ir_map(r, *y, ir_mapped(r, *x));
-        loads = joined(r->b->memory, loads, IR_LIST(*x, *y));
-    }
-}
-
 static bool forward(ir_rewriter *r, ir_node *node) {
     forwarder *f = (forwarder *)r;
-    if (node->op == IR_IF) copy_common_start(r, node);
     if (node->op == IR_GUARD) {
         ir_node *condition = ir_mapped(r, ir_arg(node, 0));
         const ir_region *earlier = ir_table_get(&f->guarded_in, condition);

@@ -9,12 +9,12 @@ static const accumulation none = {0};
 
 static void note_store(loop_case *c, ir_table *known, const ir_node *store) {
     arena *memory = c->p->function->memory;
-    accumulation found = {NULL, store, (ir_op)store->imm, store->flags & (IR_KEEPS_FIRST | IR_KEEPS_LAST)};
+    accumulation found = {NULL, store, (ir_op)store->imm, .ties = store->flags & (IR_KEEPS_FIRST | IR_KEEPS_LAST)};
     bool is_found = store->op == IR_ACCUMULATE || find_accumulation(c->p->analysis, c->p->uses, store, &found);
     is_found = is_found && (!found.load || ir_is_inside(found.load, c->root->regions[0]));
     accumulation *kept = is_found ? arena_copy(memory, &found, sizeof found) : (accumulation *)&none;
     ir_table_set(memory, known, store, kept);
-    if (is_found && found.load) ir_table_set(memory, known, found.load, kept);
+    ir_each_node (load, kept->loads) ir_table_set(memory, known, load, kept);
 }
 
 const accumulation *accumulation_of(loop_case *c, ir_table *known, const ir_node *access) {

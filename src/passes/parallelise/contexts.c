@@ -41,7 +41,7 @@ static bool copy_as_loops(ir_rewriter *r, ir_node *groups) {
 static bool copy_atomically(ir_rewriter *r, ir_node *node) {
     const accumulation *a = ir_table_get(&((parallel_plan *)r)->accumulations, node);
     if (!a) return false;
-    if (node == a->load)
+    if (node->op == IR_LOAD)
         ir_map(r, node, identity_of(r->b, a->op, node->type));
     else
         ir_emit(r->b,
@@ -76,7 +76,7 @@ void prepare_context_task(parallel_plan *p) {
         if (store->op != IR_STORE || !(ir_arg(store, 0)->flags & IR_REDUCES)) continue;
         accumulation *a = arena_new(memory, accumulation, 1);
         if (find_accumulation(p->analysis, p->uses, store, a)) {
-            ir_table_set(memory, &p->accumulations, a->load, a);
+            ir_each_node (load, a->loads) ir_table_set(memory, &p->accumulations, load, a);
             ir_table_set(memory, &p->accumulations, store, a);
         } else if (is_decided_by_itself(store)) {
             arena_fail(memory, ERROR_REFUSED,

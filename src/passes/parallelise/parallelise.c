@@ -95,7 +95,7 @@ static bool carry_out(ir_rewriter *r, ir_node *node) {
     const redirection *to = ir_table_get(&p->redirections, node);
     if (plan)
         copy_loop(p, node, plan);
-    else if (a && node == a->load)
+    else if (a && node->op == IR_LOAD)
         ir_map(r, node, identity_of(r->b, a->op, node->type));
     else if (a)
         build_accumulate(p, a);

@@ -134,7 +134,7 @@ static bool updates_at_data(examination *e, const conflict *one) {
     const accumulation *a = accumulation_of(&e->c, &e->accumulations, store);
     if (!affine_follows_data(e->c.p->analysis, ir_arg(store, 1)) || (!a && !updates_itself(store))) return false;
     if (!a || !ir_is_float(accessed_type(store)) || e->c.p->options->math == IR_MATH_EXACT) return true;
-    return other != store && other != a->load && (other->op != IR_LOAD || is_same_element(other, store));
+    return other != store && !ir_list_has(a->loads, other) && (other->op != IR_LOAD || is_same_element(other, store));
 }
 
 static bool is_assigned_field(const examination *e, const ir_node *value) {
@@ -356,7 +356,7 @@ static void adopt_remedies(examination *e) {
     ir_each_node (store, e->converted) {
         const accumulation *a = accumulation_of(&e->c, &e->accumulations, store);
         if (!a->load) continue;
-        ir_table_set(e->memory, &p->accumulations, a->load, (void *)a);
+        ir_each_node (load, a->loads) ir_table_set(e->memory, &p->accumulations, load, (void *)a);
         ir_table_set(e->memory, &p->accumulations, store, (void *)a);
     }
     plan->private_copies = e->plan.private_copies;

@@ -107,7 +107,7 @@ static ir_node *bound_on_index(extractor *e, const ir_node *store, ir_nodes all,
 
 static const update *update_with(const long_loop *how, const ir_node *access) {
     vec_each (one, &how->updates)
-        if (one->parts.load == access || one->parts.store == access) return one;
+        if (ir_list_has(one->parts.loads, access) || one->parts.store == access) return one;
     return NULL;
 }
 
@@ -273,7 +273,7 @@ static void build(extractor *e, ir_node *loop, const long_loop *how) {
 static bool copy_update(extractor *e, const ir_node *access) {
     ir_rewriter *r = &e->base.r;
     const update *own = update_with(e->current, access);
-    if (own && access == own->parts.load) {
+    if (own && access->op == IR_LOAD) {
         ir_map(r, access, identity_of(r->b, own->parts.op, access->type));
     } else if (own) {
         ir_nodes args = joined(r->b->memory, ir_mapped_list(r, access->args), IR_LIST(own->length));

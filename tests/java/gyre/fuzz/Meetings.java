@@ -229,6 +229,7 @@ final class Meetings {
               %A += `guard` ? 1 : 0;
               %A = `guard` ? (%V) (%A + `term`) : %A;
               {%V %o = %A; %o += `term`; %A = %o;}
+              {%V %o; if (`guard`) {%o = %A; %o += `term`;} else {%o = %A; %o -= `term`;} %A = %o;}
               %A = %m(%A, (%V) (`term`)); `member` static %V %m(%V left, %V right) {return (%V) (left + right);}
               `?order`%A += in[%D];
             accumulate-product:

@@ -97,7 +97,10 @@ class FoundByFuzzingTest {
     @Test
     void anAccumulationWhoseArmsEachLoadTheElement() {
         Warnings.none(() -> Twin.same(d -> call(FoundByFuzzingTest::countsInOneArm, d.ints(100_003), d.ints(4))));
-        Twin.same(d -> call(FoundByFuzzingTest::countsInArmsOnTwoLines, d.ints(100_003), d.ints(4)));
+        Warnings.none(() -> Twin.same(
+                d -> call(FoundByFuzzingTest::countsInArmsOnTwoLines, d.ints(100_003), d.ints(4))));
+        Twin.sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(FoundByFuzzingTest::countsInArmsOnTwoLines, d.ints(100_003), d.ints(3)));
     }
 
     static final class Start {
