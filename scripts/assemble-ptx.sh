@@ -10,5 +10,5 @@ if ((count == 0)); then
     echo "No PTX in $folder" >&2
     exit 1
 fi
-find "$folder" -name '*.ptx' -print0 | xargs -0 -n 1 -P "$(nproc)" ptxas -arch=sm_90 -O0 -o /dev/null
+find "$folder" -name '*.ptx' -print0 | xargs -0 -n 1 -P "$(nproc)" ptxas -arch=sm_90a -O0 -o /dev/null
 echo "ptxas accepted $count kernels"

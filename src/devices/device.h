@@ -136,5 +136,6 @@ typedef struct {
 
 extern const device_backend cpu_backend, cuda_backend;
 
-// An H100 of which only `target` and `generate` work: for making PTX where there is no GPU.
-device *cuda_offline_device(void);
+// An H100, or the GPU that GYRE_GPU names, of which only `target` and `generate` work: for making PTX where there is no
+// GPU.
+device *cuda_offline_device(error *failure);

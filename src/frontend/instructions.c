@@ -48,6 +48,7 @@ ir_node *operate(evaluator *e, const java_method *method, ir_op op, ir_nodes ope
     if (ir_is_float(model.type) && owner->is_trusted &&
         (!strcmp(owner->name, STRICT_MATH_CLASS) || is_in_package(owner->name, "java/lang/FdLibm")))
         model.flags = IR_STRICT;
+    if (model.op == IR_FMA) model.flags |= IR_CALLED;
     return ir_emit(&e->b, &model);
 }
 

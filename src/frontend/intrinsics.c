@@ -29,20 +29,6 @@ static value to_half(evaluator *e, const intrinsic_call *c) {
     return primitive(from_stored(e, 'S', ir_cast(&e->b, IR_TO_HALF, IR_I16, c->arguments[0].node)));
 }
 
-static value mma_lane(evaluator *e, ir_node *product, ir_node *lane) {
-    return primitive(ir_make(&e->b, IR_EXTRACT, IR_I32, IR_LIST(product, lane)));
-}
-
-static value mma(evaluator *e, const intrinsic_call *c) {
-    ir_node model = {.op = IR_MMA, .type = ir_vector(IR_I32, 4), .imm = c->arguments[0].node->imm};
-    for (uint32_t i = 1; i < c->count; i++) vec_push(e->b.memory, &model.args, c->arguments[i].node);
-    return mma_lane(e, ir_emit(&e->b, &model), ir_i32(&e->b, 0));
-}
-
-static value mma_result(evaluator *e, const intrinsic_call *c) {
-    return mma_lane(e, ir_arg(c->arguments[0].node, 0), c->arguments[1].node);
-}
-
 static value make_box(evaluator *e, const intrinsic_call *c) {
     return box(e, c->method->descriptor[1], c->arguments[0].node);
 }
@@ -313,7 +299,7 @@ static const struct {
     {"jdk/internal/misc/Unsafe", UNSAFE},
     {"uk/ac/manchester/tornado/api/exceptions/Debug", (const intrinsic[]){{"printf", print, 0, NULL}, END}},
     {CONTEXT_CLASS, context_intrinsics},
-    {"gyre/internal/TensorCores", (const intrinsic[]){{"mma", mma, 0, NULL}, {"mmaResult", mma_result, 0, NULL}, END}},
+    {"gyre/internal/TensorCores", tensor_core_intrinsics},
 };
 
 static bool matches(const intrinsic *entry, const java_method *method) {

@@ -20,6 +20,9 @@ typedef struct {
 // False if the method is none of them.
 bool call_intrinsic(evaluator *e, java_method *method, values arguments, value *result);
 
+// tensor_cores.c
+extern const intrinsic tensor_core_intrinsics[];
+
 // context.c
 #define CONTEXT_CLASS "uk/ac/manchester/tornado/api/KernelContext"
 extern const intrinsic context_intrinsics[];

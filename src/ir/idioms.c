@@ -64,6 +64,13 @@ ir_node *identity_of(ir_builder *b, ir_op op, ir_type type) {
     }
 }
 
+ir_nodes lanes_of(ir_builder *b, ir_node *vector) {
+    ir_nodes lanes = {0};
+    for (unsigned i = 0; i < ir_lanes(vector->type); i++)
+        vec_push(b->memory, &lanes, ir_make(b, IR_EXTRACT, ir_scalar(vector->type), IR_LIST(vector, ir_i32(b, i))));
+    return lanes;
+}
+
 ir_nodes zeros_like(ir_builder *b, ir_nodes values) {
     ir_nodes zeros = {0};
     ir_each_node (value, values) vec_push(b->memory, &zeros, ir_bits(b, value->type, 0));

@@ -36,6 +36,7 @@ ir_nodes nest_counts(ir_rewriter *r, const ir_node *parallel);
 ir_nodes open_with_more(ir_rewriter *r, const ir_node *structured, ir_nodes starts);
 // Closes it, maps its own results, and returns the others.
 ir_nodes close_with_more(ir_rewriter *r, const ir_node *structured);
+ir_nodes lanes_of(ir_builder *b, ir_node *vector);
 ir_nodes zeros_like(ir_builder *b, ir_nodes values);
 // Reads a flag that is kept in memory as an i32.
 ir_node *is_raised(ir_builder *b, ir_node *flag);

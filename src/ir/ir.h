@@ -87,7 +87,10 @@ enum {
     IR_AGREEING = 1 << 13,    // jam: copies that go the same way at run time stay interleaved
     IR_VOLATILE = 1 << 14,    // store: others store there too, so it may not be made where it was not asked for
     IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
-    IR_FLAG_COUNT = 16,
+    // store to shared memory, of 4, 8 or 16 bytes from an aligned load: both may be put off until an await_copies
+    IR_ASYNC = 1 << 16,
+    IR_CALLED = 1 << 17, // fma: the source calls Math.fma, so the JVM too rounds once
+    IR_FLAG_COUNT = 18,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -108,8 +108,21 @@ OP(PAUSE,         "pause",         0, 0,    EFFECT)
 // Work-groups.
 OP(BARRIER,       "barrier",       0, 0,    READS | WRITES | GROUPED)
 OP(SIMD_READ,     "simd_read",     2, 2,    EFFECT | GROUPED) // value, i32 lane: that lane's value in this run of 32 work-items
-// mma a (4), b (2), c (4), all i32 -> i32x4: this work-item's share of a 16 x 8 matrix product; imm is an ir_unit_name.
-OP(MMA,           "mma",           10, 10,  EFFECT | GROUPED)
+
+// Matrix units, which ir/units.h describes. imm names the unit for `mma` and `start_mma`. Only `extract` with a constant
+// may use their results.
+// mma the rows' operands, the columns', sums -> the new sums: this work-item's share of each.
+OP(MMA,           "mma",           4, MANY, EFFECT | GROUPED)
+// load_matrices shared, index of an i32 -> a word of each of 2 or 4 matrices of 8 x 8 shorts. Work-item 8m + r points at
+// row r of matrix m, and item 4r + t gets word t of row r. If imm is 1, the matrices are transposed first.
+OP(LOAD_MATRICES, "load_matrices", 2, 2,    READS | EFFECT | GROUPED)
+OP(WHOLE_WARP,    "whole_warp",    0, 0,    EFFECT | GROUPED) // true only if all 32 work-items are here together
+// start_mma shared, n, n pairs of byte offsets, sums (or none, for zeros) -> the new sums, which only the next
+// `start_mma` or an `await_mma` may use. Each offset is that of lines of 128 bytes, laid out as unit_factors.c has them.
+OP(START_MMA,     "start_mma",     4, MANY, READS | EFFECT | GROUPED)
+OP(AWAIT_MMA,     "await_mma",     0, MANY, EFFECT | GROUPED) // sums -> the same; all but the last imm have then ended
+OP(COMMIT_COPIES, "commit_copies", 0, 0,    EFFECT)           // makes a batch of this work-item's latest async stores
+OP(AWAIT_COPIES,  "await_copies",  0, 0,    EFFECT | GROUPED) // all but its last imm batches have then been made
 
 // Control. A region ends in yield, break or continue, and its values leave it only through them.
 OP(IF,            "if",            1, 1,    STRUCTURED) // two regions, each yielding the results

@@ -6,9 +6,10 @@
 #include "ir/fold.h"
 #include "ir/text.h"
 
-const char *const ir_flag_names[IR_FLAG_COUNT] = {
-    "no_wrap", "safe",      "approximate", "aligned",    "read_only",   "streaming", "unlikely", "reduces",
-    "marked",  "row_start", "keeps_first", "keeps_last", "scalar_only", "agreeing",  "volatile", "strict"};
+const char *const ir_flag_names[IR_FLAG_COUNT] = {"no_wrap",     "safe",       "approximate", "aligned",  "read_only",
+                                                  "streaming",   "unlikely",   "reduces",     "marked",   "row_start",
+                                                  "keeps_first", "keeps_last", "scalar_only", "agreeing", "volatile",
+                                                  "strict",      "async",      "called"};
 
 typedef struct {
     text out;

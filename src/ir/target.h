@@ -27,7 +27,8 @@ typedef struct {
     // Devices that run grids.
     bool is_gpu; // one of its threads is far slower than a CPU's
     uint32_t max_groups[3];
-    bool has_simd_read;            // otherwise it is done through shared memory
+    uint32_t unit_rate; // multiply-adds of halves in a cycle on one compute unit, by its quickest matrix unit
+    bool has_simd_read; // otherwise it is done through shared memory
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 

@@ -1,7 +1,7 @@
 // Matrix units: the instructions that multiply small matrices and add them to sums. Each is a row in one table.
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/builder.h"
 
 // How an operand's numbers are encoded.
 typedef enum { IR_S8, IR_U8, IR_S16, IR_E4M3, IR_E5M2, IR_HALF, IR_BF16, IR_DOUBLE, IR_FORMATS } ir_format;
@@ -52,3 +52,7 @@ extern const ir_unit ir_units[IR_UNIT_COUNT];
 ir_type ir_format_type(ir_format format);
 // As a Java programmer would call several of them.
 const char *ir_format_name(ir_format format);
+// How many registers of one work-item hold a side's operand of a warp's unit: words, or doubles.
+uint32_t ir_unit_operands(const ir_unit *unit, uint32_t side);
+// One term of a unit's sum in ordinary arithmetic, from an element of each operand.
+ir_node *ir_unit_step(ir_builder *b, const ir_unit *unit, ir_node *const elements[2], ir_node *sum);

@@ -61,6 +61,16 @@ static bool is_sound_conversion(const ir_node *node) {
     }
 }
 
+static bool is_sound_product(const ir_node *node, const ir_unit *unit) {
+    bool is_of_warp = node->op == IR_MMA;
+    uint64_t operands =
+        is_of_warp ? ir_unit_operands(unit, 0) + ir_unit_operands(unit, 1) : 2 + (2 * ir_arg(node, 1)->imm);
+    if (unit->kind != (is_of_warp ? IR_WARP_UNIT : IR_GROUP_UNIT) || operands > node->args.count) return false;
+    ir_nodes sums = ir_list_from(node->args, (uint32_t)operands);
+    return ir_scalar(node->type) == unit->sum && all_are(sums, unit->sum) &&
+           (sums.count == ir_lanes(node->type) || (!is_of_warp && !sums.count));
+}
+
 static bool has_sound_types(const ir_node *node) {
     ir_type type = node->type, first = node->args.count ? arg_type(node, 0) : IR_VOID;
     if (ir_has_trait(node, ir_is_float(first) ? IR_OP_INTEGERS : IR_OP_FLOATS)) return false;
@@ -82,7 +92,10 @@ static bool has_sound_types(const ir_node *node) {
     case IR_ANY: return ir_scalar(first) == IR_BOOL && type == IR_BOOL;
     case IR_GUARD: return ir_scalar(first) == IR_BOOL && node->text && ir_scalar(arg_type(node, 1)) == IR_I32;
     case IR_SIMD_READ: return type == first && arg_type(node, 1) == IR_I32;
-    case IR_MMA: return type == ir_vector(IR_I32, 4) && all_are(node->args, IR_I32) && node->imm < IR_UNIT_COUNT;
+    case IR_MMA:
+    case IR_START_MMA: return node->imm < IR_UNIT_COUNT && is_sound_product(node, &ir_units[node->imm]);
+    case IR_LOAD_MATRICES: return ir_scalar(type) == IR_I32 && first == IR_PTR && arg_type(node, 1) == IR_I32;
+    case IR_AWAIT_MMA: return !node->args.count || (node->args.count == ir_lanes(type) && first == ir_scalar(type));
     case IR_UNSOLVABLE:
         return type == IR_BOOL && all_are(node->args, IR_I64) &&
                node->args.count == 3 + ((ir_arg(node, 0)->imm + 1) * ir_arg(node, 1)->imm);

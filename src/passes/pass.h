@@ -34,6 +34,7 @@ static inline ir_node *if_it_pays(const compilation *c, ir_builder *b, ir_node *
 }
 
 void drop_guards(const compilation *c);
+void emulate_units(const compilation *c);
 void lower_reductions(const compilation *c);
 void lower_accumulations(const compilation *c);
 void lower_accumulations_in(const compilation *c, ir_nodes kernels);
@@ -41,7 +42,6 @@ void protect_broadcasts(const compilation *c);
 void apply_math_mode(const compilation *c);
 void reuse_loads(const compilation *c);
 void forward_memory(const compilation *c);
-void forward_into_loops(const compilation *c);
 void simplify_groups(const compilation *c);
 void hoist_from_kernels(const compilation *c);
 void collapse_nests(const compilation *c);
@@ -56,8 +56,6 @@ void load_early(const compilation *c);
 void join_planes(const compilation *c);
 void tile_stencils(const compilation *c);
 void fuse_loops(const compilation *c);
-void bracket_sweeps(const compilation *c);
-void fuse_sweeps(const compilation *c);
 void block_transposes(const compilation *c);
 void promote_elements(const compilation *c);
 void mark_read_only(const compilation *c);
@@ -89,6 +87,7 @@ void expand_lanes(const compilation *c);
 void keep_arriving(const compilation *c);
 void lower_guards(const compilation *c);
 void spill_shared(const compilation *c);
+void copy_words_asynchronously(const compilation *c);
 void merge_accesses(const compilation *c);
 void add_pauses(const compilation *c);
 void check_limits(const compilation *c);

@@ -31,6 +31,7 @@ static const struct {
     {"parallelise", .ends = IR_PARALLELISED}, // done with the launch's values: see parallelise.h
 
     {"drop-guards", .run = drop_guards},
+    {"emulate-units", .run = emulate_units},
     {"prune", .run = prune},
     {"relaxations", .run = block_relaxations}, // `parallelise` has done those with marked loops
     {"reductions", .run = lower_reductions},
@@ -47,7 +48,6 @@ static const struct {
     {"hoist", .run = hoist_from_kernels},
     {"outlining", .ends = IR_OUTLINED},
 
-    {"bracket-sweeps", .run = bracket_sweeps},
     {"bracket", .run = bracket_fusable_loops},
     {"prove-at-launch", .run = prove_guards},
     {"prune", .run = prune},
@@ -61,7 +61,6 @@ static const struct {
     {"offload-steps", .run = offload_steps}, // its parts go on from here
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
-    {"fuse-sweeps", .run = fuse_sweeps}, // its `tune` would keep the passes above from a loop of steps
     {"recurrences", .run = carry_recurrences},
     {"planes", .run = join_planes},
     {"device-scalars", .run = keep_scalars_on_device},
@@ -102,6 +101,7 @@ static const struct {
     {"lowering", .ends = IR_LOWERED},
 
     {"spill", .run = spill_shared},
+    {"async-copies", .run = copy_words_asynchronously},
     {"coalesce", .run = merge_accesses},
     {"elementary", .run = expand_elementary}, // late: no analysis need see the formulas
     {"safepoints", .run = add_pauses},

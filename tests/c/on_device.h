@@ -175,8 +175,8 @@ static inline bool choose_device(void) {
                                                      &level_zero_backend};
     const char *chosen = getenv("GYRE_TEST_BACKEND"), *name = chosen ? chosen : "cpu";
     if (!strcmp(name, "ptx")) {
-        tested = cuda_offline_device();
-        return ptxas_takes(NULL);
+        tested = cuda_offline_device(&(error){0});
+        return tested && ptxas_takes(NULL);
     }
     for (size_t i = 0; i < COUNT_OF(backends); i++)
         if (!strcmp(name, backends[i]->name) && backends[i]->discover(&tested, 1, &failure) &&

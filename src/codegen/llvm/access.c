@@ -221,6 +221,10 @@ LLVMValueRef emit_access(emitter *e, const ir_node *node) {
         prefetch(e, node);
         return NULL;
     }
+    if (is_async_copy(e, node)) {
+        emit_async_copy(e, node, address_of(e, ir_arg(node, 2), ir_arg(node, 2)->type));
+        return NULL;
+    }
     ir_type type = node->op == IR_LOAD ? node->type : ir_arg(node, 2)->type;
     bool is_bool = ir_scalar(type) == IR_BOOL;
     access a = {

@@ -171,7 +171,10 @@ static LLVMValueRef across_lanes(emitter *e, const ir_node *node, LLVMValueRef *
     case IR_SPLAT: return emit_splat(e, x[0], ir_lanes(type));
     case IR_IOTA: return emit_iota(e, type);
     case IR_PACK: return pack(e, type, x);
-    case IR_EXTRACT: return LLVMBuildExtractElement(e->b, x[0], x[1], "");
+    case IR_EXTRACT:
+        if (LLVMGetTypeKind(LLVMTypeOf(x[0])) == LLVMStructTypeKind) // as inline assembly gives
+            return LLVMBuildExtractValue(e->b, x[0], (unsigned)ir_arg(node, 1)->imm, "");
+        return LLVMBuildExtractElement(e->b, x[0], x[1], "");
     case IR_SHUFFLE: {
         LLVMValueRef picked = LLVMBuildShuffleVector(e->b, x[0], x[1], LLVMConstVector(x + 2, ir_lanes(type)), "");
         return ir_is_vector(type) ? picked : LLVMBuildExtractElement(e->b, picked, emit_bits(e, IR_I32, 0), "");

@@ -93,8 +93,7 @@ static void create_module(compilation *c) {
     const char *triple = architectures[e->machine->architecture].triple;
     LLVMTargetRef target = NULL;
     if (LLVMGetTargetFromTriple(triple, &target, &c->message)) fail(c, "to find the target", c->message);
-    const char *features = mma_features(e->memory, e->launch, e->machine->features);
-    c->target = LLVMCreateTargetMachine(target, triple, e->machine->cpu, features,
+    c->target = LLVMCreateTargetMachine(target, triple, processor_for(e), features_for(e),
                                         c->only_tidies ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                         LLVMCodeModelDefault);
     e->context = LLVMContextCreate();

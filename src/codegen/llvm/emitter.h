@@ -117,9 +117,15 @@ LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LL
 LLVMValueRef emit_access(emitter *e, const ir_node *node);
 
 // tensor_cores.c
-// `usual`, or the newer PTX that a kernel with FP8 operands needs.
-const char *mma_features(arena *memory, const ir_node *launch, const char *usual);
-LLVMValueRef emit_mma(emitter *e, const ir_node *node);
+enum { FIRST_COPYING_SM = 80 };
+// The machine's own, or those that the kernel's matrix units need.
+const char *processor_for(const emitter *e);
+const char *features_for(const emitter *e);
+unsigned shared_alignment(const emitter *e);
+LLVMValueRef emit_unit_operation(emitter *e, const ir_node *node);
+bool is_async_copy(const emitter *e, const ir_node *store);
+// `source` is the address of the load whose value is stored.
+void emit_async_copy(emitter *e, const ir_node *store, LLVMValueRef source);
 
 // pauses.c
 // For each function of a kernel that has any.

@@ -58,7 +58,7 @@ static LLVMValueRef shared_array(emitter *e, uint64_t bytes) {
     LLVMTypeRef type = LLVMArrayType2(emit_type(e, IR_I8), bytes);
     const char *name = arena_format(e->memory, "shared_%llu", (unsigned long long)e->placed.shared_bytes);
     LLVMValueRef array = LLVMAddGlobalInAddressSpace(e->module, type, name, SPACE_SHARED);
-    LLVMSetAlignment(array, IR_ALLOCATION_ALIGNMENT);
+    LLVMSetAlignment(array, shared_alignment(e));
     if (bytes) {
         LLVMSetLinkage(array, LLVMInternalLinkage);
         LLVMSetInitializer(array, LLVMGetUndef(type));
@@ -135,7 +135,7 @@ LLVMValueRef emit_service(emitter *e, const ir_node *node) {
         if (node->op == IR_SHARED) return allocate(e, node);
         if (node->op == IR_BARRIER) return barrier(e);
         if (node->op == IR_SIMD_READ) return simd_read(e, node);
-        if (node->op == IR_MMA) return emit_mma(e, node);
+        return emit_unit_operation(e, node);
     }
     emit_refuse(e, node);
 }

@@ -98,7 +98,8 @@ static bool lower_node(ir_rewriter *r, ir_node *node) {
     lowering *l = (lowering *)r;
     check_node(l, node);
     if (node->op == IR_PRINT) lower_print(l, node);
-    if (node->op == IR_PRINT || node->op == IR_PREFETCH || ir_has_trait(node, IR_OP_ALLOCATES)) return true;
+    bool is_hint = node->op == IR_PREFETCH || node->op == IR_COMMIT_COPIES || node->op == IR_AWAIT_COPIES;
+    if (node->op == IR_PRINT || is_hint || ir_has_trait(node, IR_OP_ALLOCATES)) return true;
     return lower_pointer_use(l, node) || lower_arithmetic(l, node);
 }
 

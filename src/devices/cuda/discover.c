@@ -1,5 +1,7 @@
 // Lists NVIDIA's GPUs. It makes no context, which would take hundreds of milliseconds for each.
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "devices/cuda/driver.h"
 #include "devices/limits.h"
@@ -36,12 +38,34 @@ static uint64_t matrix_units(uint32_t sm, int driver_version) {
     return units;
 }
 
+// GYRE_GPU holds code to what another of NVIDIA's GPUs has. A real one can only stand in for an older one.
+static bool stand_in(int *attributes, uint32_t newest, error *failure) {
+    static const struct {
+        const char *name;
+        int sm, shared_kib;
+    } models[] = {{"sm_75", 75, 64},  {"sm_80", 80, 163},   {"sm_86", 86, 99},  {"sm_89", 89, 99},
+                  {"sm_90", 90, 227}, {"sm_100", 100, 227}, {"sm_120", 120, 99}};
+    const char *name = getenv("GYRE_GPU");
+    for (size_t i = 0; name && i < COUNT_OF(models) && (uint32_t)models[i].sm <= newest; i++) {
+        if (strcmp(name, models[i].name) != 0) continue;
+        int *shared_bytes = &attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN];
+        if (*shared_bytes > models[i].shared_kib << 10) *shared_bytes = models[i].shared_kib << 10;
+        attributes[CU_DEVICE_CAPABILITY_MAJOR] = models[i].sm / 10;
+        attributes[CU_DEVICE_CAPABILITY_MINOR] = models[i].sm % 10;
+        return true;
+    }
+    return !name || !*name ||
+           error_set(failure, ERROR_ARGUMENT,
+                     "GYRE_GPU is '%s'; it must be one of sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 and sm_120, and no "
+                     "newer than the GPU",
+                     name);
+}
+
 static void describe(cuda_device *gpu, const int *attributes, int driver_version) {
     device *base = &gpu->base;
-    gpu->machine = (llvm_machine){.architecture = LLVM_NVPTX,
-                                  .features = "+ptx63",
-                                  .converts_halves = true,
-                                  .sm = newest_known_sm(sm_of(attributes))};
+    uint32_t sm = sm_of(attributes);
+    gpu->machine = (llvm_machine){
+        .architecture = LLVM_NVPTX, .features = "+ptx63", .converts_halves = true, .sm = newest_known_sm(sm)};
     (void)snprintf(gpu->machine.cpu, sizeof gpu->machine.cpu, "sm_%u", gpu->machine.sm);
     (void)snprintf(base->code_key, sizeof base->code_key, "cuda %s", gpu->machine.cpu);
     (void)snprintf(base->platform, sizeof base->platform, "NVIDIA CUDA");
@@ -58,7 +82,10 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
         .max_group_size = (uint32_t)attributes[CU_DEVICE_MAX_THREADS_PER_BLOCK],
         .shared_bytes = (uint32_t)attributes[CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN],
         .has_simd_read = true,
-        .matrix_units = matrix_units(sm_of(attributes), driver_version),
+        .matrix_units = matrix_units(sm, driver_version),
+        .unit_rate = sm == 80                        ? 1024
+                     : sm / 10 == 9 || sm / 10 == 10 ? 2048
+                                                     : 256,
         .leaving_releases_barrier = gpu->machine.sm >= 70,
     };
     for (int axis = 0; axis < 3; axis++) {
@@ -91,6 +118,7 @@ static bool examine(cuda_device *gpu, int position, error *failure) {
                          i == CU_DEVICE_KERNEL_EXEC_TIMEOUT;
         if (is_needed && !CUDA_ASK(gpu, failure, cuDeviceGetAttribute, &attributes[i], i, gpu->ordinal)) return false;
     }
+    if (!stand_in(attributes, sm_of(attributes), failure)) return false;
     uint32_t sm = sm_of(attributes);
     if (sm < OLDEST_SM)
         return error_set(failure, ERROR_DEVICE, "%s is sm_%u; Gyre needs sm_%d or later", base->name, sm, OLDEST_SM);
@@ -124,14 +152,21 @@ static uint32_t discover(device **found, uint32_t room, error *why_none) {
 
 const device_backend cuda_backend = {"cuda", discover};
 
-static cuda_device offline = {.base.name = "NVIDIA sm_90 (code only)"};
+static cuda_device offline;
+static error offline_failure;
 
 static void describe_offline(void) {
-    describe(&offline, model_attributes, PTX_8_4_DRIVER);
+    int attributes[LAST_ATTRIBUTE + 1];
+    memcpy(attributes, model_attributes, sizeof attributes);
+    if (!stand_in(attributes, UINT32_MAX, &offline_failure)) return;
+    describe(&offline, attributes, PTX_8_4_DRIVER);
+    (void)snprintf(offline.base.name, sizeof offline.base.name, "NVIDIA sm_%u (code only)", sm_of(attributes));
 }
 
-device *cuda_offline_device(void) {
+device *cuda_offline_device(error *failure) {
     static pthread_once_t described = PTHREAD_ONCE_INIT;
     pthread_once(&described, describe_offline);
-    return &offline.base;
+    if (offline.base.methods) return &offline.base;
+    *failure = offline_failure;
+    return NULL;
 }

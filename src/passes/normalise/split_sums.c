@@ -14,6 +14,8 @@ enum {
     RESULTS_FOR_A_THREAD = 2 * 64 * 128,
     SHORTEST_PART = 256,
     PART_MULTIPLE = 64,
+    SHORTEST_RUN = 4,
+    RUN_BYTES = 16,
     FEWEST_PARTS = 2,
     MOST_PARTS = 512,
     MOST_RESULTS = 1 << 21,
@@ -22,6 +24,7 @@ enum {
 typedef struct {
     pass base;
     const ir_node *kernel, *loop;
+    uint32_t run; // the steps in a wide load of the narrowest operand
     const ir_op *combiners;
     ir_node *results, *parts, *length; // on the host
     ir_nodes arrays;
@@ -89,7 +92,8 @@ static ir_node *choose_parts(splitter *s) {
     const compilation *c = s->base.c;
     int64_t wanted =
         (int64_t)c->target->compute_units * (c->target->runs_grids ? RESULTS_FOR_A_GRID_UNIT : RESULTS_FOR_A_THREAD);
-    int64_t shortest = c->options->schedule ? 4 : SHORTEST_PART, multiple = c->options->schedule ? 4 : PART_MULTIPLE;
+    int64_t shortest = c->options->schedule ? s->run : SHORTEST_PART,
+            multiple = c->options->schedule ? s->run : PART_MULTIPLE;
     ir_node *trips =
         ir_with_int(b, IR_MAX, trip_count(b, ir_mapped(r, ir_arg(s->loop, 0)), ir_mapped(r, ir_arg(s->loop, 1))), 0);
     s->results = ir_with_int(b, IR_MAX, iteration_count(b, ir_mapped_list(r, s->kernel->args)), 1);
@@ -98,7 +102,7 @@ static ir_node *choose_parts(splitter *s) {
     s->length = ir_with_int(b, IR_MUL, blocks_covering(b, quotient(b, trips, most), multiple), multiple);
     s->length = ir_with_int(b, IR_MAX, s->length, shortest);
     s->parts = ir_with_int(b, IR_MAX, quotient(b, trips, s->length), 1);
-    s->length = ir_binary(b, IR_AND, quotient(b, trips, s->parts), ir_i32(b, -4));
+    s->length = ir_binary(b, IR_AND, quotient(b, trips, s->parts), ir_i32(b, -(int64_t)s->run));
     ir_node *are_few = both(b, ir_with_int(b, IR_LE, s->results, MOST_RESULTS),
                             if_it_pays(c, b, ir_with_int(b, IR_LE, s->results, wanted / 8)));
     return both(b, are_few, ir_binary(b, IR_LE, ir_i32(b, FEWEST_PARTS), s->parts));
@@ -137,6 +141,9 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     }
     s->kernel = node;
     s->loop = tiles.loop;
+    s->run = SHORTEST_RUN;
+    vec_each (o, &tiles.operands)
+        if (s->run * ir_scalar_bytes(o->type) < RUN_BYTES) s->run = RUN_BYTES / ir_scalar_bytes(o->type);
     copy_split(s, node);
     s->kernel = NULL;
     return true;

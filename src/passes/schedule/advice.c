@@ -2,7 +2,7 @@
 
 #include "analysis/reductions.h"
 
-enum { SHORTEST_SIDE = 16, LONG_SUM = 2048, FEW_RESULTS_ON_A_UNIT = 2048 };
+enum { SHORTEST_SIDE = 16, LONG_SUM = 2048, FEW_RESULTS_ON_A_UNIT = 2048, LEAST_WORK_FOR_UNITS = 1 << 24 };
 
 // The loop in which one load is the same along one index, and another along another.
 static const ir_node *loop_with_shared_loads(const nest_sizes *sizes) {
@@ -42,11 +42,33 @@ static const char *obstacle_in(arena *memory, const nest *of, const ir_node *loo
     return has_plain_bounds ? NULL : "its bounds come from an array; pad the rows to one length";
 }
 
+// Whether a unit of the device would take the nest, if only its sums could be reordered.
+static bool lacks_only_permission(const nest_sizes *sizes) {
+    const product_nest *products = sizes->of->products;
+    bool is_taken = false;
+    for (uint32_t i = 0; products && i < IR_UNIT_COUNT; i++) {
+        if (!(sizes->of->c.target->matrix_units >> i & 1)) continue;
+        if (unit_serves(&ir_units[i], products)) return false;
+        is_taken |= unit_takes(&ir_units[i], products);
+    }
+    return is_taken && sizes->iterations * sizes->runs[1] >= LEAST_WORK_FOR_UNITS;
+}
+
+static const char *permission_for(arena *memory, const nest *of) {
+    const ir_node *sum = ir_region_param(of->tiles->loop, 1);
+    return arena_format(memory,
+                        "could run on %s; if this sum may be taken in any order, write `@Reduce %s %s` where it is "
+                        "declared",
+                        of->c.target->runs_grids ? "tensor cores" : "the processor's matrix unit",
+                        sum->type == IR_F64 ? "double" : "float", sum->text ? sum->text : "sum");
+}
+
 const char *advice_for(arena *memory, const nest_sizes *sizes, const ir_site **site) {
     const nest *of = sizes->of;
     if (of->tiles) {
         const ir_node *loop = of->tiles->loop;
         *site = loop->site;
+        if (lacks_only_permission(sizes)) return permission_for(memory, of);
         bool is_starved = sizes->iterations < (double)of->c.target->compute_units * FEW_RESULTS_ON_A_UNIT &&
                           trips_between(sizes, ir_arg(loop, 0), ir_arg(loop, 1)) >= LONG_SUM;
         return is_starved && !combiners_in_any_order(memory, of->c.options->math, loop)

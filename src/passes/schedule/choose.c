@@ -4,8 +4,9 @@
 #include "passes/schedule/generator.h"
 
 // The last of each list has a schedule for every nest that the first does not take.
-static const generator *const on_grids[MOST_GENERATORS] = {&reductions_on_grid, &tiles_on_grid,  &rows_on_grid,
-                                                           &transposes_on_grid, &counts_on_grid, &threads_on_grid};
+static const generator *const on_grids[MOST_GENERATORS] = {&reductions_on_grid, &units_on_grid,      &tiles_on_grid,
+                                                           &rows_on_grid,       &transposes_on_grid, &counts_on_grid,
+                                                           &threads_on_grid};
 static const generator *const on_ranges[MOST_GENERATORS] = {&tiles_on_ranges, &lanes_on_ranges};
 
 static const generator *const *generators_for(const nest *of) {
@@ -19,11 +20,15 @@ nest *analyse_nest(const compilation *c, const ir_node *kernel) {
     return self;
 }
 
-// Of two that the model cannot tell apart, the one proposed first stays ahead.
+// Of two that the model cannot tell apart, the one proposed first stays ahead. Where the options number the
+// schedules, those on matrix units come first, so that small tests reach them.
 void propose(ranking *all, const nest_sizes *sizes, const schedule *steps, bool suits) {
-    if ((!suits && !sizes->of->c.options->schedule) || all->count == MOST_CANDIDATES) return;
+    if (!suits && !sizes->of->c.options->schedule) return;
     candidate_schedule offered = {*steps, estimate_seconds(sizes, steps)};
-    uint32_t place = all->count++;
+    if (sizes->of->c.options->schedule && has_step(steps, BIND_UNIT)) offered.seconds = -1 / offered.seconds;
+    if (all->count == MOST_CANDIDATES && all->at[all->count - 1].seconds <= offered.seconds) return;
+    all->count += all->count < MOST_CANDIDATES;
+    uint32_t place = all->count - 1;
     for (; place && all->at[place - 1].seconds > offered.seconds; place--) all->at[place] = all->at[place - 1];
     all->at[place] = offered;
 }

@@ -4,7 +4,7 @@
 #include "passes/schedule/nest.h"
 #include "passes/schedule/schedule.h"
 
-enum { MOST_CANDIDATES = 24 };
+enum { MOST_CANDIDATES = 48 };
 
 typedef struct {
     schedule steps;

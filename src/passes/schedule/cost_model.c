@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "passes/schedule/gpu.h"
+#include "passes/schedule/gpu_units.h"
 
 static const double gpu_hertz = 1.75e9, cpu_hertz = 2.5e9;
 
@@ -12,6 +12,7 @@ enum {
     SCHEDULERS = 4, // of a compute unit, each issuing for one warp in a cycle
     RESIDENT_THREADS = 2048,
     GPU_BYTES_IN_CYCLE = 13,
+    CACHE_BYTES_IN_CYCLE = 48,
     FAR_LOAD = 500,    // its latency
     LOAD_IN_LOOP = 40, // what is left of that, when several trips load together
     SLICE_BARRIER = 40,
@@ -75,8 +76,9 @@ static double groups_in_launch(const nest_sizes *sizes, const schedule *steps) {
     if (has_step(steps, FUSE_INDICES)) return blocks_in(sizes->iterations, step_size(steps, BIND_THREADS, 0));
     double groups = 1;
     for (uint32_t i = 0; i < sizes->of->rank; i++)
-        groups *= blocks_in((double)sizes->counts[i], (double)step_size(steps, BIND_THREADS, i) *
-                                                          step_size(steps, JAM, i) * step_size(steps, JAM_ADJACENT, i));
+        groups *=
+            blocks_in((double)sizes->counts[i], (double)step_size(steps, BIND_THREADS, i) * step_size(steps, TILE, i) *
+                                                    step_size(steps, JAM, i) * step_size(steps, JAM_ADJACENT, i));
     return groups;
 }
 
@@ -124,6 +126,17 @@ static double side_by_side(double groups, double throughput, double latency) {
     return groups ? cbrt(pow(groups * throughput, 3) + pow(latency, 3)) : 0;
 }
 
+static double cycles_in_waves(const nest_sizes *sizes, const schedule *steps, double throughput, double latency) {
+    const tile_nest *tiles = sizes->of->tiles;
+    double resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
+    double groups = groups_in_launch(sizes, steps) / sizes->of->c.target->compute_units;
+    // Tiles of uneven length end at uneven times.
+    if (tiles->use_tests.count) groups = (groups / 2) + 0.5;
+    groups = tiles->step_tests.count ? fmax(2, groups + 1) : ceil(groups);
+    return (floor(groups / resident) * side_by_side(resident, throughput, latency)) +
+           side_by_side(fmod(groups, resident), throughput, latency);
+}
+
 static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *steps) {
     const tile_nest *tiles = sizes->of->tiles;
     double cells[SIDES], extents[SIDES], threads = threads_in_group(steps), warps = threads / WARP;
@@ -152,18 +165,62 @@ static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *s
            output = extents[ROWS] * extents[COLUMNS] * tiles->carried_bytes;
     throughput = (throughput * trips) + (output / (2 * GPU_BYTES_IN_CYCLE));
     latency = (latency * trips) + (3 * FAR_LOAD) + (output / (2 * GPU_BYTES_IN_CYCLE));
-    double resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
-    double groups = groups_in_launch(sizes, steps) / sizes->of->c.target->compute_units;
-    // Tiles of uneven length end at uneven times.
-    if (tiles->use_tests.count) groups = (groups / 2) + 0.5;
-    groups = tiles->step_tests.count ? fmax(2, groups + 1) : ceil(groups);
-    return (floor(groups / resident) * side_by_side(resident, throughput, latency)) +
-           side_by_side(fmod(groups, resident), throughput, latency);
+    return cycles_in_waves(sizes, steps, throughput, latency);
+}
+
+// Multiply-adds on one compute unit in a cycle.
+static double unit_rate(const ir_target *target, const ir_unit *unit) {
+    enum { MOST_FOR_WARPS = 1200, EMULATED = 16 };
+    double halves = target->unit_rate ? target->unit_rate : EMULATED;
+    if (unit->sum == IR_F64) return halves / 16;
+    return (unit->kind == IR_GROUP_UNIT ? halves : fmin(halves, MOST_FOR_WARPS)) * 2.0 /
+           ir_scalar_bytes(element_type(unit));
+}
+
+// For one element that a thread loads, works out and encodes.
+static double instructions_for(const unit_plan *plan, const factor *of) {
+    return 7 + (2.0 * of->tests.count) + (of->held.stored_as ? 0 : 2 + (3.0 * planned_parts(plan, of)));
+}
+
+static double cycles_of_packing(const nest_sizes *sizes, const unit_plan *plan, const factor *of, double trips) {
+    double written = packed_bytes(plan, sizes, of, trips), units = sizes->of->c.target->compute_units;
+    double elements = written / planned_parts(plan, of) / ir_scalar_bytes(element_type(plan->unit));
+    return GPU_LAUNCH + (hypot(2 * written / GPU_BYTES_IN_CYCLE, elements * instructions_for(plan, of) / 100) / units);
+}
+
+static double cycles_of_units(const nest_sizes *sizes, const schedule *steps) {
+    const unit_plan plan = unit_plan_of(sizes->of, steps);
+    const uint32_t *extents = plan.shape.extents;
+    double depth = slice_depth(plan.unit), trips = steps_in_tile(sizes, extents[ROWS]), packing = 0;
+    // For one group in one slice.
+    double products = 0, far_bytes = 0, instructions = 0;
+    vec_each (sum, &plan.nest->sums) products += products_in_sum(&plan, sum);
+    vec_each (each, &plan.nest->factors) {
+        route way = plan.routes[each->side];
+        far_bytes += (double)extents[each->side] * LINE_BYTES * planned_parts(&plan, each);
+        if (way == COMPUTED) instructions += extents[each->side] * depth * instructions_for(&plan, each) / 100;
+        if (way == PACKED) packing += cycles_of_packing(sizes, &plan, each, trips);
+    }
+    double multiplying =
+        products * extents[ROWS] * extents[COLUMNS] * depth / unit_rate(sizes->of->c.target, plan.unit);
+    double lines_read =
+        (double)extents[ROWS] * plan.shape.warps[COLUMNS] +
+        ((double)extents[COLUMNS] * plan.shape.warps[ROWS] / (plan.unit->kind == IR_GROUP_UNIT ? 4 : 1));
+    double passes = (products * lines_read) + (far_bytes / LINE_BYTES);
+    if (plan.unit->kind == IR_WARP_UNIT) multiplying = (0.92 * multiplying) + (0.3 * passes);
+    double throughput = fmax(fmax(multiplying, passes), hypot(instructions, far_bytes / CACHE_BYTES_IN_CYCLE));
+    double latency = fmax(throughput + (overlaps_slices(&plan) ? 0 : 4 * SLICE_BARRIER),
+                          instructions ? FAR_LOAD + (multiplying / 2) + (2 * instructions)
+                                       : (double)FAR_LOAD / (plan.shape.stages - 1));
+    double output = result_bytes(&plan) / (2.0 * GPU_BYTES_IN_CYCLE), slices = blocks_in(trips, depth);
+    return packing +
+           cycles_in_waves(sizes, steps, (throughput * slices) + output, (latency * slices) + (3 * FAR_LOAD) + output);
 }
 
 static double cycles_on_grid(const nest_sizes *sizes, const schedule *steps) {
-    double own =
-        has_step(steps, STAGE_OPERANDS) ? cycles_of_tiles_on_grid(sizes, steps) : cycles_of_threads(sizes, steps);
+    double own = has_step(steps, BIND_UNIT)        ? cycles_of_units(sizes, steps)
+                 : has_step(steps, STAGE_OPERANDS) ? cycles_of_tiles_on_grid(sizes, steps)
+                                                   : cycles_of_threads(sizes, steps);
     return GPU_LAUNCH + hypot(own, footprint(sizes) / sizes->of->c.target->compute_units / GPU_BYTES_IN_CYCLE);
 }
 

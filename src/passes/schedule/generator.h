@@ -14,8 +14,8 @@ typedef struct {
     void (*lower)(scheduler *s, const void *found, const schedule *steps);
 } generator;
 
-extern const generator reductions_on_grid, tiles_on_grid, rows_on_grid, transposes_on_grid, counts_on_grid,
-    threads_on_grid;
+extern const generator reductions_on_grid, units_on_grid, tiles_on_grid, rows_on_grid, transposes_on_grid,
+    counts_on_grid, threads_on_grid;
 extern const generator tiles_on_ranges, lanes_on_ranges;
 
 // Offers a schedule that is legal at these sizes. One that does not suit them runs only if the options ask for it.

@@ -27,7 +27,8 @@ typedef struct {
 static const tile_shape shapes[] = {
     {{16, 16}, {8, 16}, 8, 1}, {{16, 8}, {8, 8}, 8, 3},  {{8, 8}, {8, 8}, 8, 4},   {{16, 8}, {4, 8}, 16, 4},
     {{8, 16}, {4, 4}, 16, 4},  {{8, 16}, {4, 4}, 32, 2}, {{8, 8}, {4, 4}, 16, 6},  {{16, 8}, {2, 4}, 32, 4},
-    {{8, 16}, {2, 2}, 64, 2},  {{4, 32}, {4, 1}, 64, 2}, {{16, 8}, {1, 2}, 64, 4},
+    {{8, 16}, {2, 2}, 64, 2},  {{4, 32}, {4, 1}, 64, 2}, {{16, 8}, {1, 2}, 64, 4}, {{8, 16}, {2, 2}, 128, 1},
+    {{8, 8}, {2, 4}, 64, 1},   {{8, 8}, {2, 4}, 128, 1},
 };
 
 enum {
@@ -114,13 +115,7 @@ static bool shrink_to_fit(const tiler *t, tile_shape *shape) {
 }
 
 static ir_nodes indices_at(const tiler *t, ir_node *row, ir_node *column) {
-    ir_nodes indices = {0};
-    for (uint32_t d = 0; d < t->nest.parallel->args.count; d++)
-        vec_push(t->s->base.r.b->memory, &indices,
-                 d == t->nest.indices[ROWS]      ? row
-                 : d == t->nest.indices[COLUMNS] ? column
-                                                 : t->batch);
-    return indices;
+    return tile_indices(t->s->base.r.b->memory, &t->nest, t->batch, row, column);
 }
 
 // A thread's cells along a side come in runs, so that it reads their operands with wide accesses.
@@ -327,14 +322,10 @@ static void copy_cells(tiler *t) {
 
 static ir_nodes groups_for(tiler *t, const tile_shape *shape) {
     ir_rewriter *r = &t->s->base.r;
-    const tile_nest *nest = &t->nest;
     ir_nodes groups = {0};
     for (uint32_t side = SIDES; side-- > 0;)
         vec_push(r->b->memory, &groups, blocks_covering(r->b, t->counts[side], extent(shape, side)));
-    ir_node *batches = nest->parallel->args.count == 3
-                           ? ir_arg(nest->parallel, 3 - nest->indices[ROWS] - nest->indices[COLUMNS])
-                           : NULL;
-    vec_push(r->b->memory, &groups, batches ? ir_with_int(r->b, IR_MAX, ir_mapped(r, batches), 0) : ir_i32(r->b, 1));
+    vec_push(r->b->memory, &groups, tile_batches(r, &t->nest));
     return groups;
 }
 

@@ -53,6 +53,9 @@ nest *describe_nest(const compilation *c, const ir_node *kernel) {
     describe_region(&d, d.self->body, 0, NULL);
     tile_nest tiles;
     if (find_tile_nest(c, kernel, &tiles)) d.self->tiles = arena_copy(memory, &tiles, sizeof tiles);
+    product_nest products;
+    if (d.self->tiles && find_product_nest(c, d.self->tiles, &products))
+        d.self->products = arena_copy(memory, &products, sizeof products);
     return d.self;
 }
 

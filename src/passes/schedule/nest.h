@@ -3,7 +3,7 @@
 
 #include "analysis/supports.h"
 #include "analysis/variation.h"
-#include "passes/schedule/tiles.h"
+#include "passes/schedule/products.h"
 
 enum { MOST_NEST_LOOPS = 48, MOST_GENERATORS = 8, KERNEL_INDICES = 3 };
 
@@ -32,6 +32,7 @@ typedef struct nest {
     VEC(nest_loop) loops;
     VEC(nest_access) accesses;
     const tile_nest *tiles;             // or NULL
+    const product_nest *products;       // likewise
     const void *found[MOST_GENERATORS]; // by each generator; NULL if it has nothing legal
 } nest;
 

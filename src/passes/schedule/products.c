@@ -3,8 +3,6 @@
 #include <math.h>
 
 #include "analysis/reductions.h"
-#include "analysis/supports.h"
-#include "ir/slices.h"
 
 enum { PART_BITS = 8, PART_SCALE = 16 };
 
@@ -40,7 +38,8 @@ static uint32_t add_factor(finder *f, ir_node *value, uint32_t side, ir_nodes te
         ir_each_node (test, tests) is_same = is_same && ir_list_has(known->tests, test);
         if (is_same) return i;
     }
-    factor found = {value, side, formats_of(value), tests, false};
+    factor found = {value, side, formats_of(value), tests, support_of(&f->follows, value).indices, false};
+    ir_each_node (test, tests) found.follows |= support_of(&f->follows, test).indices;
     uint32_t narrowest = UINT32_MAX; // as weights are, beside their scales
     vec_each (o, &f->nest.tiles->operands) {
         if (o->value->type == IR_BOOL || ir_scalar_bytes(o->type) >= narrowest ||
@@ -69,6 +68,8 @@ static bool add_sum(finder *f, const ir_node *carried, const ir_node *next) {
     }
     const ir_node *product = product_in(next, carried);
     if (!product || carried->type != f->nest.type) return false;
+    // A skipped step turns a sum that has underflowed to -0.0 into 0.0, which is the JVM's own unless it fuses too.
+    if (f->nest.skips_steps && (product->flags & IR_CALLED) && !f->nest.takes_any_order) return false;
     uint32_t first = !is_shared_by(f, ir_arg(product, 0), ROWS) || !is_shared_by(f, ir_arg(product, 1), COLUMNS);
     product_sum found = {.subtracts = next->op == IR_SUB};
     for (uint32_t side = 0; side < SIDES; side++) {
@@ -111,7 +112,7 @@ bool unit_serves(const ir_unit *unit, const product_nest *nest) {
     return unit_takes(unit, nest) && (unit->keeps_order || nest->takes_any_order);
 }
 
-uint32_t parts_of(const factor *of, ir_format format) {
+uint32_t part_count(const factor *of, ir_format format) {
     return is_whole_in(of, format) ? 1 : (of->held.significant_bits + PART_BITS - 1) / PART_BITS;
 }
 
@@ -133,16 +134,14 @@ static ir_nodes split(ir_builder *b, ir_node *value, uint32_t count) {
 
 ir_nodes encode_factor(ir_builder *b, const factor *of, ir_format format, ir_node *value) {
     if (scale_of(of, format)) value = ir_binary(b, IR_MUL, value, ir_float(b, value->type, ldexp(1, PART_SCALE)));
-    if (format == IR_BF16) return split(b, value, parts_of(of, format));
+    if (format == IR_BF16) return split(b, value, part_count(of, format));
     return joined(b->memory, IR_NONE,
                   IR_LIST(ir_cast(b, format == IR_HALF ? IR_TO_HALF : IR_CONVERT, ir_format_type(format), value)));
 }
 
 ir_node *copy_factor(ir_rewriter *r, const product_nest *nest, const factor *of, ir_nodes indices, ir_node *k,
                      ir_nodes staged) {
-    slicer copy = slicer_of(r, nest->tiles->parallel->regions[0]);
-    ir_map_list(&copy.r, copy.region->params, indices);
-    ir_map(&copy.r, ir_region_param(nest->tiles->loop, 0), k);
+    slicer copy = slicer_at(r, nest->tiles, indices, k);
     map_staged(&copy.r, nest->tiles, staged);
     ir_node *value = sliced(&copy, of->value), *holds = ir_bool(r->b, true);
     ir_each_node (test, of->tests) holds = both(r->b, holds, sliced(&copy, test));

@@ -7,15 +7,17 @@
 #pragma once
 
 #include "analysis/formats.h"
+#include "analysis/supports.h"
 #include "passes/schedule/tiles.h"
 
-enum { MOST_PRODUCT_SUMS = 4, MOST_FACTORS = 2 * MOST_PRODUCT_SUMS, MOST_PARTS = 3 };
+enum { MOST_PRODUCT_SUMS = 4, MOST_FACTORS = 2 * MOST_PRODUCT_SUMS, MOST_FACTOR_PARTS = 3 };
 
 typedef struct {
     ir_node *value;
     uint32_t side;
     value_formats held;
-    ir_nodes tests;        // the factor is zero unless they all hold
+    ir_nodes tests; // the factor is zero unless they all hold
+    index_set follows;
     bool runs_along_steps; // in memory
 } factor;
 
@@ -42,7 +44,7 @@ bool unit_serves(const ir_unit *unit, const product_nest *nest);
 
 // Any float is the sum of up to three BF16 numbers, once it is scaled by 2^16 so that its lowest bit is within their
 // reach. If that overflows, the parts are not finite. Other formats take a factor whole.
-uint32_t parts_of(const factor *of, ir_format format);
+uint32_t part_count(const factor *of, ir_format format);
 // The power of two that the parts are scaled by.
 int scale_of(const factor *of, ir_format format);
 // The parts of `value`, which is a copy of the factor's or a vector of them, greatest first and each of the format's

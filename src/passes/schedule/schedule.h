@@ -10,14 +10,21 @@
 
 typedef enum {
     // These have an index, which is a position among the kernel's.
-    BIND_THREADS, // `size` neighbouring iterations go to the threads of a group
-    BIND_LANES,   // `size` neighbouring iterations run as a vector
-    JAM,          // a thread runs `size` iterations together, and does once what they have in common
-    JAM_ADJACENT, // likewise, with iterations that are neighbours
-    TRANSPOSE,    // loads that run along this index pass through shared memory, in squares of `size`
+    BIND_THREADS,  // `size` neighbouring iterations go to the threads of a group
+    BIND_LANES,    // `size` neighbouring iterations run as a vector
+    JAM,           // a thread runs `size` iterations together, and does once what they have in common
+    JAM_ADJACENT,  // likewise, with iterations that are neighbours
+    TRANSPOSE,     // loads that run along this index pass through shared memory, in squares of `size`
+    TILE,          // `size` neighbouring iterations go to one group
+    BIND_WARPS,    // a tile is divided among `size` warps
+    COPY_OPERANDS, // what the iterations along the other index share goes to shared memory unchanged, if it is aligned
+    GATHER_OPERANDS, // or else it is copied element by element
+    PACK_OPERANDS,   // or else an earlier launch lays it out for copying
 
     FUSE_INDICES,    // the iterations are numbered through as one index
-    STAGE_OPERANDS,  // what a row or a column of iterations shares passes through shared memory, or a panel
+    STAGE_OPERANDS,  // what a row or a column of iterations shares passes through a panel, or `size` buffers
+    BIND_UNIT,       // the loop's products run on a matrix unit; `size` is its row in ir_units, counted from 1
+    WHOLE_TRIPS,     // the loop's trips are a multiple of `size`
     SHARE_LOOPS,     // `size` threads share each iteration's loops
     BLOCK_TRIPS,     // inner loops go `size` trips at a time
     WIDEN_ACCESSES,  // runs of `size` elements are one access
@@ -33,7 +40,7 @@ typedef struct {
     uint16_t size;
 } schedule_step;
 
-enum { MOST_SCHEDULE_STEPS = 8, ANY_INDEX = UINT8_MAX };
+enum { MOST_SCHEDULE_STEPS = 13, ANY_INDEX = UINT8_MAX };
 
 // A zeroed one is empty, and two that are equal have the same bytes.
 typedef struct schedule {

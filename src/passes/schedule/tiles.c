@@ -6,7 +6,6 @@
 #include "analysis/index_forms.h"
 #include "analysis/supports.h"
 #include "analysis/variation.h"
-#include "ir/slices.h"
 
 enum { MOST_CARRIED_BYTES = 32, MOST_OPERANDS = 12, COSTLIEST_STEP = 200, COSTLIEST_REST = 500, DENSE_STRIDE = 4 };
 
@@ -216,11 +215,29 @@ bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *ne
     return true;
 }
 
-ir_node *fetch_operand(ir_rewriter *r, const tile_nest *nest, const tile_operand *operand, ir_nodes indices,
-                       ir_node *k) {
+ir_nodes tile_indices(arena *memory, const tile_nest *nest, ir_node *batch, ir_node *row, ir_node *column) {
+    ir_nodes indices = {0};
+    for (uint32_t d = 0; d < nest->parallel->args.count; d++)
+        vec_push(memory, &indices, d == nest->indices[ROWS] ? row : d == nest->indices[COLUMNS] ? column : batch);
+    return indices;
+}
+
+ir_node *tile_batches(ir_rewriter *r, const tile_nest *nest) {
+    if (nest->parallel->args.count < 3) return ir_i32(r->b, 1);
+    ir_node *count = ir_arg(nest->parallel, 3 - nest->indices[ROWS] - nest->indices[COLUMNS]);
+    return ir_with_int(r->b, IR_MAX, ir_mapped(r, count), 0);
+}
+
+slicer slicer_at(ir_rewriter *r, const tile_nest *nest, ir_nodes indices, ir_node *k) {
     slicer copy = slicer_of(r, nest->parallel->regions[0]);
     ir_map_list(&copy.r, copy.region->params, indices);
     ir_map(&copy.r, ir_region_param(nest->loop, 0), k);
+    return copy;
+}
+
+ir_node *fetch_operand(ir_rewriter *r, const tile_nest *nest, const tile_operand *operand, ir_nodes indices,
+                       ir_node *k) {
+    slicer copy = slicer_at(r, nest, indices, k);
     return ir_cast(r->b, IR_CONVERT, operand->type, sliced(&copy, operand->value));
 }
 

@@ -8,6 +8,7 @@
 // nests to this form.
 #pragma once
 
+#include "ir/slices.h"
 #include "passes/pass.h"
 
 enum { ROWS, COLUMNS, SIDES };
@@ -38,6 +39,13 @@ typedef struct {
 } tile_nest;
 
 bool find_tile_nest(const compilation *c, const ir_node *parallel, tile_nest *nest);
+
+// The kernel's indices, in its own order. `batch` is unused if it has only two.
+ir_nodes tile_indices(arena *memory, const tile_nest *nest, ir_node *batch, ir_node *row, ir_node *column);
+// How many batches there are.
+ir_node *tile_batches(ir_rewriter *r, const tile_nest *nest);
+// Copies the kernel's values for these parallel indices and this k.
+slicer slicer_at(ir_rewriter *r, const tile_nest *nest, ir_nodes indices, ir_node *k);
 
 // Builds an operand, in its staged type, for these parallel indices and this k.
 ir_node *fetch_operand(ir_rewriter *r, const tile_nest *nest, const tile_operand *operand, ir_nodes indices,

@@ -110,6 +110,7 @@ static void try_run(merger *m, ir_node *leader, uint32_t position, uint32_t lane
 
 static bool is_candidate(const merger *m, const ir_node *node) {
     if (node->op != IR_LOAD && node->op != IR_STORE) return false;
+    if (node->flags & IR_ASYNC) return false;
     const ir_node *pointer = ir_arg(node, 0);
     return accessed_type(node) >= IR_I8 && accessed_type(node) <= IR_F64 &&
            (pointer->op == IR_SHARED || !ir_is_inside(pointer, m->launch->regions[0]));

@@ -3,7 +3,7 @@
 //
 //     groups (g groups of 64) { a[globalIdx] = 0 }    =>    parallel (i < g * 64) { a[i] = 0 }
 //
-// The others are refused if they need more local memory than the device has, or tensor cores that it lacks. On a device
+// The others are refused if they need more local memory than the device has. On a device
 // with no instruction for simd_read, that goes through shared memory:
 //
 //     y = simd_read x, lane    =>    exchange[item] = x; barrier; y = exchange[(item & -32) + lane]; barrier
@@ -118,11 +118,6 @@ static void check_group(const compilation *c, const ir_node *groups) {
     uint64_t shared_bytes = 0;
     ir_nodes all = ir_all_nodes(memory, groups->regions[0]);
     ir_each_node (node, all) {
-        if (node->op == IR_MMA && !(c->target->matrix_units >> node->imm & 1))
-            arena_fail(memory, ERROR_REFUSED,
-                       "this device has no tensor cores for these operands: mma needs an NVIDIA GPU of compute "
-                       "capability 8.0, or for FP8 8.9 and a driver for CUDA 12.4%s",
-                       ir_site_trace(memory, node->site));
         if (node->op == IR_SHARED) shared_bytes += node->imm;
         if (shared_bytes <= c->target->shared_bytes) continue;
         arena_fail(memory, ERROR_REFUSED,

@@ -16,13 +16,13 @@ static _Noreturn void pass_on(arena *memory, const error *failure) {
 }
 
 static device *model_of(runtime *owner, arena *memory, const char *target) {
-    if (strcmp(target, "cuda") == 0) return cuda_offline_device();
     if (strcmp(target, "opencl") == 0 || strcmp(target, "spirv") == 0)
         return portable_offline_device(memory, strcmp(target, "spirv") == 0);
     if (strcmp(target, aarch64_backend.name) == 0) return simulator_offline_device(memory, &aarch64_backend);
     if (strcmp(target, riscv64_backend.name) == 0) return simulator_offline_device(memory, &riscv64_backend);
     error failure;
-    device *host = catalog_find(owner->catalog, "--target", target, &failure);
+    device *host = strcmp(target, "cuda") == 0 ? cuda_offline_device(&failure)
+                                               : catalog_find(owner->catalog, "--target", target, &failure);
     if (!host) pass_on(memory, &failure);
     return host;
 }

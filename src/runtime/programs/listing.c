@@ -44,7 +44,9 @@ typedef struct {
 static void write_ptx(arena *memory, void *data) {
     const ptx_job *job = data;
     const settings *options = job->options;
-    device *target = cuda_offline_device();
+    error failure;
+    device *target = cuda_offline_device(&failure);
+    if (!target) arena_fail(memory, failure.kind, "%s", failure.message);
     ir_function *function = ir_clone(memory, job->translated);
     passes_run(function, &target->target, &options->compiler);
     passes_lower(function, &target->target, &options->compiler, NULL);
@@ -54,7 +56,6 @@ static void write_ptx(arena *memory, void *data) {
         const char *ptx = spell(memory, target, launch->node, CODE_READABLE);
         const char *path =
             arena_format(memory, "%s/%016" PRIx64 ".ptx", options->ptx_folder, key_add_text((cache_key){0}, ptx).low);
-        error failure;
         if (!write_file(path, "we", ptx, &failure)) arena_fail(memory, failure.kind, "%s", failure.message);
     }
 }

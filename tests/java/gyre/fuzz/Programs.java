@@ -12,7 +12,7 @@ final class Programs {
             import uk.ac.manchester.tornado.api.*;
             import uk.ac.manchester.tornado.api.annotations.*;
             import uk.ac.manchester.tornado.api.math.TornadoMath;
-            import uk.ac.manchester.tornado.api.types.HalfFloat;
+            import uk.ac.manchester.tornado.api.types.*;
             import uk.ac.manchester.tornado.api.types.vectors.Float4;
             """;
 
@@ -30,6 +30,7 @@ final class Programs {
               14x `groups`
               6x `nest`
               5x `contraction`
+              6x `products`
               6x `sweeps`
               6x `stencils`
               2x `recurrences`
@@ -43,7 +44,6 @@ final class Programs {
               19x `meeting`
               8x `steps`
               2x `relaxation`
-              4x `chain`
               6x `defaults`
             apply:
               public Call apply(Data d) {Host h = new Host(d, `one 0, 1, 7, 16, 37, 37, 64, 67, 67, 131, 259, 1031`);

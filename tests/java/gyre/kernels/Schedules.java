@@ -30,11 +30,20 @@ public final class Schedules {
 
     /** Runs the action until each of its kernels has had every legal schedule, and returns the explanations. */
     public static String underEach(Runnable action) {
+        return underEach("", action);
+    }
+
+    /** The same, but it stops at the first schedule whose explanation lacks these words. */
+    static String underEach(String words, Runnable action) {
         StringBuilder all = new StringBuilder();
         for (int number = 1, count = 1; number <= count; number++) {
             String pick = String.valueOf(number);
             try {
-                all.append(explained(() -> Settings.with("gyre.schedule", pick, action)));
+                String text = explained(() -> Settings.with("gyre.schedule", pick, action));
+                all.append(text);
+                if (!text.contains(words)) {
+                    break;
+                }
             } catch (AssertionError e) {
                 throw new AssertionError("With gyre.schedule=" + pick + ": " + e.getMessage(), e.getCause());
             }
