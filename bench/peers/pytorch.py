@@ -35,8 +35,9 @@ def vendor_loop(kernel: str, m: int, n: int, k: int) -> Job | None:
         a, b = read(0, dtype, m, k), read(1, dtype, k, n)
         c = a.new_empty(m, n)
         return simply(lambda: torch.mm(a, b, out=c))
-    if kernel == "product_half" and DEVICE == "cuda":
-        a, b = read(0, torch.half, m, k), read(1, torch.half, n, k).T
+    if kernel in ("product_half", "product_bf16") and DEVICE == "cuda":
+        dtype = torch.half if kernel == "product_half" else torch.bfloat16
+        a, b = read(0, dtype, m, k), read(1, dtype, n, k).T
         return simply(lambda: torch.mm(a, b, out_dtype=torch.float))
     if kernel == "product_bytes":
         a, b = read(0, torch.int8, m, k), read(1, torch.int8, n, k).T
@@ -47,8 +48,9 @@ def vendor_loop(kernel: str, m: int, n: int, k: int) -> Job | None:
     if kernel == "attention":
         a, b, c = (read(i, torch.float, 1, m, n, k) for i in range(3))
         return simply(lambda: F.scaled_dot_product_attention(a, b, c))
-    if kernel == "convolution_3x3":
-        a, b = read(0, torch.float, m, n, k + 2, k + 2), read(1, torch.float, n, n, 3, 3)
+    if kernel == "convolution_3x3" or kernel == "convolution_half" and DEVICE == "cuda":
+        dtype = torch.float if kernel == "convolution_3x3" else torch.half
+        a, b = read(0, dtype, m, n, k + 2, k + 2), read(1, dtype, n, n, 3, 3)
         return simply(lambda: F.conv2d(a, b).relu_())
     if kernel == "layer_norm":
         a = read(0, torch.float, m, n)

@@ -183,8 +183,11 @@ public final class Bench {
             note(page, "\nThe suite " + suite.title() + ". A size with * was reduced, to end in time.");
             introduce(page, "execute()", natives);
             NestRuns runs = new NestRuns(suite, device, natives, seconds, scale);
-            for (Row row : suite.rows(device.isGpu())) {
-                if (names.contains(row.name()) || runs.isYardstick(row)) {
+            List<Row> rows = suite.rows(device.isGpu());
+            for (Row row : rows) {
+                boolean isNeeded = runs.isYardstick(row) && rows.stream().skip(rows.indexOf(row) + 1)
+                        .takeWhile(later -> !runs.isYardstick(later)).map(Row::name).anyMatch(names::contains);
+                if (names.contains(row.name()) || isNeeded) {
                     attempt(row.name(), () -> runs.run(row), page);
                 }
             }

@@ -16,6 +16,7 @@ import uk.ac.manchester.tornado.api.exceptions.TornadoExecutionPlanException;
 final class NestRuns {
     private static final int LEAST_SIDE = 8;
     private static final double VENDOR_MEAN = 0.3;
+    private static final double VENDOR_MEAN_ON_GPU = 0.45;
     private static final double VENDOR_LEAST_ON_GPU = 0.05;
 
     private final NestSuite suite;
@@ -46,9 +47,9 @@ final class NestRuns {
         return table;
     }
 
-    /** The plain product runs whenever one of its relatives does. */
+    /** The rows that follow such a one are judged against it, so it runs whenever one of them does. */
     boolean isYardstick(Row row) {
-        return suite == NestSuite.NESTS && Double.isNaN(row.target());
+        return (suite == NestSuite.NESTS || suite == NestSuite.FORMS) && Double.isNaN(row.target());
     }
 
     void run(Row row) throws IOException, TornadoExecutionPlanException {
@@ -121,7 +122,7 @@ final class NestRuns {
         }
         Verdict vendor = Verdict.againstBest(times, true, gyre, row.target());
         Verdict verdict = switch (suite) {
-            case NESTS -> new Verdict(rate / plainRate, "x plain", true, row.target());
+            case NESTS, FORMS -> new Verdict(rate / plainRate, "x plain", true, row.target());
             case VENDOR -> vendor;
             case POLY -> Verdict.againstBest(times, false, gyre, row.target());
         };
@@ -140,7 +141,8 @@ final class NestRuns {
         String rival = suite == NestSuite.VENDOR ? "x vendor" : "x plain";
         summarise("geomean", judgedRatios, new Verdict(Verdict.geometricMean(judgedRatios), rival, true, Double.NaN));
         summarise("geomean", vendorRatios,
-                new Verdict(Verdict.geometricMean(vendorRatios), "x vendor", true, VENDOR_MEAN));
+                new Verdict(Verdict.geometricMean(vendorRatios), "x vendor", true,
+                        device.isGpu() ? VENDOR_MEAN_ON_GPU : VENDOR_MEAN));
         if (device.isGpu() && !vendorRatios.isEmpty()) {
             summarise("least", vendorRatios,
                     new Verdict(Collections.min(vendorRatios), "x vendor", true, VENDOR_LEAST_ON_GPU));

@@ -1,5 +1,6 @@
 package gyre.bench;
 
+import gyre.bench.nests.Forms;
 import gyre.bench.nests.Poly;
 import gyre.bench.nests.Relatives;
 import gyre.bench.nests.Row;
@@ -10,7 +11,7 @@ import java.util.Map;
 
 /** The suites whose rows are nests, and their peers. */
 enum NestSuite {
-    NESTS, VENDOR, POLY;
+    NESTS, VENDOR, FORMS, POLY;
 
     String title() {
         return name().toLowerCase(Locale.ROOT);
@@ -20,13 +21,14 @@ enum NestSuite {
         return switch (this) {
             case NESTS -> Relatives.rows(gpu);
             case VENDOR -> Vendor.rows(gpu);
+            case FORMS -> Forms.rows(gpu);
             case POLY -> Poly.rows(gpu);
         };
     }
 
     List<Peer> peers(boolean gpu) {
         return switch (this) {
-            case NESTS -> List.of();
+            case NESTS, FORMS -> List.of();
             case VENDOR -> List.of(gpu ? Peer.CUBLAS : Peer.OPENBLAS, Peer.PYTORCH);
             case POLY -> gpu ? List.of(Peer.NVCC, Peer.CUBLAS, Peer.PYTORCH) : List.of(Peer.C, Peer.PYTORCH);
         };

@@ -10,6 +10,7 @@ import java.util.function.IntConsumer;
 import java.util.function.IntPredicate;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import uk.ac.manchester.tornado.api.types.HalfFloat;
 import uk.ac.manchester.tornado.api.types.arrays.ByteArray;
 import uk.ac.manchester.tornado.api.types.arrays.DoubleArray;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
@@ -34,7 +35,8 @@ final class Values {
         if (array instanceof TornadoNativeArray elements) {
             return (int) elements.getNumBytesOfSegment();
         }
-        return length(array) * (array instanceof byte[] ? 1 : array instanceof double[] ? Double.BYTES : Float.BYTES);
+        return length(array) * (array instanceof byte[] ? 1 : array instanceof short[] ? Short.BYTES
+                : array instanceof double[] ? Double.BYTES : Float.BYTES);
     }
 
     static ByteBuffer bytesOf(TornadoNativeArray array) {
@@ -59,6 +61,8 @@ final class Values {
             bytes.asDoubleBuffer().put(doubles);
         } else if (array instanceof int[] ints) {
             bytes.asIntBuffer().put(ints);
+        } else if (array instanceof short[] shorts) {
+            bytes.asShortBuffer().put(shorts);
         } else if (array instanceof byte[] weights) {
             bytes.put(0, weights);
         } else {
@@ -148,6 +152,8 @@ final class Values {
             return i -> ints[i];
         } else if (array instanceof float[][] rows) {
             return i -> rows[i / rows[0].length][i % rows[0].length];
+        } else if (array instanceof HalfFloatArray halves) {
+            return i -> halves.get(i).getFloat32();
         }
         return ((FloatArray) array)::get;
     }
@@ -158,6 +164,8 @@ final class Values {
             return i -> bytes.getFloat(offset + i * Float.BYTES);
         } else if (kind instanceof IntArray || kind instanceof int[]) {
             return i -> bytes.getInt(offset + i * Integer.BYTES);
+        } else if (kind instanceof HalfFloatArray) {
+            return i -> new HalfFloat(bytes.getShort(offset + i * Short.BYTES)).getFloat32();
         }
         return i -> bytes.getDouble(offset + i * Double.BYTES);
     }

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import uk.ac.manchester.tornado.api.types.BFloat16;
 import uk.ac.manchester.tornado.api.types.HalfFloat;
 import uk.ac.manchester.tornado.api.types.arrays.HalfFloatArray;
 
@@ -96,6 +97,15 @@ public final class Nest {
         });
     }
 
+    short[] brainFloats(int length) {
+        short[] values = new short[length];
+        return filled(values, length, (seed, from, to) -> {
+            for (int i = from; i < to; i++) {
+                values[i] = BFloat16.bf16FromFloat((float) noise(seed, i) - 0.5f);
+            }
+        });
+    }
+
     /** The sum of so many terms, for working out expected results. */
     static double sum(int count, IntToDoubleFunction term) {
         double sum = 0;
@@ -180,7 +190,8 @@ public final class Nest {
     }
 
     public List<Object> arrays() {
-        return arguments.stream().filter(argument -> !(argument instanceof Number)).toList();
+        return arguments.stream().filter(argument -> !(argument instanceof Number || argument instanceof Record))
+                .toList();
     }
 
     /** In the order of the arguments. */

@@ -6,7 +6,9 @@ import static gyre.bench.nests.Nest.sum;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import uk.ac.manchester.tornado.api.types.BFloat16;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.HalfFloatArray;
 
@@ -30,10 +32,13 @@ public final class Vendor {
                 new Row("conv3x3", 128, 2, learning, (nest, channels) -> convolution(nest, 16, channels, 56)),
                 new Row("layernorm", 4096, 2, 0.7, Vendor::layerNorm),
                 new Row("prefix", 1 << 24, 1, 0.7, Vendor::prefix),
-                new Row("anyorder", large, 3, Double.NaN, (nest, n) -> product(nest, "anyOrder", n, n, n)),
-                new Row("doubles", large, 3, Double.NaN, Vendor::doubles),
-                new Row("halves", large, 3, Double.NaN, Vendor::halves),
-                new Row("bytes", large, 3, Double.NaN, (nest, n) -> bytes(nest, Math.max(32, n / 8 * 8))),
+                new Row("anyorder", large, 3, gpu ? 1.4 : Double.NaN, (nest, n) -> product(nest, "anyOrder", n, n, n)),
+                new Row("doubles", large, 3, gpu ? 0.85 : Double.NaN, Vendor::doubles),
+                new Row("halves", large, 3, gpu ? 0.8 : Double.NaN, Vendor::halves),
+                new Row("bf16", large, 3, gpu ? 0.8 : Double.NaN, Vendor::brainFloats),
+                new Row("halfconv", 128, 2, gpu ? 0.5 : Double.NaN,
+                        (nest, channels) -> halfConvolution(nest, 16, channels, 56)),
+                new Row("bytes", large, 3, gpu ? 0.8 : 0.5, (nest, n) -> bytes(nest, Math.max(32, n / 8 * 8))),
                 new Row("halfrows", 8192, 2, Double.NaN, Vendor::halfRows)));
         return rows;
     }
@@ -56,6 +61,13 @@ public final class Vendor {
         return nest.calls(KERNELS, "halves", a, b, nest.out(new FloatArray(n * n)), n).product(n, n, n)
                 .knownToPeersAs("product_half")
                 .expecting(at -> sum(n, k -> a.get(at / n * n + k).getFloat32() * b.get(at % n * n + k).getFloat32()));
+    }
+
+    private static Nest brainFloats(Nest nest, int n) {
+        short[] a = nest.brainFloats(n * n), b = nest.brainFloats(n * n);
+        return nest.calls(KERNELS, "brainFloats", a, b, nest.out(new float[n * n]), n).product(n, n, n)
+                .knownToPeersAs("product_bf16").expecting(at -> sum(n,
+                        k -> BFloat16.bf16ToFloat(a[at / n * n + k]) * BFloat16.bf16ToFloat(b[at % n * n + k])));
     }
 
     private static Nest bytes(Nest nest, int n) {
@@ -90,17 +102,31 @@ public final class Vendor {
                 .expecting(at -> attended(q, key, v, t, d, at, t));
     }
 
-    private static Nest convolution(Nest nest, int images, int channels, int side) {
+    private static IntToDoubleFunction convolved(IntToDoubleFunction in, IntToDoubleFunction w, int channels,
+            int side) {
         int wide = side + 2, area = side * side;
-        float[] in = nest.floats(images * channels * wide * wide), w = nest.floats(channels * channels * 9);
-        float[] out = nest.out(new float[images * channels * area]);
+        return at -> Math.max(0, sum(9 * channels, tap -> {
+            int plane = at / area / channels * channels + tap / 9, y = at % area / side + tap / 3 % 3;
+            return in.applyAsDouble((plane * wide + y) * wide + at % side + tap % 3)
+                    * w.applyAsDouble(at / area % channels * channels * 9 + tap);
+        }));
+    }
+
+    private static Nest convolution(Nest nest, int images, int channels, int side) {
+        float[] in = nest.floats(images * channels * (side + 2) * (side + 2)), w = nest.floats(channels * channels * 9);
+        float[] out = nest.out(new float[images * channels * side * side]);
         return nest.calls(KERNELS, "convolution", in, w, out, images, channels, side)
                 .sized(images, channels, side).doing(9.0 * out.length * channels).knownToPeersAs("convolution_3x3")
-                .expecting(at -> Math.max(0, sum(3 * channels, line -> {
-                    int plane = at / area / channels * channels + line / 3, y = at % area / side + line % 3;
-                    int filter = at / area % channels * channels * 9;
-                    return dot(3, in, (plane * wide + y) * wide + at % side, w, filter + 3 * line, 1);
-                })));
+                .expecting(convolved(at -> in[at], at -> w[at], channels, side));
+    }
+
+    private static Nest halfConvolution(Nest nest, int images, int channels, int side) {
+        HalfFloatArray in = nest.halves(images * channels * (side + 2) * (side + 2));
+        HalfFloatArray w = nest.halves(channels * channels * 9);
+        HalfFloatArray out = nest.out(new HalfFloatArray(images * channels * side * side));
+        return nest.calls(KERNELS, "halfConvolution", in, w, out, images, channels, side).sized(images, channels, side)
+                .doing(9.0 * out.getSize() * channels).knownToPeersAs("convolution_half").within(2e-3)
+                .expecting(convolved(at -> in.get(at).getFloat32(), at -> w.get(at).getFloat32(), channels, side));
     }
 
     private static Nest layerNorm(Nest nest, int n) {

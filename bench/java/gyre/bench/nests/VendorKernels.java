@@ -2,6 +2,8 @@ package gyre.bench.nests;
 
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 import uk.ac.manchester.tornado.api.annotations.Reduce;
+import uk.ac.manchester.tornado.api.types.BFloat16;
+import uk.ac.manchester.tornado.api.types.HalfFloat;
 import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 import uk.ac.manchester.tornado.api.types.arrays.HalfFloatArray;
 
@@ -17,6 +19,18 @@ final class VendorKernels {
                     s += a.get(i * n + k).getFloat32() * b.get(j * n + k).getFloat32();
                 }
                 c.set(i * n + j, s);
+            }
+        }
+    }
+
+    static void brainFloats(short[] a, short[] b, float[] c, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                @Reduce float s = 0;
+                for (int k = 0; k < n; k++) {
+                    s += BFloat16.bf16ToFloat(a[i * n + k]) * BFloat16.bf16ToFloat(b[j * n + k]);
+                }
+                c[i * n + j] = s;
             }
         }
     }
@@ -121,6 +135,29 @@ final class VendorKernels {
                             }
                         }
                         out[((n * channels + o) * side + y) * side + x] = Math.max(s, 0);
+                    }
+                }
+            }
+        }
+    }
+
+    static void halfConvolution(HalfFloatArray in, HalfFloatArray w, HalfFloatArray out, int images, int channels,
+            int side) {
+        for (@Parallel int n = 0; n < images; n++) {
+            for (@Parallel int o = 0; o < channels; o++) {
+                for (@Parallel int y = 0; y < side; y++) {
+                    for (@Parallel int x = 0; x < side; x++) {
+                        @Reduce float s = 0;
+                        for (int c = 0; c < channels; c++) {
+                            for (int dy = 0; dy < 3; dy++) {
+                                for (int dx = 0; dx < 3; dx++) {
+                                    int at = ((n * channels + c) * (side + 2) + y + dy) * (side + 2) + x + dx;
+                                    s += in.get(at).getFloat32()
+                                            * w.get(((o * channels + c) * 3 + dy) * 3 + dx).getFloat32();
+                                }
+                            }
+                        }
+                        out.set(((n * channels + o) * side + y) * side + x, new HalfFloat(Math.max(s, 0)));
                     }
                 }
             }
