@@ -16,6 +16,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.OptionalDouble;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /** One of the programs in bench/peers, built on this machine and kept running. serve.c describes the exchange. */
 final class NativePeer implements AutoCloseable {
@@ -64,16 +66,40 @@ final class NativePeer implements AutoCloseable {
      */
     OptionalDouble time(String kernel, Shape shape, int buffers, int outputs, int nestRuns, double seconds)
             throws IOException {
+        awaitRest(ProcessHandle.current(), 1);
         process.outputWriter().write(String.format(Locale.ROOT, "%s %d %d %d %d %d %d %d %.0f%n", kernel,
                 shape.dimensions(), shape.m(), shape.n(), shape.k(), buffers, outputs, nestRuns, seconds * 1000));
         process.outputWriter().flush();
         String answer = answer();
+        awaitRest(process.toHandle(), 0);
         if (answer.isEmpty()) {
             return OptionalDouble.empty();
         }
         double[] all = Arrays.stream(answer.split(" ")).mapToDouble(Double::parseDouble).toArray();
         double[] later = all.length == 1 ? all : Arrays.copyOfRange(all, 1, all.length);
         return OptionalDouble.of(Timing.of(0, later).median());
+    }
+
+    /**
+     * Waits, for a second at most, until no more of a process's threads run than so many. A library's pool spins for up
+     * to 0.2 s after its work, and one that shares a core with it loses a whole time slice at each of its barriers.
+     */
+    private static void awaitRest(ProcessHandle other, int running) throws IOException {
+        for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; LockSupport.parkNanos(2_000_000)) {
+            try (Stream<Path> threads = Files.list(Path.of("/proc/" + other.pid() + "/task"))) {
+                if (threads.filter(NativePeer::isRunning).count() <= running) {
+                    return;
+                }
+            }
+        }
+    }
+
+    private static boolean isRunning(Path thread) {
+        try {
+            return Files.readString(thread.resolve("stat")).contains(") R ");
+        } catch (IOException e) {
+            return false; // it has ended
+        }
     }
 
     /** For a kernel whose output is its last buffer. */
