@@ -13,6 +13,7 @@ enum {
     RESULTS_FOR_A_GRID_UNIT = 2 * 128 * 128,
     RESULTS_FOR_A_THREAD = 2 * 64 * 128,
     SHORTEST_PART = 256,
+    LONGEST_PART_ON_A_CPU = 2048, // its panels then fit the cache, and a quick thread can take more parts
     PART_MULTIPLE = 64,
     SHORTEST_RUN = 4,
     RUN_BYTES = 16,
@@ -98,6 +99,9 @@ static ir_node *choose_parts(splitter *s) {
         ir_with_int(b, IR_MAX, trip_count(b, ir_mapped(r, ir_arg(s->loop, 0)), ir_mapped(r, ir_arg(s->loop, 1))), 0);
     s->results = ir_with_int(b, IR_MAX, iteration_count(b, ir_mapped_list(r, s->kernel->args)), 1);
     ir_node *most = to_i32(b, ir_with_int(b, IR_MIN, quotient(b, ir_i64(b, wanted), s->results), MOST_PARTS));
+    if (!c->target->runs_grids)
+        most = ir_binary(b, IR_MAX, most,
+                         ir_with_int(b, IR_MIN, blocks_covering(b, trips, LONGEST_PART_ON_A_CPU), MOST_PARTS));
     most = c->options->schedule ? ir_i32(b, 3) : ir_with_int(b, IR_MAX, most, 1);
     s->length = ir_with_int(b, IR_MUL, blocks_covering(b, quotient(b, trips, most), multiple), multiple);
     s->length = ir_with_int(b, IR_MAX, s->length, shortest);
