@@ -85,7 +85,8 @@ enum {
     IR_KEEPS_LAST = 1 << 11,  // likewise, but the last stays
     IR_SCALAR_ONLY = 1 << 12, // parallel: its iterations are not to be vectorised
     IR_AGREEING = 1 << 13,    // jam: copies that go the same way at run time stay interleaved
-    IR_VOLATILE = 1 << 14,    // store: others store there too, so it may not be made where it was not asked for
+    IR_VOLATILE = 1 << 14,    // store: others store there too, so it may not be made where it was not asked for;
+                              // private: it outlasts its range, for a `recall`
     IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
     // store to shared memory, of 4, 8 or 16 bytes from an aligned load: both may be put off until an await_copies
     IR_ASYNC = 1 << 16,

@@ -81,6 +81,8 @@ OP(PACK,          "pack",          2, MANY, PURE)     // a vector from one scala
 OP(EXTRACT,       "extract",       2, 2,    PURE)     // vector, i32 lane
 OP(SHUFFLE,       "shuffle",       3, MANY, PURE)     // a, b, then an i32 constant for each lane: its place in a and b joined
 OP(ANY,           "any",           1, 1,    PURE)     // whether some lane of a mask is set
+// dot a, b (i32), c: c plus the products of the elements that are packed in a and b; imm is a vector's ir_unit_name.
+OP(DOT,           "dot",           3, 3,    PURE)
 
 // Memory is untyped; an index (i32 or i64, signed) counts elements of the accessed scalar type. A vector access with
 // a scalar pointer and index is contiguous; with a vector of either, it gathers or scatters (the highest lane wins).
@@ -92,6 +94,9 @@ OP(COMPARE_SWAP,  "compare_swap",  4, 5,    READS | WRITES) // pointer, index, e
 // accumulate pointer, index, value, length: combines the value into the element, in any order among the iterations of
 // the `parallel.reduces` loops around it. The i32 length is the buffer's, or 0 if the buffer cannot be copied.
 OP(ACCUMULATE,    "accumulate",    4, 4,    READS | WRITES | COMBINES)
+// tile_dot sums, a, b (private), i, j, pitch (a constant), n: for r and c below 32, sums[32 r + c] becomes the sum of the
+// dot products of the words a[i + r pitch + w] and b[j + 32 w + c], for w below n, a multiple of 16. imm is an ir_unit_name.
+OP(TILE_DOT,      "tile_dot",      7, 7,    READS | WRITES)
 OP(PREFETCH,      "prefetch",      2, 2,    EFFECT)   // pointer, byte offset; never faults; imm is the cache level, 1 or 2
 // Allocations are uninitialised and 64-byte aligned; imm is their size in bytes.
 OP(PRIVATE,       "private",       0, 0,    ALLOCATES) // one for each iteration or work-item that reaches it
@@ -102,8 +107,12 @@ OP(SHARED,        "shared",        0, 0,    ALLOCATES) // one for each work-grou
 // In a kernel it ends the iteration, and passes add the iteration's i64 rank in Java's order, then the failure record.
 OP(GUARD,         "guard",         3, 5,    EFFECT)
 OP(PRINT,         "print",         0, MANY, EFFECT)   // `text` is a C format; arguments are i32, i64 or f64
-// In a launch_range: here the kernel may be stopped, or its arrays moved. imm estimates the operations until the next.
-OP(PAUSE,         "pause",         0, 0,    EFFECT)
+// In a launch_range: here the kernel may be stopped, or its arrays moved. imm estimates the operations until the next;
+// with an i64 argument, there are that many times as many.
+OP(PAUSE,         "pause",         0, 1,    EFFECT)
+// recall key (an i64 from 0) -> bool, in a launch_range that may pause: true only if this thread's last `recall` in this launch had
+// that key too. Its `private.volatile` memory is then as it was left, even by an earlier range.
+OP(RECALL,        "recall",        1, 1,    EFFECT)
 
 // Work-groups.
 OP(BARRIER,       "barrier",       0, 0,    READS | WRITES | GROUPED)

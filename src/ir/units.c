@@ -20,6 +20,17 @@ const ir_unit ir_units[IR_UNIT_COUNT] = {
     [IR_GROUP_S8_U8] = {IR_GROUP_UNIT, {IR_S8, IR_U8}, IR_I32, 64, 16, 32, true},
     [IR_GROUP_U8_S8] = {IR_GROUP_UNIT, {IR_U8, IR_S8}, IR_I32, 64, 16, 32, true},
     [IR_GROUP_U8_U8] = {IR_GROUP_UNIT, {IR_U8, IR_U8}, IR_I32, 64, 16, 32, true},
+    [IR_VECTOR_S8_S8] = {IR_VECTOR_UNIT, {IR_S8, IR_S8}, IR_I32, 1, 1, 4, true},
+    [IR_VECTOR_S8_U8] = {IR_VECTOR_UNIT, {IR_S8, IR_U8}, IR_I32, 1, 1, 4, true},
+    [IR_VECTOR_U8_S8] = {IR_VECTOR_UNIT, {IR_U8, IR_S8}, IR_I32, 1, 1, 4, true},
+    [IR_VECTOR_U8_U8] = {IR_VECTOR_UNIT, {IR_U8, IR_U8}, IR_I32, 1, 1, 4, true},
+    [IR_VECTOR_S16] = {IR_VECTOR_UNIT, {IR_S16, IR_S16}, IR_I32, 1, 1, 2, true},
+    [IR_VECTOR_BF16] = {IR_VECTOR_UNIT, {IR_BF16, IR_BF16}, IR_F32, 1, 1, 2, false},
+    [IR_TILE_S8_S8] = {IR_TILE_UNIT, {IR_S8, IR_S8}, IR_I32, 16, 16, 64, true},
+    [IR_TILE_S8_U8] = {IR_TILE_UNIT, {IR_S8, IR_U8}, IR_I32, 16, 16, 64, true},
+    [IR_TILE_U8_S8] = {IR_TILE_UNIT, {IR_U8, IR_S8}, IR_I32, 16, 16, 64, true},
+    [IR_TILE_U8_U8] = {IR_TILE_UNIT, {IR_U8, IR_U8}, IR_I32, 16, 16, 64, true},
+    [IR_TILE_BF16] = {IR_TILE_UNIT, {IR_BF16, IR_BF16}, IR_F32, 16, 16, 32, false},
 };
 
 static const struct {

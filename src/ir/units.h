@@ -14,6 +14,10 @@ typedef enum {
     // 128 work-items, which read the operands from shared memory and do not wait for the sums. Each warp has 16 rows of
     // sums, laid out as above for each 8 columns.
     IR_GROUP_UNIT,
+    // One lane of a CPU's vector, with a word of each operand: `dot`.
+    IR_VECTOR_UNIT,
+    // A CPU's thread, with operands and sums in its private memory: `tile_dot`.
+    IR_TILE_UNIT,
 } ir_unit_kind;
 
 typedef struct {
@@ -43,8 +47,21 @@ typedef enum {
     IR_GROUP_S8_U8,
     IR_GROUP_U8_S8,
     IR_GROUP_U8_U8,
+    IR_VECTOR_S8_S8,
+    IR_VECTOR_S8_U8,
+    IR_VECTOR_U8_S8,
+    IR_VECTOR_U8_U8,
+    IR_VECTOR_S16,
+    IR_VECTOR_BF16,
+    IR_TILE_S8_S8,
+    IR_TILE_S8_U8,
+    IR_TILE_U8_S8,
+    IR_TILE_U8_U8,
+    IR_TILE_BF16,
     IR_UNIT_COUNT,
 } ir_unit_name;
+
+enum { IR_TILE_DOT_SIDE = 32 };
 
 extern const ir_unit ir_units[IR_UNIT_COUNT];
 

@@ -90,6 +90,15 @@ static bool has_sound_types(const ir_node *node) {
     case IR_SHUFFLE:
         return first == arg_type(node, 1) && ir_is_vector(first) && type == ir_vector(first, node->args.count - 2);
     case IR_ANY: return ir_scalar(first) == IR_BOOL && type == IR_BOOL;
+    case IR_DOT:
+        return node->imm < IR_UNIT_COUNT && ir_units[node->imm].kind == IR_VECTOR_UNIT && first == arg_type(node, 1) &&
+               first == ir_vector(IR_I32, ir_lanes(type)) && type == arg_type(node, 2) &&
+               ir_scalar(type) == ir_units[node->imm].sum;
+    case IR_TILE_DOT:
+        return node->imm < IR_UNIT_COUNT && ir_units[node->imm].kind == IR_TILE_UNIT &&
+               ir_arg(node, 5)->op == IR_CONST && all_are((ir_nodes){.at = node->args.at, .count = 3}, IR_PTR) &&
+               all_are(ir_list_from(node->args, 3), IR_I32);
+    case IR_RECALL: return first == IR_I64 && type == IR_BOOL;
     case IR_GUARD: return ir_scalar(first) == IR_BOOL && node->text && ir_scalar(arg_type(node, 1)) == IR_I32;
     case IR_SIMD_READ: return type == first && arg_type(node, 1) == IR_I32;
     case IR_MMA:

@@ -1,5 +1,6 @@
 // The instructions that speed depends on, for each architecture, from any host.
 #include "codegen/llvm/llvm.h"
+#include "ir/units.h"
 #include "on_device.h"
 
 static const llvm_machine avx512 = {LLVM_X86_64, "skylake-avx512", .vector_bytes = 64};
@@ -82,6 +83,34 @@ static void assembly_is_as_expected(void **state) {
     for (size_t i = 0; i < COUNT_OF(expectations); i++) check(&expectations[i]);
 }
 
+static void check_dot(llvm_machine machine, ir_unit_name unit, const char *present, const char *absent) {
+    char body[256];
+    (void)snprintf(body, sizeof body,
+                   "%%x: i32x32 = load %%a, %%i\n%%y: i32x32 = load %%b, %%i\n%%s: %s = load %%c, %%i\n"
+                   "%%z: %s = dot[%d] %%x, %%y, %%s\nstore %%c, %%i, %%z",
+                   unit == IR_VECTOR_BF16 ? "f32x32" : "i32x32", unit == IR_VECTOR_BF16 ? "f32x32" : "i32x32", unit);
+    check(&(expectation){&machine, body, {present}, {absent}});
+}
+
+static void matrix_units_are_spelt(void **state) {
+    (void)state;
+    const llvm_machine avx2 = {LLVM_X86_64, "x86-64-v3", .features = "+avx2", .vector_bytes = 32},
+                       vnni = {LLVM_X86_64, "x86-64-v3", .features = "+avxvnni", .vector_bytes = 32},
+                       amx = {LLVM_X86_64, "x86-64-v4", .features = "+avx512vnni,+avx512bf16,+amx-int8",
+                              .vector_bytes = 64},
+                       arm = {LLVM_AARCH64, "generic", .features = "+neon,+dotprod,+i8mm", .vector_bytes = 16};
+    check_dot(avx2, IR_VECTOR_S16, "vpmaddwd", "vpmaddubsw");
+    check_dot(vnni, IR_VECTOR_S8_U8, "{vex}\tvpdpbusd\t", "vpdpbusds");
+    check_dot(amx, IR_VECTOR_BF16, "vdpbf16ps", "ldtilecfg");
+    check_dot(neon, IR_VECTOR_S16, "smlal", "dot\t");
+    check_dot(arm, IR_VECTOR_U8_U8, "\tudot", "sdot");
+    check_dot(arm, IR_VECTOR_U8_S8, "usdot", NULL);
+    char body[256];
+    (void)snprintf(body, sizeof body, "%%p: ptr = private[8192]\ntile_dot[%d] %%p, %%p, %%p, %%i, %%i, i32 16, %%n",
+                   IR_TILE_U8_S8);
+    check(&(expectation){&amx, body, {"ldtilecfg", "tdpbusd", "tilestored", "tilerelease"}, {0}});
+}
+
 static void hidden_features_are_not_used(void **state) {
     (void)state;
     enum { NEON = 1 << 1, SVE = 1 << 22 };
@@ -116,8 +145,8 @@ static void code_follows_from_the_kernel_alone(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(assembly_is_as_expected),
-                                       cmocka_unit_test(code_follows_from_the_kernel_alone),
-                                       cmocka_unit_test(hidden_features_are_not_used)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(assembly_is_as_expected), cmocka_unit_test(code_follows_from_the_kernel_alone),
+        cmocka_unit_test(matrix_units_are_spelt), cmocka_unit_test(hidden_features_are_not_used)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 // GYRE_UPDATE_EXPECTED=1 rewrites those files. An input starts with "// passes: a, b", and may have these lines:
 //
 //     // grid                 for a GPU rather than a CPU; "// plain grid" is one with no special abilities
+//     // dot products         for a CPU with those of unsigned and signed bytes
 //     // default maths        or exact, or fast; otherwise gyre.math is fused
 //     // no checks
 //     // at any size          every legal optimisation; "// schedule 3" also picks each kernel's third schedule
@@ -22,6 +23,7 @@
 #include "ir/phases.h"
 #include "ir/rewrite.h"
 #include "ir/text.h"
+#include "ir/units.h"
 #include "ir/validate.h"
 #include "passes/parallelise/parallelise.h"
 #include "passes/pipeline.h"
@@ -93,6 +95,12 @@ static ir_options options_of(const char *source) {
 
 static const ir_target *target_of(const char *source) {
     if (strstr(source, "// plain grid\n")) return &plain_gpu;
+    if (strstr(source, "// dot products\n")) {
+        static ir_target with_units;
+        with_units = narrow_cpu;
+        with_units.matrix_units = UINT64_C(1) << IR_VECTOR_U8_S8;
+        return &with_units;
+    }
     return strstr(source, "// grid\n") ? &gpu : &narrow_cpu;
 }
 

@@ -237,6 +237,7 @@ LLVMValueRef emit_pure(emitter *e, const ir_node *node) {
     case IR_CLZ: return emit_intrinsic(e, "llvm.ctlz", type, VALUES(x[0], emit_bits(e, IR_BOOL, false)));
     case IR_CTZ: return emit_intrinsic(e, "llvm.cttz", type, VALUES(x[0], emit_bits(e, IR_BOOL, false)));
     case IR_DP4A: return dot_bytes(e, type, x);
+    case IR_DOT: return emit_dot(e, node, x);
     case IR_NEG: return LLVMBuildFNeg(e->b, x[0], "");
     case IR_SELECT: return LLVMBuildSelect(e->b, x[0], x[1], x[2], "");
     default: return across_lanes(e, node, x);

@@ -35,7 +35,7 @@ typedef struct {
     const piece *current; // NULL in the kernel's own function
     ir_table capture_at;  // of a kernel in pieces: a capture with no slot -> uint64_t *: its offset in the arguments
     uint32_t texts;
-    bool has_streamed;
+    bool has_streamed, holds_tiles;
 } emitter;
 
 // A block that several edges reach, each with its own values.
@@ -127,10 +127,18 @@ bool is_async_copy(const emitter *e, const ir_node *store);
 // `source` is the address of the load whose value is stored.
 void emit_async_copy(emitter *e, const ir_node *store, LLVMValueRef source);
 
+// cpu_units.c
+LLVMValueRef emit_dot(emitter *e, const ir_node *node, const LLVMValueRef *x);
+LLVMValueRef emit_tile_dot(emitter *e, const ir_node *node);
+// A kernel with a `tile_dot` begins with the first. The second goes before each return.
+void configure_tiles(emitter *e);
+void release_tiles(emitter *e);
+
 // pauses.c
 // For each function of a kernel that has any.
 void start_pauses(emitter *e, ir_nodes captures);
 LLVMValueRef emit_pause(emitter *e, const ir_node *node);
+LLVMValueRef emit_recall(emitter *e, const ir_node *node);
 LLVMValueRef emit_present_address(emitter *e, const ir_node *pointer);
 
 // kernel.c

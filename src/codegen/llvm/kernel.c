@@ -23,6 +23,7 @@ static placement first_placement(const ir_node *launch) {
 static home place(placement *placed, const ir_node *allocation, uint64_t *offset) {
     uint64_t bytes = ir_allocated_bytes(allocation->imm);
     home where = placed->stack_bytes + bytes <= placed->stack_limit ? ON_STACK : IN_WORKSPACE;
+    if (allocation->flags & IR_VOLATILE) where = IN_WORKSPACE;
     if (allocation->op == IR_SHARED) where = IN_SHARED;
     uint64_t *used = (uint64_t *[]){&placed->stack_bytes, &placed->workspace_bytes, &placed->shared_bytes}[where];
     *offset = *used;
@@ -130,6 +131,8 @@ static LLVMValueRef barrier(emitter *e) {
 LLVMValueRef emit_service(emitter *e, const ir_node *node) {
     if (node->op == IR_PRIVATE) return allocate(e, node);
     if (node->op == IR_PRINT) return print(e, node);
+    if (node->op == IR_TILE_DOT) return emit_tile_dot(e, node);
+    if (node->op == IR_RECALL && !targets(e, LLVM_NVPTX)) return emit_recall(e, node);
     if (node->op == IR_PAUSE) return emit_pause(e, node);
     if (targets(e, LLVM_NVPTX)) {
         if (node->op == IR_SHARED) return allocate(e, node);
@@ -205,6 +208,7 @@ static void start_range(emitter *e, ir_nodes captures) {
         if (!ir_table_get(&e->capture_at, captures.at[i]))
             emit_define(e, captures.at[i], emit_capture(e, captures.at[i]->type, 8 * (uint64_t)i));
     emit_hand_over(e, captures);
+    if (ir_contains(e->launch, IR_TILE_DOT)) configure_tiles(e);
     ir_nodes params = e->launch->regions[0]->params;
     emit_define(e, params.at[0], LLVMGetParam(e->function, RANGE_FIRST));
     emit_define(e, params.at[1], LLVMGetParam(e->function, RANGE_BELOW));
@@ -270,5 +274,6 @@ void emit_kernel(emitter *e) {
     emit_region(e, body);
     // Only x86's streaming stores escape the ordering that the thread pool's atomics give.
     if (e->has_streamed && targets(e, LLVM_X86_64)) emit_call(e, "llvm.x86.sse.sfence", IR_VOID, NULL, 0);
+    release_tiles(e);
     LLVMBuildRetVoid(e->b);
 }

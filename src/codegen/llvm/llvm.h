@@ -21,6 +21,8 @@ llvm_machine llvm_host(void);
 llvm_machine llvm_usable_machine(llvm_architecture architecture, const char *cpu, const char *features,
                                  const uint64_t capabilities[2]);
 bool llvm_has_feature(const llvm_machine *machine, const char *name);
+// A bit for each row of ir_units that a CPU has instructions for.
+uint64_t llvm_cpu_units(const llvm_machine *machine);
 
 // The one function in each result. On a GPU, it takes the launch's captures as its parameters.
 #define LLVM_KERNEL_NAME "kernel"
@@ -30,6 +32,7 @@ typedef void llvm_print_function(const char *format, const uint64_t *values);
 // What a `pause` calls. It may change the pointers in the kernel's `arguments`; if it returns 0, the kernel ends.
 typedef struct llvm_pause {
     int (*call)(struct llvm_pause *self);
+    uint64_t recalled; // for `recall`; it starts at 0 for each workspace and launch
 } llvm_pause;
 // On a CPU. `arguments` has a word for each capture, and `workspace` is 64-byte aligned and the thread's own.
 typedef void llvm_range_kernel(const uint64_t *arguments, int64_t first, int64_t below, void *workspace,

@@ -47,7 +47,9 @@ LLVMValueRef emit_pause(emitter *e, const ir_node *node) {
     if (!p) emit_refuse(e, node);
     LLVMBasicBlockRef call = emit_block(e), stop = emit_block(e), resume = emit_block(e), after = emit_block(e);
     LLVMValueRef left = LLVMBuildLoad2(e->b, emit_type(e, IR_I64), p->work_left, "");
-    left = LLVMBuildSub(e->b, left, emit_bits(e, IR_I64, node->imm), "");
+    LLVMValueRef work = emit_bits(e, IR_I64, node->imm);
+    if (node->args.count) work = LLVMBuildMul(e->b, work, emit_argument(e, node, 0), "");
+    left = LLVMBuildSub(e->b, left, work, "");
     LLVMBuildStore(e->b, left, p->work_left);
     branch_rarely(e, LLVMBuildICmp(e->b, LLVMIntSLT, left, emit_bits(e, IR_I64, 0), ""), call, after);
 
@@ -62,6 +64,14 @@ LLVMValueRef emit_pause(emitter *e, const ir_node *node) {
     LLVMBuildBr(e->b, after);
     LLVMPositionBuilderAtEnd(e->b, after);
     return NULL;
+}
+
+LLVMValueRef emit_recall(emitter *e, const ir_node *node) {
+    LLVMValueRef place = emit_byte_offset(e, LLVMGetParam(e->function, RANGE_PAUSE), offsetof(llvm_pause, recalled));
+    LLVMValueRef last = LLVMBuildLoad2(e->b, emit_type(e, IR_I64), place, "");
+    LLVMValueRef key = LLVMBuildNot(e->b, emit_argument(e, node, 0), "");
+    LLVMBuildStore(e->b, key, place);
+    return LLVMBuildICmp(e->b, LLVMIntEQ, last, key, "");
 }
 
 static LLVMValueRef in_lanes(emitter *e, LLVMValueRef scalar, ir_type type) {

@@ -37,6 +37,7 @@ void emit_exit(emitter *e, const ir_node *target, LLVMValueRef *values) {
 }
 
 void emit_stop(emitter *e) {
+    release_tiles(e);
     if (e->current)
         LLVMBuildRet(e->b, exit_code(e, e->launch));
     else

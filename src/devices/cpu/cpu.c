@@ -7,12 +7,14 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "devices/cpu/amx.h"
 #include "devices/cpu/elf.h"
 #include "devices/cpu/pool.h"
 #include "devices/cpu/processor.h"
 #include "devices/limits.h"
 #include "devices/settings.h"
 #include "devices/signature.h"
+#include "ir/units.h"
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
@@ -56,6 +58,7 @@ static bool map_image(cpu_kernel *kernel, device_code code, error *failure) {
 }
 
 static device_kernel *load(device *self, device_code code, const ir_node *launch, error *failure) {
+    if (ir_contains(launch, IR_TILE_DOT) && !amx_ask_permission(failure)) return NULL;
     cpu_kernel *kernel = memory_allocate(sizeof *kernel, failure);
     if (!kernel || !signature_create(&kernel->signature, launch, failure) || !map_image(kernel, code, failure)) {
         unload(self, (device_kernel *)kernel);
@@ -176,12 +179,15 @@ static bool restrict_machine(llvm_machine *machine, const char *name, error *fai
         {"x86-64-v2", "+sse4.2", "sse4.2"},
         {"x86-64-v3", "+avx2,+fma,+f16c", "avx2"},
         {"x86-64-v4", "+avx2,+fma,+f16c,+avx512bw,+avx512vl", "avx512vl"},
+        {"x86-64-v3", "+avx2,+fma,+f16c,+avxvnni", "avxvnni"},
+        {"x86-64-v4", "+avx2,+fma,+f16c,+avx512bw,+avx512vl,+avx512vnni,+avx512bf16", "avx512bf16"},
     };
     static const struct {
         const char *name;
         int level;
-    } known[] = {{"x86-64", 0},  {"x86-64-v2", 1}, {"nehalem", 1},   {"x86-64-v3", 2},      {"haswell", 2},
-                 {"skylake", 2}, {"znver3", 2},    {"x86-64-v4", 3}, {"skylake-avx512", 3}, {"znver4", 3}};
+    } known[] = {{"x86-64", 0},         {"x86-64-v2", 1}, {"nehalem", 1},    {"x86-64-v3", 2},
+                 {"haswell", 2},        {"skylake", 2},   {"znver3", 2},     {"x86-64-v4", 3},
+                 {"skylake-avx512", 3}, {"alderlake", 4}, {"cooperlake", 5}, {"znver4", 5}};
     char choices[256] = "";
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *const *level = levels[known[i].level];
@@ -207,6 +213,9 @@ static uint32_t discover(device **found, uint32_t room, error *why_none) {
     const char *stand_in = getenv("GYRE_CPU");
     if (room == 0 || (stand_in && *stand_in && !restrict_machine(&cpu.machine, stand_in, why_none))) return 0;
     processor_describe(&cpu);
+    for (uint32_t i = 0; i < IR_UNIT_COUNT; i++)
+        if (ir_units[i].kind == IR_TILE_UNIT && (cpu.base.target.matrix_units >> i & 1) && !amx_is_supported())
+            cpu.base.target.matrix_units ^= UINT64_C(1) << i;
     (void)device_threads(&cpu.base.target.compute_units, why_none); // a wrong value fails every plan instead
     cpu.base.target.private_bytes =
         device_private_bytes(&cpu.base, (uint64_t)4 * cpu.base.target.compute_units); // leaves most to the host

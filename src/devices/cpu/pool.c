@@ -196,7 +196,7 @@ static void run_chunk(void *data) {
 
 // Runs chunks until none is left or the slice is over. Share 0 is the caller's.
 static void work(progress *p, uint32_t own_share, void *space) {
-    pause_point pause = {{own_share ? pause_worker : pause_caller}, p};
+    pause_point pause = {{.call = own_share ? pause_worker : pause_caller}, p};
     uint64_t start = platform_nanoseconds(), now = start, done = 0, least = 1, most = 1;
     if (p->unit_time > 0) {
         least = units_in(SHORTEST_CHUNK, p->unit_time);

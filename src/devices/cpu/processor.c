@@ -17,6 +17,7 @@ static void describe_registers(llvm_machine *machine, ir_target *target) {
     if (!machine->vector_bytes) machine->vector_bytes = 16U << (llvm_has_feature(machine, "avx2") + has_avx512);
     machine->converts_halves = is_x86 ? llvm_has_feature(machine, "f16c") : !is_riscv;
     target->vector_bytes = machine->vector_bytes;
+    target->matrix_units = llvm_cpu_units(machine);
     target->vector_registers = is_x86 && !has_avx512 ? 16 : 32;
     target->has_fma = !is_x86 || llvm_has_feature(machine, "fma");
     target->has_cheap_masks = is_x86 ? has_avx512 : is_riscv || machine->vector_bytes > 16;

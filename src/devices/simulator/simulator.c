@@ -195,7 +195,7 @@ static void model_arm(simulator *self, uint32_t bits) {
     bool has_sve = bits > LEAST_VECTOR_BITS;
     self->processor.machine = (llvm_machine){LLVM_AARCH64, "generic", .vector_bytes = bits / 8};
     (void)snprintf(self->processor.machine.features, sizeof self->processor.machine.features, "+neon%s",
-                   has_sve ? ",+sve" : "");
+                   has_sve ? ",+sve,+dotprod,+i8mm" : "");
     (void)snprintf(self->process.cpu, sizeof self->process.cpu,
                    has_sve ? "max,sve-default-vector-length=%u" : "cortex-a72", bits / 8);
     (void)snprintf(self->processor.base.name, sizeof self->processor.base.name, "Simulated AArch64 with %s",

@@ -100,6 +100,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
         return true;
     }
     if (node->op != IR_LAUNCH_RANGE || node->imm) return false;
+    if (ir_contains(node, IR_PAUSE)) return false; // its schedule has seen to that
     ir_node *work = longest_unit_work(r, node);
     ir_node *is_short =
         work ? ir_binary(r->b, IR_LT, work, ir_float(r->b, IR_F64, LONGEST_PLAIN_UNIT)) : ir_bool(r->b, false);

@@ -1,6 +1,7 @@
 #include "passes/schedule/advice.h"
 
 #include "analysis/reductions.h"
+#include "passes/schedule/cpu.h"
 
 enum { SHORTEST_SIDE = 16, LONG_SUM = 2048, FEW_RESULTS_ON_A_UNIT = 2048, LEAST_WORK_FOR_UNITS = 1 << 24 };
 
@@ -48,8 +49,9 @@ static bool lacks_only_permission(const nest_sizes *sizes) {
     bool is_taken = false;
     for (uint32_t i = 0; products && i < IR_UNIT_COUNT; i++) {
         if (!(sizes->of->c.target->matrix_units >> i & 1)) continue;
-        if (unit_serves(&ir_units[i], products)) return false;
-        is_taken |= unit_takes(&ir_units[i], products);
+        if (!(sizes->of->c.target->runs_grids ? unit_takes : cpu_unit_takes)(&ir_units[i], products)) continue;
+        if (ir_units[i].keeps_order || products->takes_any_order) return false;
+        is_taken = true;
     }
     return is_taken && sizes->iterations * sizes->runs[1] >= LEAST_WORK_FOR_UNITS;
 }

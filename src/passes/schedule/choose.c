@@ -7,7 +7,7 @@
 static const generator *const on_grids[MOST_GENERATORS] = {&reductions_on_grid, &units_on_grid,      &tiles_on_grid,
                                                            &rows_on_grid,       &transposes_on_grid, &counts_on_grid,
                                                            &threads_on_grid};
-static const generator *const on_ranges[MOST_GENERATORS] = {&tiles_on_ranges, &lanes_on_ranges};
+static const generator *const on_ranges[MOST_GENERATORS] = {&units_on_ranges, &tiles_on_ranges, &lanes_on_ranges};
 
 static const generator *const *generators_for(const nest *of) {
     return of->c.target->runs_grids ? on_grids : on_ranges;

@@ -241,20 +241,54 @@ static double cycles_of_lanes(const nest_sizes *sizes, const schedule *steps) {
     return each * vectors * lanes->size / fmax(1, fmin(units, of->c.target->compute_units));
 }
 
-// Each thread packs the panel of every strip that it works on.
+// What a tile costs: for one step, for packing a step of its panel and of its rows, and once.
+typedef struct {
+    double step, column_packing, row_packing, ending, step_multiple;
+} tile_cycles;
+
+static tile_cycles cycles_of_plain_tile(const tile_nest *tiles, double rows, double columns, double across) {
+    tile_cycles own = {.step = fmax(rows * across * tiles->step_cost / 2, 4) + ((rows + across) / 4),
+                       .step_multiple = 1};
+    vec_each (o, &tiles->operands)
+        own.column_packing += o->side == COLUMNS ? (o->runs_along_steps ? columns / 2 : 4 * across) + 8 : 0;
+    return own;
+}
+
+static tile_cycles cycles_on_cpu_unit(const tile_nest *tiles, const ir_unit *unit, double rows, double columns,
+                                      double across) {
+    enum { TILE_INSTRUCTION = 28, LINE_PACKING = 40 };
+    double sums = tiles->loop->results.count, bytes = ir_scalar_bytes(ir_format_type(unit->formats[0]));
+    double instructions = unit->kind == IR_TILE_UNIT
+                              ? rows * columns / unit->rows / unit->columns * TILE_INSTRUCTION
+                              : fmax(rows * across * (bytes == 1 ? 0.5 : 0.7), 4) + ((rows + across) / 4);
+    tile_cycles own = {.step = sums * instructions / unit->steps, .step_multiple = unit->steps};
+    own.ending = (unit->kind == IR_TILE_UNIT ? 4 : 1) * sums * rows * across;
+    vec_each (o, &tiles->operands) {
+        if (o->side == COLUMNS) own.column_packing += o->runs_along_steps ? columns * bytes / 8 : (2 * across) + 8;
+        if (o->side == ROWS) own.row_packing += o->runs_along_steps ? rows * bytes / 16 : 8;
+        if (o->side == ROWS) own.ending += LINE_PACKING * rows / 4;
+    }
+    return own;
+}
+
+// Each thread packs the panel of every strip that it works on, and a tile's rows once for a few strips.
 static double cycles_of_tiles_on_ranges(const nest_sizes *sizes, const schedule *steps) {
+    enum { USUAL_BLOCK = 8 };
     const tile_nest *tiles = sizes->of->tiles;
     const ir_target *target = sizes->of->c.target;
     double rows = step_size(steps, JAM_ADJACENT, ANY_INDEX), columns = step_size(steps, BIND_LANES, ANY_INDEX);
     double row_count = (double)sizes->counts[tiles->indices[ROWS]],
            column_count = (double)sizes->counts[tiles->indices[COLUMNS]];
-    double strips = sizes->iterations / row_count / column_count * blocks_in(column_count, columns);
+    double wide = blocks_in(column_count, columns), strips = sizes->iterations / row_count / column_count * wide;
     double across = columns * tiles->widest_bytes / target->vector_bytes, down = blocks_in(row_count, rows);
-    double step = fmax(rows * across * tiles->step_cost / 2, 4) + ((rows + across) / 4), packing = 0;
-    vec_each (o, &tiles->operands)
-        packing += o->side == COLUMNS ? (o->runs_along_steps ? columns / 2 : 4 * across) + 8 : 0;
-    double threads = fmin(target->compute_units, strips * blocks_in(down, 4));
-    return steps_in_tile(sizes, rows) * ((strips * down * step) + (fmax(strips, threads) * packing)) / threads;
+    tile_cycles own =
+        has_step(steps, BIND_UNIT)
+            ? cycles_on_cpu_unit(tiles, &ir_units[step_size(steps, BIND_UNIT, ANY_INDEX) - 1], rows, columns, across)
+            : cycles_of_plain_tile(tiles, rows, columns, across);
+    double trips = steps_in_tile(sizes, rows), threads = fmin(target->compute_units, strips * down);
+    double cell = (blocks_in(trips, own.step_multiple) * own.step_multiple * own.step) + own.ending +
+                  (trips * own.row_packing / fmin(wide, USUAL_BLOCK));
+    return ((strips * down * cell) + (trips * fmax(strips, threads) * own.column_packing)) / threads;
 }
 
 static double cycles_on_ranges(const nest_sizes *sizes, const schedule *steps) {

@@ -16,7 +16,7 @@ typedef struct {
 
 extern const generator reductions_on_grid, units_on_grid, tiles_on_grid, rows_on_grid, transposes_on_grid,
     counts_on_grid, threads_on_grid;
-extern const generator tiles_on_ranges, lanes_on_ranges;
+extern const generator units_on_ranges, tiles_on_ranges, lanes_on_ranges;
 
 // Offers a schedule that is legal at these sizes. One that does not suit them runs only if the options ask for it.
 void propose(ranking *all, const nest_sizes *sizes, const schedule *steps, bool suits);

@@ -31,6 +31,7 @@ final class Programs {
               6x `nest`
               5x `contraction`
               6x `products`
+              4x `narrow-product`
               6x `sweeps`
               6x `stencils`
               2x `recurrences`

@@ -1,0 +1,417 @@
+// A cell is one tile of rows in one strip of columns. The cells are numbered through, block after block and row by row
+// within each, and a unit of the launch is an equal run of them. So the threads end together whatever the sizes are.
+// A run that reaches into another block has to pack its panels too, so each block starts with a few empty rows, which
+// stand for that work.
+#include "passes/schedule/cpu_blocks.h"
+
+enum {
+    MOST_TILE_ROWS = 8,
+    SHORTEST_LOOP = 4,
+    MOST_STEPS = INT32_MAX - (1 << 16),
+    PACKING_TILES = 3, // packing a panel takes about as long as running so many tiles on it
+    SHORTEST_UNIT = 4, // in tiles; a thread that took less from another would gain nothing by it
+    SHORTEST_PACKING_UNIT = 32 * PACKING_TILES, // where each unit has to pack its panels anew
+    NARROWEST_BLOCK = 256,                      // in bytes; a narrower one reads its rows too often
+    TINY_PARKED_CELLS = 8,
+    PREFETCHED_STEPS = 16,
+    STEPS_FOR_AN_EPILOGUE = 32,
+    PAUSE_WEIGHT = 16, // the threads must pause at nearly the same time, or the first ones wait
+};
+
+bool has_steps_for_tiles(const tile_nest *tiles, const nest_sizes *sizes) {
+    int64_t trips = 0;
+    return exact_trips(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1), &trips) && trips >= 1 &&
+           trips <= MOST_STEPS;
+}
+
+bool suits_tiles(const tile_nest *tiles, const nest_sizes *sizes, uint32_t rows, uint32_t columns) {
+    return sizes->counts[tiles->indices[ROWS]] >= rows && sizes->counts[tiles->indices[COLUMNS]] > columns / 8 &&
+           trips_between(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1)) >= SHORTEST_LOOP;
+}
+
+// Three quarters of the registers hold results; the rest hold one step's operands.
+uint32_t rows_in_registers(const tile_nest *tiles, const ir_target *target, uint32_t across) {
+    uint32_t rows = target->vector_registers * 3 / 4 * tiles->widest_bytes / tiles->carried_bytes / across;
+    return rows > MOST_TILE_ROWS ? MOST_TILE_ROWS : rows < (across > 1 ? 4 : 2) ? 0 : rows;
+}
+
+schedule steps_for_tiles(const tile_nest *tiles, uint32_t rows, uint32_t columns, uint32_t panel_steps) {
+    schedule steps = {0};
+    add_step_along(&steps, BIND_LANES, tiles->indices[COLUMNS], columns);
+    add_step_along(&steps, JAM_ADJACENT, tiles->indices[ROWS], rows);
+    add_step(&steps, STAGE_OPERANDS, 0);
+    add_step(&steps, BLOCK_TRIPS, power_of_two_within(panel_steps));
+    return steps;
+}
+
+block_loops loops_for(scheduler *s, const tile_nest *tiles, const schedule *steps) {
+    enum { FLOATS_IN_LINE = 16 };
+    uint32_t panel_steps = step_size(steps, BLOCK_TRIPS, ANY_INDEX);
+    return (block_loops){.s = s,
+                         .nest = tiles,
+                         .rows = step_size(steps, JAM_ADJACENT, ANY_INDEX),
+                         .columns = step_size(steps, BIND_LANES, ANY_INDEX),
+                         .panel_steps = panel_steps,
+                         .most_steps = panel_steps,
+                         .block_steps = panel_steps / 4,
+                         .step_multiple = s->base.c->options->schedule ? 1 : FLOATS_IN_LINE};
+}
+
+ir_node *open_lanes(ir_builder *b, ir_node *count, uint32_t lanes) {
+    ir_node *loop = ir_open(b, IR_LANES, IR_LIST(ir_i32(b, 0), count, ir_i32(b, 0)));
+    loop->imm = lanes;
+    return ir_region_param(loop, 0);
+}
+
+ir_node *open_copies(ir_builder *b, uint32_t copies) {
+    return ir_region_param(ir_open(b, IR_JAM, IR_LIST(ir_i32(b, copies))), 0);
+}
+
+ir_node *open_count(ir_builder *b, ir_node *count) {
+    ir_node *loop = ir_open(b, IR_FOR, IR_LIST(ir_int(b, count->type, 0), count));
+    loop->imm = 1;
+    return ir_region_param(loop, 0);
+}
+
+void close_loop(ir_builder *b) {
+    ir_close(b, b->region->owner);
+}
+
+void close_until(ir_builder *b, const ir_region *outside) {
+    while (b->region != outside) close_loop(b);
+}
+
+static ir_node *at_least_one(ir_builder *b, ir_node *x) {
+    return ir_with_int(b, IR_MAX, x, 1);
+}
+
+static ir_node *quotient_up(ir_builder *b, ir_node *x, ir_node *divisor) {
+    return quotient(b, ir_binary(b, IR_ADD, x, ir_with_int(b, IR_SUB, divisor, 1)), divisor);
+}
+
+// The least size that cuts `count` into as few parts as `most` does.
+static ir_node *even_size(ir_builder *b, ir_node *count, ir_node *most) {
+    return at_least_one(b, quotient_up(b, count, at_least_one(b, quotient_up(b, count, most))));
+}
+
+static ir_node *times(ir_builder *b, ir_node *x, ir_node *y) {
+    return ir_emit(b, &(ir_node){.op = IR_MUL, .type = x->type, .flags = IR_NO_WRAP, .args = IR_LIST(x, y)});
+}
+
+static bool is_forced(const block_loops *self) {
+    return self->s->base.c->options->schedule != 0;
+}
+
+static uint32_t parked_cells(const block_loops *self) {
+    uint32_t cells =
+        self->s->base.c->target->l2_bytes / 8 * 3 / (self->rows * self->columns * self->nest->carried_bytes);
+    return is_forced(self) || cells < TINY_PARKED_CELLS ? TINY_PARKED_CELLS : cells;
+}
+
+// All are i64s, worked out on the host.
+typedef struct {
+    ir_node *tiles, *strips; // of one batch
+    ir_node *height;         // the tiles and the empty rows
+    ir_node *cells;          // of all batches, without the first empty rows
+    ir_node *block_strips, *blocks;
+    ir_node *units;
+} division;
+
+// A thread reads the least where its part of the result is square.
+static ir_node *choose_block_strips(const block_loops *self, const division *d, ir_node *all_strips, ir_node *length) {
+    ir_builder *b = self->s->base.r.b;
+    double share = (double)self->rows / self->columns / self->s->base.c->target->compute_units;
+    ir_node *cells = ir_cast(b, IR_CONVERT, IR_F64, ir_binary(b, IR_MUL, all_strips, d->tiles));
+    ir_node *square = to_i64(b, ir_unary(b, IR_SQRT, ir_binary(b, IR_MUL, cells, ir_float(b, IR_F64, share))));
+    ir_node *stretch = ir_with_int(
+        b, IR_MIN, times(b, blocks_covering(b, length, self->step_multiple), ir_i64(b, self->step_multiple)),
+        self->most_steps);
+    uint32_t most = self->panel_steps / self->step_multiple,
+             least = NARROWEST_BLOCK / (self->columns * self->nest->widest_bytes);
+    least = is_forced(self) ? 2 : least ? least : 1;
+    ir_node *fitting =
+        ir_with_int(b, IR_MAX, quotient(b, ir_i64(b, self->block_steps), stretch), least < most ? least : most);
+    ir_node *wanted =
+        is_forced(self) ? ir_i64(b, 2) : ir_with_int(b, IR_MIN, at_least_one(b, square), parked_cells(self));
+    return even_size(b, d->strips, ir_binary(b, IR_MIN, wanted, fitting));
+}
+
+// Each thread gets the same number of units, and takes those of slower threads when it is done. A flat block is mostly
+// packing, so it is not shared.
+static ir_node *choose_units(const block_loops *self, const division *d, ir_node *batches) {
+    ir_builder *b = self->s->base.r.b;
+    bool is_uneven = self->nest->step_tests.count || self->nest->use_tests.count;
+    int64_t threads = self->s->base.c->target->compute_units;
+    ir_node *shortest =
+        ir_select(b, ir_with_int(b, IR_EQ, self->stretches, 1), ir_i64(b, SHORTEST_UNIT),
+                  ir_i64(b, is_forced(self) ? TINY_PARKED_CELLS : SHORTEST_PACKING_UNIT / (is_uneven ? 4 : 1)));
+    ir_node *least = times(b, ir_binary(b, IR_MIN, d->tiles, shortest), d->block_strips),
+            *blocks = times(b, batches, d->blocks);
+    ir_node *each = quotient(b, times(b, times(b, batches, d->strips), d->tiles),
+                             at_least_one(b, ir_with_int(b, IR_MUL, least, threads)));
+    ir_node *is_flat =
+        both(b, ir_with_int(b, IR_LT, d->tiles, 2L * SHORTEST_UNIT), ir_binary(b, IR_LE, ir_i64(b, threads), blocks));
+    ir_node *units = ir_select(b, is_flat, blocks, ir_with_int(b, IR_MUL, at_least_one(b, each), threads));
+    return ir_with_int(b, IR_MIN, ir_binary(b, IR_MIN, units, d->cells), INT32_MAX);
+}
+
+static division divide(block_loops *self, ir_node *length) {
+    ir_builder *b = self->s->base.r.b;
+    const uint32_t *sides = self->nest->indices;
+    division d = {.tiles = blocks_covering(b, to_i64(b, self->counts.at[sides[ROWS]]), self->rows),
+                  .strips = blocks_covering(b, to_i64(b, self->counts.at[sides[COLUMNS]]), self->columns)};
+    ir_node *batches = to_i64(b, ir_with_int(b, IR_MAX, tile_batches(&self->s->base.r, self->nest), 0));
+    ir_node *all_strips = times(b, batches, d.strips);
+    d.block_strips = choose_block_strips(self, &d, all_strips, length);
+    d.blocks = at_least_one(b, quotient_up(b, d.strips, d.block_strips));
+    d.height = ir_with_int(b, IR_ADD, d.tiles, PACKING_TILES);
+    d.cells = ir_with_int(b, IR_MAX,
+                          scaled_sum(b, d.block_strips, -(int64_t)PACKING_TILES, times(b, all_strips, d.height)), 0);
+    uint32_t multiple = self->step_multiple;
+    ir_node *room = ir_with_int(b, IR_MIN, quotient(b, ir_i64(b, self->panel_steps / multiple), d.block_strips),
+                                self->most_steps / multiple);
+    self->depth = ir_with_int(b, IR_MUL, to_i32(b, even_size(b, blocks_covering(b, length, multiple), room)), multiple);
+    self->stretches = to_i32(b, quotient_up(b, length, to_i64(b, self->depth)));
+    d.units = choose_units(self, &d, batches);
+    return d;
+}
+
+static ir_node *first_cell(ir_builder *b, const division *d, ir_node *unit) {
+    ir_node *units = at_least_one(b, d->units);
+    ir_node *spare = quotient(b, times(b, unit, modulo(b, d->cells, units)), units);
+    return scaled_sum(b, d->block_strips, PACKING_TILES,
+                      index_sum(b, times(b, unit, quotient(b, d->cells, units)), spare));
+}
+
+static ir_node *block_of(ir_builder *b, const division *d, ir_node *cell) {
+    ir_node *strip = quotient(b, cell, d->height), *strips = at_least_one(b, d->strips);
+    return index_sum(b, times(b, quotient(b, strip, strips), d->blocks),
+                     quotient(b, modulo(b, strip, strips), d->block_strips));
+}
+
+// The tile of the block that `cell` is nearest to, counted from the block's first cell.
+static ir_node *tile_at(const block_loops *self, const division *d, ir_node *cell) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *strips = to_i64(b, self->strips);
+    ir_node *row =
+        quotient(b, ir_with_int(b, IR_MAX, index_sum(b, cell, ir_with_int(b, IR_SHR, strips, 1)), 0), strips);
+    return to_i32(
+        b, ir_binary(b, IR_MIN, ir_with_int(b, IR_MAX, ir_with_int(b, IR_SUB, row, PACKING_TILES), 0), d->tiles));
+}
+
+static void open_range(block_loops *self, const division *d) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *first = first_cell(b, d, ir_region_param(self->launch, 0)),
+            *below = first_cell(b, d, ir_region_param(self->launch, 1));
+    ir_node *first_block = block_of(b, d, first), *last_block = block_of(b, d, ir_with_int(b, IR_SUB, below, 1));
+    ir_node *block = self->block = index_sum(
+        b, first_block, open_count(b, ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, last_block, first_block), 1)));
+    ir_node *batch = quotient(b, block, d->blocks),
+            *first_strip = times(b, modulo(b, block, d->blocks), d->block_strips);
+    if (self->counts.count == 3)
+        self->indices.at[3 - self->nest->indices[ROWS] - self->nest->indices[COLUMNS]] = to_i32(b, batch);
+    self->first_strip = to_i32(b, first_strip);
+    self->strips = to_i32(b, ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, d->strips, first_strip), d->block_strips));
+    ir_node *start = times(b, index_sum(b, times(b, batch, d->strips), first_strip), d->height);
+    self->first_tile = tile_at(self, d, ir_binary(b, IR_SUB, first, start));
+    self->tiles = ir_binary(b, IR_SUB, tile_at(self, d, ir_binary(b, IR_SUB, below, start)), self->first_tile);
+}
+
+// Takes the range's tiles in rounds, of as many as can be parked.
+static void open_rounds(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *room = ir_select(b, ir_with_int(b, IR_EQ, self->stretches, 1), at_least_one(b, self->tiles),
+                              quotient(b, ir_i32(b, parked_cells(self)), self->strips));
+    ir_node *at_once = even_size(b, self->tiles, room);
+    ir_node *done = times(b, open_count(b, quotient_up(b, self->tiles, at_once)), at_once);
+    self->first_tile = index_sum(b, self->first_tile, done);
+    self->tiles = ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, self->tiles, done), at_once);
+}
+
+void open_blocks(block_loops *self) {
+    ir_rewriter *r = &self->s->base.r;
+    ir_builder *b = r->b;
+    const ir_node *loop = self->nest->loop;
+    self->counts = ir_mapped_list(r, self->nest->parallel->args);
+    self->indices = zeros_like(b, self->counts);
+    ir_node *from = ir_mapped(r, ir_arg(loop, 0)), *length = trip_count(b, from, ir_mapped(r, ir_arg(loop, 1)));
+    division d = divide(self, at_least_one(b, to_i64(b, length)));
+    self->launch = open_launch(self->s, IR_LAUNCH_RANGE, IR_LIST(d.units));
+    uint64_t results = (uint64_t)parked_cells(self) * self->rows * self->columns;
+    ir_each_node (result, loop->results)
+        vec_push(b->memory, &self->parked, ir_allocate(b, IR_PRIVATE, results * ir_scalar_bytes(result->type)));
+    open_range(self, &d);
+    open_rounds(self);
+    ir_node *stretch = open_count(b, self->stretches), *done = times(b, stretch, self->depth);
+    self->first_k = index_sum(b, from, done);
+    self->steps = ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, length, done), self->depth);
+    self->is_first = ir_with_int(b, IR_EQ, stretch, 0);
+    self->is_last = ir_binary(b, IR_EQ, ir_with_int(b, IR_ADD, stretch, 1), self->stretches);
+}
+
+ir_node *allocate_panel(const block_loops *self, uint64_t bytes) {
+    return ir_emit(self->s->base.r.b, &(ir_node){.op = IR_PRIVATE, .type = IR_PTR, .flags = IR_VOLATILE, .imm = bytes});
+}
+
+// A thread's ranges mostly follow each other in one block.
+void open_packing(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *is_packed = ir_bool(b, false);
+    if (self->s->base.c->target->takes_pauses)
+        is_packed =
+            both(b, ir_make(b, IR_RECALL, IR_BOOL, IR_LIST(self->block)), ir_with_int(b, IR_EQ, self->stretches, 1));
+    ir_open(b, IR_IF, IR_LIST(ir_not(b, is_packed)));
+}
+
+void close_blocks(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    close_until(b, self->launch->regions[0]);
+    close_launch(self->s, self->launch);
+}
+
+// The panels bound what a row of tiles does, so it needs no other pause, unless the kernel has more loops.
+static void add_pause(const block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    ir_nodes all = ir_all_nodes(b->memory, self->nest->parallel->regions[0]);
+    ir_each_node (node, all)
+        if (is_loop(node) && node != self->nest->loop) return;
+    if (!self->s->base.c->target->takes_pauses) return;
+    ir_node *steps = to_i64(b, times(b, self->strips, ir_with_int(b, IR_ADD, self->steps, STEPS_FOR_AN_EPILOGUE)));
+    ir_emit(b, &(ir_node){.op = IR_PAUSE,
+                          .imm = (uint64_t)PAUSE_WEIGHT * self->rows * self->nest->step_cost,
+                          .args = IR_LIST(steps)});
+}
+
+void open_tiles(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    self->tile = open_count(b, self->tiles);
+    self->first_row = times(b, index_sum(b, self->first_tile, self->tile), ir_i32(b, self->rows));
+    add_pause(self);
+}
+
+void open_strips(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    self->strip = open_count(b, self->strips);
+    self->panel_start = times(b, self->strip, self->depth);
+    self->first_column = times(b, index_sum(b, self->first_strip, self->strip), ir_i32(b, self->columns));
+    self->width =
+        ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, self->counts.at[self->nest->indices[COLUMNS]], self->first_column),
+                    self->columns);
+}
+
+ir_node *open_columns(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *lane = open_lanes(b, self->width, self->columns);
+    self->indices.at[self->nest->indices[COLUMNS]] = index_sum(b, lane, self->first_column);
+    return lane;
+}
+
+// Counted from the tile's first.
+static ir_node *last_row(const block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    return ir_binary(b, IR_SUB, ir_with_int(b, IR_SUB, self->counts.at[self->nest->indices[ROWS]], 1), self->first_row);
+}
+
+ir_node *rows_in_tile(const block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    return ir_with_int(b, IR_MIN, ir_with_int(b, IR_ADD, last_row(self), 1), self->rows);
+}
+
+void enter_row(block_loops *self, ir_node *row) {
+    ir_rewriter *r = &self->s->base.r;
+    self->indices.at[self->nest->indices[ROWS]] =
+        index_sum(r->b, self->first_row, ir_binary(r->b, IR_MIN, row, last_row(self)));
+    ir_map_list(r, self->nest->parallel->regions[0]->params, self->indices);
+}
+
+static ir_node *parking_place(const block_loops *self, ir_node *row, ir_node *lane) {
+    ir_builder *b = self->s->base.r.b;
+    ir_node *cell = index_sum(b, times(b, self->tile, self->strips), self->strip);
+    return scaled_sum(b, scaled_sum(b, cell, self->rows, row), self->columns, lane);
+}
+
+ir_nodes starting_values(block_loops *self, ir_node *row, ir_node *lane) {
+    ir_rewriter *r = &self->s->base.r;
+    ir_builder *b = r->b;
+    const ir_node *loop = self->nest->loop;
+    ir_node *first = ir_open(b, IR_IF, IR_LIST(self->is_first));
+    ir_yield(b, ir_mapped_list(r, ir_list_from(loop->args, 2)));
+    ir_else(b, first);
+    ir_node *place = parking_place(self, row, lane);
+    ir_nodes resumed = {0};
+    for (uint32_t i = 0; i < self->parked.count; i++)
+        vec_push(b->memory, &resumed,
+                 ir_load(b, loop->results.at[i]->type, self->parked.at[i], place, NULL, IR_ALIGNED));
+    ir_yield(b, resumed);
+    return ir_close(b, first);
+}
+
+void finish_stretch(block_loops *self, ir_node *row, ir_node *lane, ir_nodes results) {
+    ir_rewriter *r = &self->s->base.r;
+    ir_builder *b = r->b;
+    ir_node *last = ir_open(b, IR_IF, IR_LIST(self->is_last));
+    ir_node *exists = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, row, last_row(self))));
+    ir_map_list(r, self->nest->loop->results, results);
+    copy_tile_epilogue(r, self->nest);
+    ir_close(b, exists);
+    ir_else(b, last);
+    ir_node *place = parking_place(self, row, lane);
+    for (uint32_t i = 0; i < results.count; i++)
+        ir_store(b, self->parked.at[i], place, results.at[i], NULL, IR_ALIGNED);
+    ir_close(b, last);
+}
+
+tile_steps steps_of_stretch(block_loops *self) {
+    ir_rewriter *r = &self->s->base.r;
+    ir_builder *b = r->b;
+    const tile_nest *nest = self->nest;
+    if (!nest->step_tests.count && !nest->use_tests.count)
+        return (tile_steps){ir_i32(b, 0), ir_i32(b, 0), self->steps, self->steps};
+    ir_nodes corner = joined(b->memory, self->indices, IR_NONE);
+    corner.at[nest->indices[ROWS]] = self->first_row;
+    corner.at[nest->indices[COLUMNS]] = self->first_column;
+    tile_steps own = steps_of_tile(r, nest, corner, (uint32_t[]){self->rows, self->columns});
+    ir_node *done = ir_binary(b, IR_SUB, self->first_k, ir_mapped(r, ir_arg(nest->loop, 0)));
+    ir_node **all[] = {&own.first, &own.first_sure, &own.below_sure, &own.below};
+    for (size_t i = nest->step_tests.count ? 0 : 2; i < COUNT_OF(all); i++)
+        *all[i] = ir_binary(b, IR_MIN, ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, *all[i], done), 0), self->steps);
+    return own;
+}
+
+// Asks for what an access touches across the strip, if its place takes no load to work out.
+static void prefetch_across(block_loops *self, const ir_node *access, ir_node *row, ir_node *k) {
+    enum { LINE_BYTES = 64 };
+    ir_rewriter *r = &self->s->base.r;
+    ir_builder *b = r->b;
+    const ir_region *body = self->nest->parallel->regions[0];
+    ir_nodes inputs = joined(b->memory, body->params, IR_LIST(ir_region_param(self->nest->loop, 0)));
+    if (ir_is_inside(ir_arg(access, 0), body) || !is_computable(ir_arg(access, 1), body, inputs)) return;
+    ir_nodes at = joined(b->memory, self->indices, IR_LIST(k));
+    at.at[self->nest->indices[ROWS]] = row;
+    at.at[self->nest->indices[COLUMNS]] = self->first_column;
+    ir_node *index = to_i64(b, recompute(r, ir_arg(access, 1), body, inputs, at));
+    int64_t bytes = ir_scalar_bytes(accessed_type(access));
+    for (int64_t line = 0; line <= bytes * self->columns; line += LINE_BYTES) {
+        ir_node *offset = scaled_sum(b, index, bytes, ir_i64(b, line));
+        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = IR_LIST(ir_mapped(r, ir_arg(access, 0)), offset)});
+    }
+}
+
+// A core's own prefetcher does not follow steps that lie a page or more apart.
+void prefetch_step(block_loops *self, const tile_operand *operand, ir_node *step) {
+    ir_builder *b = self->s->base.r.b;
+    if (operand->value->op != IR_LOAD || operand->runs_along_steps) return;
+    ir_node *ahead =
+        ir_binary(b, IR_MIN, ir_with_int(b, IR_ADD, step, PREFETCHED_STEPS), ir_with_int(b, IR_SUB, self->steps, 1));
+    prefetch_across(self, operand->value, ir_i32(b, 0), index_sum(b, ahead, self->first_k));
+}
+
+void prefetch_results(block_loops *self) {
+    ir_builder *b = self->s->base.r.b;
+    ir_open(b, IR_IF, IR_LIST(self->is_last));
+    ir_node *row = index_sum(b, self->first_row, open_count(b, rows_in_tile(self)));
+    ir_each_node (node, self->nest->parallel->regions[0]->nodes)
+        if (node->op == IR_STORE) prefetch_across(self, node, row, self->first_k);
+    close_loop(b);
+    close_loop(b);
+}
