@@ -93,6 +93,7 @@ static ir_node *term_test(const question *q, ir_node *value, uint32_t unit, int 
     if (!ir_is_inside(value, q->kernel)) return is_multiple(b, ir_mapped(q->r, value), unit);
     if (depth && value->op == IR_CONVERT && ir_is_integer(ir_arg(value, 0)->type))
         return operand_test(q, value, 0, unit, depth);
+    if (depth && value->op == IR_AND) return operand_test(q, value, 0, unit, depth);
     if (!depth || (value->op != IR_MUL && value->op != IR_MIN && value->op != IR_MAX)) return ir_bool(b, false);
     ir_node *first = operand_test(q, value, 0, unit, depth);
     return ir_binary(b, value->op == IR_MUL ? IR_OR : IR_AND, first, operand_test(q, value, 1, unit, depth));

@@ -8,7 +8,7 @@
 #include "ir/queries.h"
 #include "ir/simplify.h"
 
-enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128, MOST_CLIPPING_FACTS = 8 };
+enum { DEEPEST_CONDITION = 6, DEEPEST_VALUE = 128, MOST_CLIPPING_FACTS = 8, DEEPEST_CEILING = 3 };
 
 typedef struct {
     const ir_node *value;
@@ -134,6 +134,11 @@ static interval corners(interval_finder *f, ir_op op, interval x, interval y) {
 }
 
 static interval product(interval_finder *f, interval x, interval y) {
+    // Inside a kernel the test itself costs time, and hardly any row has a negative length.
+    if (f->entered && is_bounded(x) && y.low && y.low == y.high && y.low->op != IR_CONST && x.low != x.high)
+        return provided(f,
+                        fitting(f, resting_on(f, pair(f, IR_MUL, x.low, y.low), pair(f, IR_MUL, x.high, y.low), x, y)),
+                        at_least(f, y, 0));
     if (!is_bounded(x) || !y.low || y.low != y.high || y.low->op != IR_CONST)
         return fitting(f, corners(f, IR_MUL, x, y));
     bool flips = (int64_t)y.low->imm < 0;
@@ -171,6 +176,16 @@ static interval masked(interval_finder *f, const ir_node *node, interval x, inte
     return provided(f, bounds, at_least(f, y, 0));
 }
 
+// Above the smaller operand's highest bit, the bits are the larger one's.
+static interval of_or(interval_finder *f, interval x, interval y) {
+    if (!is_bounded(x) || !is_bounded(y)) return unknown;
+    ir_node *smaller = ir_with_int(f->b, IR_MAX, pair(f, IR_MIN, x.high, y.high), 1);
+    ir_node *low_bits = pair(f, IR_USHR, ir_i64(f->b, -1), ir_unary(f->b, IR_CLZ, smaller));
+    interval bounds = resting_on(f, ir_i64(f->b, 0), pair(f, IR_OR, pair(f, IR_MAX, x.high, y.high), low_bits), x, y);
+    bounds.is_from_data |= bounds.high->op != IR_CONST;
+    return provided(f, bounds, pair(f, IR_AND, at_least(f, x, 0), at_least(f, y, 0)));
+}
+
 static interval shifted_right(interval_finder *f, const ir_node *node, interval x) {
     const ir_node *count = ir_arg(node, 1);
     if (count->op != IR_CONST)
@@ -194,6 +209,8 @@ static interval of_arithmetic(interval_finder *f, const ir_node *node, interval 
     case IR_MIN: return resting_on(f, pair(f, IR_MIN, x.low, y.low), tighter(f, IR_MIN, x.high, y.high), x, y);
     case IR_MAX: return resting_on(f, tighter(f, IR_MAX, x.low, y.low), pair(f, IR_MAX, x.high, y.high), x, y);
     case IR_AND: return masked(f, node, x, y);
+    case IR_OR:
+    case IR_XOR: return of_or(f, x, y);
     case IR_SHR:
     case IR_USHR: return shifted_right(f, node, x);
     default: return unknown;
@@ -261,6 +278,9 @@ static interval of_carried(interval_finder *f, ir_node *param, interval start) {
 static interval of_region_param(interval_finder *f, interval_context *context, ir_node *param) {
     const ir_node *owner = param->region->owner;
     uint32_t position = (uint32_t)param->imm;
+    // What is known of this trip of an outer loop says nothing of the trips before it.
+    bool is_carried = owner->op == IR_LOOP || (owner->op == IR_FOR && position);
+    if (is_carried && f->entered && ir_encloses(param->region, f->entered->region)) return unknown;
     if (owner->op == IR_LOOP) {
         // Two values may each follow from the other, as the ends of a binary search do.
         if (ir_table_get(&f->guessed, param)) return unknown;
@@ -289,10 +309,18 @@ static bool is_stated(const interval_context *context, ir_op op, const ir_node *
     return context != NULL;
 }
 
-static interval of_loop_index(interval_finder *f, interval_context *context, const ir_node *ends) {
-    interval from = interval_of(f, context, ir_arg(ends, 1)), below = interval_of(f, context, ir_arg(ends, 0));
-    interval index = fitting(f, resting_on(f, from.low, plus(f, below.high, -1), from, below));
+static interval of_loop_index(interval_finder *f, interval_context *context, loop_ends ends) {
+    interval from = interval_of(f, context, ends.start), below = interval_of(f, context, ends.end);
+    interval index = fitting(f, resting_on(f, from.low, plus(f, below.high, -ends.is_strict), from, below));
     if (!is_bounded(index)) return unknown;
+    // The last index of `j = 4 * id; j < n; j += 256` is a multiple of 4, and a whole number of steps from a start.
+    int64_t unit = ir_known_factor(ends.start), of_step = ends.step & -ends.step;
+    if (ends.step > 1 && from.high) {
+        ir_node *steps = ir_with_int(f->b, IR_DIV, ir_binary(f->b, IR_SUB, index.high, index.low), ends.step);
+        ir_node *stepped = ir_binary(f->b, IR_ADD, from.high, ir_with_int(f->b, IR_MUL, steps, ends.step));
+        ir_node *rounded = ir_with_int(f->b, IR_AND, index.high, -(unit < of_step ? unit : of_step));
+        index.high = ir_binary(f->b, IR_MIN, stepped, rounded);
+    }
     // Or the advance would wrap, and the sum wrap back.
     return provided(f, index, ir_with_int(f->b, IR_LE, ir_binary(f->b, IR_SUB, index.high, index.low), INT32_MAX));
 }
@@ -400,9 +428,31 @@ static interval clipped_by_loop(interval_finder *f, interval_context *context, i
     return sum;
 }
 
+// Narrows the bounds of a difference by `x - y`, where x is no less than the minuend, and has terms that cancel y's:
+// `t - first`, for t up to min(first + 15, n).
+static interval clipped_by_ceiling(interval_finder *f, interval_context *context, ir_node *x, ir_node *y, int below,
+                                   int depth, interval bounds) {
+    interval edge = of_cancelled_form(f, context, summands_of(f->b->memory, x, -1, y), 1);
+    if (is_bounded(edge)) {
+        interval loose = interval_of(f, context, x), subtracted = interval_of(f, context, y);
+        loose = fitting(f, corners(f, IR_SUB, loose, subtracted));
+        edge = resting_on(f, edge.low, edge.high, edge, loose); // the form is exact only if that does not wrap
+        if (is_bounded(loose))
+            bounds = resting_on(f, depth ? bounds.low : pair(f, IR_MAX, bounds.low, edge.low),
+                                pair(f, IR_MIN, bounds.high, plus(f, edge.high, -below)), bounds, edge);
+    }
+    if (depth == DEEPEST_CEILING) return bounds;
+    loop_ends ends = ends_of_index(x);
+    if (ends.start) return clipped_by_ceiling(f, context, ends.end, y, below + ends.is_strict, depth + 1, bounds);
+    if (loop_below(x)) return clipped_by_ceiling(f, context, loop_below(x), y, below + 1, depth + 1, bounds);
+    ir_each_node (operand, x->op == IR_MIN ? x->args : IR_NONE)
+        bounds = clipped_by_ceiling(f, context, operand, y, below, depth + 1, bounds);
+    return bounds;
+}
+
 static interval of_definition(interval_finder *f, interval_context *context, ir_node *value) {
-    const ir_node *ends = ends_of_loop(value);
-    if (ends) return of_loop_index(f, context, ends);
+    loop_ends ends = ends_of_index(value);
+    if (ends.start) return of_loop_index(f, context, ends);
     if (value->op == IR_LOAD && value->type == IR_I32 && f->of_load) return f->of_load(f, value);
     if (value->op == IR_ARG) return of_region_param(f, context, value);
     if (floor_mod_divisor(value)) return of_floor_mod(f, context, floor_mod_divisor(value));
@@ -422,6 +472,10 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
         bounds = clipped_by_loop(f, context, y, x, clipped_by_loop(f, context, x, y, bounds));
     if (is_sum_in_kernel(f, value) && ir_is_inside(x, f->kernel) && ir_is_inside(y, f->kernel))
         bounds = clipped_by_facts(f, context, value, bounds);
+    if (value->op == IR_SUB && value->type == IR_I32 && is_bounded(bounds) && ir_is_inside(y, f->kernel))
+        bounds = clipped_by_ceiling(f, context, x, y, 0, 0, bounds);
+    if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LE, y, x))
+        bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 0);
     if (value->op == IR_SUB && bounds.low && is_stated(context, IR_LT, y, x))
         bounds.low = ir_with_int(f->b, IR_MAX, bounds.low, 1);
     if (value->op == IR_SUB && bounds.low && loop_below(x) && loop_from(x) == y) bounds.low = ir_i64(f->b, 0);
@@ -456,9 +510,13 @@ static interval refined_by_all(interval_finder *f, const interval_context *fact,
     return fact->y && (fact->x == value || fact->y == value) ? refined(f, fact, value, x) : x;
 }
 
+static bool is_exact(const interval_finder *f, const ir_node *value) {
+    return !ir_is_inside(value, f->kernel) || value == f->fixed || (f->entered && f->is_known(f, value));
+}
+
 static interval interval_of(interval_finder *f, interval_context *context, ir_node *value) {
     if (value->type != IR_I32 && value->type != IR_I64) return unknown;
-    if (!ir_is_inside(value, f->kernel) || value == f->fixed) {
+    if (is_exact(f, value)) {
         ir_node *exact = to_i64(f->b, f->outer_value(f->data, value));
         return value->type == IR_I32 ? (interval){exact, exact, NULL, false}
                                      : fitting(f, (interval){exact, exact, NULL, false});
@@ -505,7 +563,7 @@ static ir_node *implying_fact(interval_finder *f, interval_context *context, con
 
 static ir_node *implying(interval_finder *f, interval_context *context, ir_node *condition, bool truth, int depth,
                          bool *is_from_data) {
-    if (!ir_is_inside(condition, f->kernel)) {
+    if (is_exact(f, condition)) {
         ir_node *outer = f->outer_value(f->data, condition);
         return truth ? outer : ir_not(f->b, outer);
     }

@@ -21,6 +21,9 @@ typedef struct interval_finder {
     uint32_t steps_left, depth;
     interval (*of_load)(struct interval_finder *finder, ir_node *load); // of at most 32 bits; may be NULL
     const ir_node *fixed; // an index inside the kernel that is known exactly too, or NULL
+    // Where `b` is placed inside the kernel, before a loop: that loop, and which values are known exactly there.
+    const ir_node *entered;
+    bool (*is_known)(const struct interval_finder *finder, const ir_node *value);
 } interval_finder;
 
 // The bounds of `value` wherever `region` runs.

@@ -4,5 +4,13 @@
 
 #include "ir/ir.h"
 
-// If `sum` is Java's index of a rising loop whose start is not constant, the test `end <= start`; otherwise NULL.
-const ir_node *ends_of_loop(const ir_node *sum);
+// Of a rising loop whose start is not constant.
+typedef struct {
+    ir_node *start, *end; // NULL for any other
+    int64_t step;
+    bool is_strict; // the index stays below the end, and does not reach it
+} loop_ends;
+
+loop_ends ends_of_for(const ir_node *loop);
+// If `sum` is Java's index of such a loop.
+loop_ends ends_of_index(const ir_node *sum);

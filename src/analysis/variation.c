@@ -1,5 +1,8 @@
 #include "analysis/variation.h"
 
+#include "analysis/aliases.h"
+#include "ir/queries.h"
+
 static const variation uniform = {.kind = UNIFORM}, varying = {.kind = VARYING};
 
 variation variation_of(const variations *all, const ir_node *value) {
@@ -104,6 +107,14 @@ static variation index_arithmetic(const ir_node *node, variation x, variation y)
     }
 }
 
+static bool is_settled(const variations *all, const ir_node *load) {
+    if (!all->is_between_barriers) return true;
+    if (!all->function || all->follows_barrier) return all->function != NULL;
+    ir_each_node (pointer, all->written)
+        if (may_alias(all->function, pointer, ir_arg(load, 0))) return false;
+    return true;
+}
+
 static variation of_plain_node(const variations *all, const ir_node *node) {
     if (node->op == IR_PRIVATE) return (variation){.kind = UNIFORM, .is_own = true};
     if (node->op == IR_SELECT)
@@ -112,7 +123,7 @@ static variation of_plain_node(const variations *all, const ir_node *node) {
     bool has_uniform_args = true;
     ir_each_node (argument, node->args) has_uniform_args &= is_uniform(all, argument);
     bool follows_args =
-        ir_has_trait(node, IR_OP_PURE) || node->op == IR_SHARED || (node->op == IR_LOAD && !all->is_between_barriers);
+        ir_has_trait(node, IR_OP_PURE) || node->op == IR_SHARED || (node->op == IR_LOAD && is_settled(all, node));
     if (has_uniform_args && follows_args) return uniform;
     if (node->type != IR_I32 || node->args.count != 2 || !ir_has_trait(node, IR_OP_SAME)) return varying;
     return index_arithmetic(node, variation_of(all, ir_arg(node, 0)), variation_of(all, ir_arg(node, 1)));
@@ -158,11 +169,13 @@ static void analyse_other(variations *all, const ir_node *node) {
 }
 
 static void analyse(variations *all, const ir_region *region) {
+    all->follows_barrier = false;
     ir_each_node (node, region->nodes) {
         if (node->op == IR_FOR || node->op == IR_LOOP)
             analyse_loop(all, node);
         else
             analyse_other(all, node);
+        if (node->regions[0] || ir_has_trait(node, IR_OP_WRITES)) all->follows_barrier = node->op == IR_BARRIER;
         if (!all->is_between_barriers || !node->results.count || ir_contains(node, IR_BARRIER)) continue;
         ir_each_node (result, node->results)
             set(all, result, (variation){.kind = VARYING, .is_own = variation_of(all, result).is_own});
@@ -176,9 +189,27 @@ variations variations_along(arena *memory, const ir_region *region, const ir_nod
     return all;
 }
 
-variations variations_between_barriers(arena *memory, const ir_region *region, ir_nodes indices) {
-    variations all = {.memory = memory, .first_id = region->owner->id, .is_between_barriers = true};
+static variations across_items(variations all, const ir_region *region, ir_nodes indices) {
+    all.first_id = region->owner->id;
     ir_each_node (index, indices) set(&all, index, varying);
     analyse(&all, region);
     return all;
+}
+
+variations variations_between_barriers(arena *memory, const ir_region *region, ir_nodes indices) {
+    return across_items((variations){.memory = memory, .is_between_barriers = true}, region, indices);
+}
+
+variations variations_in_group(const ir_function *function, const ir_node *groups) {
+    variations all = {.memory = function->memory, .is_between_barriers = true, .function = function};
+    ir_nodes nodes = ir_all_nodes(all.memory, groups->regions[0]);
+    ir_each_node (node, nodes)
+        if (ir_has_trait(node, IR_OP_WRITES) && node->args.count && !ir_list_has(all.written, ir_arg(node, 0)))
+            vec_push(all.memory, &all.written, ir_arg(node, 0));
+    return across_items(all, groups->regions[0], ir_list_from(groups->regions[0]->params, 3));
+}
+
+variations variations_in_lockstep(arena *memory, const ir_node *groups) {
+    return across_items((variations){.memory = memory}, groups->regions[0],
+                        ir_list_from(groups->regions[0]->params, 3));
 }

@@ -26,6 +26,9 @@ typedef struct {
     uint32_t first_id;
     VEC(variation) by_id;
     bool is_between_barriers;
+    const ir_function *function; // if loads may be uniform between barriers
+    ir_nodes written;            // pointers
+    bool follows_barrier;        // nothing has been written since
 } variations;
 
 // Against one of the region's indices, the others staying fixed.
@@ -33,6 +36,11 @@ variations variations_along(arena *memory, const ir_region *region, const ir_nod
 // Among the work-items of a group. UNIFORM then means computable once for them all: from arithmetic and from control
 // flow around barriers, but not from loads or from other control flow.
 variations variations_between_barriers(arena *memory, const ir_region *region, ir_nodes indices);
+// The same for a `groups`, but a load of one element is uniform too where no work-item can have written it since the
+// last barrier.
+variations variations_in_group(const ir_function *function, const ir_node *groups);
+// Among the work-items of a `groups` that run together, as if they did so in lockstep.
+variations variations_in_lockstep(arena *memory, const ir_node *groups);
 
 variation variation_of(const variations *all, const ir_node *value);
 bool is_uniform(const variations *all, const ir_node *value);

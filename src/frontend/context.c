@@ -19,6 +19,7 @@ void open_groups(evaluator *e) {
     for (uint32_t word = GRID_GROUPS; word < GRID_GLOBAL; word++)
         vec_push(e->memory, &sizes, grid_node(e, word, word >= GRID_LOCAL && e->assumed.uses_group_shape));
     e->groups = ir_open(&e->b, IR_GROUPS, sizes);
+    e->groups->flags = IR_BY_HAND;
     for (uint32_t i = 0; i < COUNT_OF(names); i++) ir_region_param(e->groups, i)->text = names[i];
     e->home = e->b.region;
     e->parallel_depth = 1;

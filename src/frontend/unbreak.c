@@ -215,7 +215,7 @@ static exits lower(lowerer *l, const path *from) {
 static bool lower_groups(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_GROUPS) return false;
     lowerer *l = (lowerer *)r;
-    ir_node *copy = ir_open(r->b, IR_GROUPS, ir_mapped_list(r, node->args));
+    ir_node *copy = ir_open_like(r->b, node, ir_mapped_list(r, node->args));
     ir_map_list(r, node->regions[0]->params, copy->regions[0]->params);
     lower(l, paths_of(l->function, node->regions[0]));
     ir_close(r->b, copy);

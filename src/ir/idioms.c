@@ -179,3 +179,11 @@ ir_nodes close_with_more(ir_rewriter *r, const ir_node *structured) {
     ir_map_list(r, structured->results, results);
     return ir_list_from(results, structured->results.count);
 }
+
+ir_nodes spell_trips(ir_rewriter *r, const ir_node *loop, ir_node *first, int64_t trips, ir_nodes carried) {
+    for (int64_t trip = 0; trip < trips; trip++) {
+        ir_node *index = index_sum(r->b, first, ir_i32(r->b, trip));
+        carried = inline_with(r, loop->regions[0], joined(r->b->memory, IR_LIST(index), carried));
+    }
+    return carried;
+}

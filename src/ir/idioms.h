@@ -50,6 +50,8 @@ ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below);
 ir_node *iteration_count(ir_builder *b, ir_nodes counts);
 // Copies a region with `arguments` for its parameters, and returns what it yields.
 ir_nodes inline_with(ir_rewriter *r, const ir_region *region, ir_nodes arguments);
+// Copies so many trips of a `for`, from the index `first` on, and returns what they carry.
+ir_nodes spell_trips(ir_rewriter *r, const ir_node *loop, ir_node *first, int64_t trips, ir_nodes carried);
 // Copies a `parallel` as nested `for` loops.
 void copy_as_sequential(ir_rewriter *r, const ir_node *parallel);
 // The largest power of two that is at most `x`, or 1.

@@ -36,7 +36,9 @@ static const struct {
     {"relaxations", .run = block_relaxations}, // `parallelise` has done those with marked loops
     {"reductions", .run = lower_reductions},
     {"insert-barriers", .run = protect_broadcasts},
+    {"await-groups", .run = await_groups},
     {"groups", .run = simplify_groups},
+    {"unroll-rounds", .run = unroll_rounds},
     {"accumulations", .run = lower_accumulations},
     {"narrow", .run = narrow_elementary}, // before the lane count is chosen
     {"forward", .run = forward_memory},
@@ -50,7 +52,10 @@ static const struct {
 
     {"bracket", .run = bracket_fusable_loops},
     {"prove-at-launch", .run = prove_guards},
+    {"prove-in-groups", .run = prove_in_groups},
     {"prune", .run = prune},
+    {"idle-barriers", .run = drop_idle_barriers},
+    {"merge-groups", .run = merge_groups},
     {"time-tiles", .run = tile_stencils},
     {"interchange", .run = reorder_nests},
     {"fuse", .run = fuse_loops},
@@ -80,13 +85,19 @@ static const struct {
     {"cpu-transposes", .run = block_transposes},
     {"strip-mine", .run = cut_loops_into_strips},
     {"cache-rows", .run = keep_rows},
+    {"even-loops", .run = even_out_loops},
+    {"private-arrays", .run = keep_arrays_in_registers},
     {"unroll", .run = unroll_short_loops},
+    {"pad-banks", .run = pad_local_arrays},
     {"row-sums", .run = split_row_sums},
     {"ranks", .run = rank_guards}, // the last pass that knows Java's order
     {"prune", .run = prune},
     {"ranking", .ends = IR_RANKED},
 
     {"split-barriers", .run = split_at_barriers},
+    {"split-divisions", .run = split_divisions},
+    {"even-loops", .run = even_out_loops},
+    {"reroll", .run = reroll_sums},
     {"predicate", .run = batch_checks},
 
     {"schedule", .run = schedule_kernels}, // from here on, for each kernel when a launch reaches it

@@ -1,7 +1,7 @@
 // Loads, stores and atomics: contiguous or scattered, masked or not.
 #include "codegen/llvm/emitter.h"
 
-enum { DEEPEST_WIDENING = 8 };
+enum { DEEPEST_WIDENING = 8, LARGEST_OFFSET = 1 << 20 };
 
 typedef struct {
     const ir_node *node;
@@ -33,7 +33,12 @@ static LLVMValueRef address_of(emitter *e, const ir_node *node, ir_type type) {
     LLVMValueRef pointer = emit_present_address(e, ir_arg(node, 0));
     // Freezing keeps LLVM from widening what makes a vector index, which would double the gathers.
     if (ir_is_vector(index->type)) return step(e, type, pointer, LLVMBuildFreeze(e->b, emit_value(e, index), ""));
-    // A GPU's arithmetic is 32 bits wide, and LLVM's passes for it split offsets off by themselves.
+    // A GPU's arithmetic is 32 bits wide. A small constant becomes the instruction's offset: no index that is in use
+    // lies near enough to the least int for the rest to wrap.
+    if (targets(e, LLVM_NVPTX) && index->op == IR_ADD && ir_is_inside(index, e->launch->regions[0]) &&
+        ir_arg(index, 1)->op == IR_CONST && ir_arg(index, 1)->imm < LARGEST_OFFSET)
+        return step(e, type, step(e, type, pointer, wide_index(e, ir_arg(index, 0), 0)),
+                    wide_index(e, ir_arg(index, 1), 0));
     return step(e, type, pointer, wide_index(e, index, targets(e, LLVM_NVPTX) ? 0 : DEEPEST_WIDENING));
 }
 
@@ -151,13 +156,22 @@ static LLVMValueRef combine_atomically(emitter *e, const access *a) {
                               LLVMAtomicOrderingMonotonic, false);
 }
 
+// No other thread sees it. On a CPU, that goes for a work-group's local arrays too.
+static LLVMValueRef combine_in_private(emitter *e, const access *a) {
+    access update = *a;
+    LLVMValueRef old = plain_load(e, a);
+    update.operands[0] = emit_combine(e, (ir_op)a->node->imm, a->type, old, a->operands[0]);
+    plain_store(e, &update);
+    return old;
+}
+
 static LLVMValueRef unmasked_access(emitter *e, const access *a) {
     LLVMValueRef swapped = NULL;
     switch (a->node->op) {
     case IR_LOAD: return plain_load(e, a);
     case IR_STORE: return plain_store(e, a);
     case IR_COMPARE_SWAP: return compare_swap(e, a, a->operands[0], a->operands[1], &swapped);
-    default: return combine_atomically(e, a);
+    default: return (ir_arg(a->node, 0)->op == IR_PRIVATE ? combine_in_private : combine_atomically)(e, a);
     }
 }
 

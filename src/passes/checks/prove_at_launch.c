@@ -9,75 +9,24 @@
 //
 // A host loop whose guards can all be proven gets one test for all its steps, so that later passes may reorder them.
 // Where that test fails, its launches are proven one by one.
-//
-// The proofs also show which index arithmetic cannot wrap (`no_wrap`), and which divisions are of numbers that are not
-// negative by positive ones (`udiv.safe`, `urem.safe`).
 #include <string.h>
 
 #include "passes/checks/look.h"
+#include "passes/checks/proofs.h"
 
 enum { MOST_STEPS = 20000, COSTLIEST_PROVEN_WHOLE = 2000, MOST_GUARDS_FOR_A_LOOK = 64 };
-
-typedef enum { CHECKED, LIKELY, HOPEFUL, SEEN } tier;
 
 typedef struct {
     pass base;
     look look;
     ir_node *root;
-    uint8_t *proven_from; // by id: the lowest tier that relies on this node's proof, or 0
-    uint8_t *index_in;    // by id: the last round of proofs that met this node as part of an index
-    ir_node *conditions[SEEN + 1];
+    proofs proofs;
     tier current;
     bool has_read_elements; // the host has, in some kernel's place
 } prover;
 
 static ir_node *outer_value(void *data, ir_node *value) {
     return ir_mapped(data, value);
-}
-
-static void record(prover *p, const ir_node *node, ir_node *condition, bool is_from_data) {
-    tier from = is_from_data && condition && !ir_is_int(condition, 1) ? HOPEFUL : LIKELY;
-    if (p->look.finder.of_load) from = SEEN;
-    p->proven_from[node->id] = (uint8_t)from;
-    p->conditions[from] = both(p->base.r.b, p->conditions[from], condition);
-}
-
-static void prove_no_wrap(prover *p, ir_node *index) {
-    uint8_t round = p->look.finder.of_load ? 2 : 1;
-    if (!ir_is_inside(index, p->look.finder.kernel) || p->index_in[index->id] == round) return;
-    p->index_in[index->id] = round;
-    if (index->op != IR_ADD && index->op != IR_SUB && index->op != IR_MUL) return;
-    ir_each_node (argument, index->args) prove_no_wrap(p, argument);
-    if (p->proven_from[index->id]) return;
-    interval bounds = interval_from_operands(&p->look.finder, index);
-    if (bounds.low && !bounds.is_from_data) record(p, index, bounds.valid, false);
-}
-
-static void prove_division(prover *p, ir_node *division) {
-    ir_builder *b = p->base.r.b;
-    interval x = interval_in(&p->look.finder, division->region, ir_arg(division, 0));
-    interval y = interval_in(&p->look.finder, division->region, ir_arg(division, 1));
-    if (!x.low || x.low->op != IR_CONST || (int64_t)x.low->imm < 0 || !y.low || y.low != y.high) return;
-    ir_node *holds = both(b, ir_binary(b, IR_LT, ir_i64(b, 0), y.low), both(b, x.valid, y.valid));
-    if (!ir_is_int(holds, 0)) record(p, division, holds, x.is_from_data);
-}
-
-static bool prove_guard(prover *p, const ir_node *guard) {
-    bool is_from_data = false;
-    ir_node *sufficient = sufficient_for(&p->look.finder, guard->region, ir_arg(guard, 0), &is_from_data);
-    if (sufficient) record(p, guard, sufficient, is_from_data);
-    return sufficient != NULL;
-}
-
-static ir_nodes prove_all(prover *p) {
-    ir_nodes all = ir_all_nodes(p->base.r.b->memory, p->look.finder.kernel), left = {0};
-    ir_each_node (node, all) {
-        if (p->proven_from[node->id]) continue;
-        if (node->op == IR_GUARD && !prove_guard(p, node)) vec_push(p->base.r.b->memory, &left, node);
-        if (is_access(node)) prove_no_wrap(p, ir_arg(node, 1));
-        if ((node->op == IR_DIV || node->op == IR_REM) && node->type == IR_I32) prove_division(p, node);
-    }
-    return left;
 }
 
 static void copy_root(prover *p, tier highest) {
@@ -108,32 +57,33 @@ static ir_node *copy_after_look(prover *p, ir_nodes left) {
     ir_node *pays = pays_to_look(l, runs_of_busiest(&l->finder, l->guards));
     if (ir_is_int(pays, 0)) return NULL;
     ir_region *host = b->region;
-    ir_node *looks = ir_open(b, IR_IF, IR_LIST(both(b, pays, both(b, p->conditions[LIKELY], p->conditions[HOPEFUL]))));
+    ir_node *looks =
+        ir_open(b, IR_IF, IR_LIST(both(b, pays, both(b, p->proofs.conditions[LIKELY], p->proofs.conditions[HOPEFUL]))));
     l->finder = (interval_finder){b, l->finder.kernel, outer_value, p, .steps_left = MOST_STEPS, .of_load = look_at};
     ir_each_node (guard, left) {
         l->goal = guard;
-        if (prove_guard(p, guard)) continue;
+        if (prove_guard(&p->proofs, guard)) continue;
         b->region = host; // an `if` that is never closed is no part of the function
         return NULL;
     }
     l->goal = NULL;
-    prove_all(p);
+    prove_all(&p->proofs);
     ir_each_node (load, l->loads) {
         const interval *bounds = ir_table_get(&l->bounds, load);
-        if (bounds->low == bounds->high) record(p, load, bounds->valid, false);
+        if (bounds->low == bounds->high) record_proof(&p->proofs, load, bounds->valid, false);
     }
-    ir_node *holds = ir_open(b, IR_IF, IR_LIST(p->conditions[SEEN]));
+    ir_node *holds = ir_open(b, IR_IF, IR_LIST(p->proofs.conditions[SEEN]));
     copy_root(p, SEEN);
     ir_close(b, holds);
     remark_on_look(p);
-    return close_or_zeros(b, looks, IR_LIST(p->conditions[SEEN])).at[0];
+    return close_or_zeros(b, looks, IR_LIST(p->proofs.conditions[SEEN])).at[0];
 }
 
 static void copy_from_tier(prover *p, tier highest) {
     ir_builder *b = p->base.r.b;
-    ir_node *condition = p->conditions[LIKELY];
-    if (highest == HOPEFUL && !p->conditions[HOPEFUL]) highest = LIKELY;
-    if (highest == HOPEFUL) condition = both(b, condition, p->conditions[HOPEFUL]);
+    ir_node *condition = p->proofs.conditions[LIKELY];
+    if (highest == HOPEFUL && !p->proofs.conditions[HOPEFUL]) highest = LIKELY;
+    if (highest == HOPEFUL) condition = both(b, condition, p->proofs.conditions[HOPEFUL]);
     bool is_certain = highest == CHECKED || !condition || ir_is_int(condition, 1);
     ir_node *proven = is_certain ? NULL : ir_open(b, IR_IF, IR_LIST(condition));
     copy_root(p, highest);
@@ -159,18 +109,12 @@ static bool is_root(const ir_node *node) {
 
 static bool copy_proven(prover *p, const ir_node *node) {
     ir_rewriter *r = &p->base.r;
-    if (!p->proven_from[node->id] || p->proven_from[node->id] > p->current) return false;
-    if (node->op == IR_GUARD) return true;
-    if (node->op == IR_LOAD) {
+    if (!is_proven(&p->proofs, node, p->current)) return false;
+    if (node->op == IR_LOAD)
         ir_map(r, node, value_seen(&p->look, node));
-        p->has_read_elements = true;
-        return true;
-    }
-    ir_node model = *node;
-    model.args = ir_mapped_list(r, node->args);
-    model.op = node->op == IR_DIV ? IR_UDIV : node->op == IR_REM ? IR_UREM : node->op;
-    model.flags |= model.op == node->op ? IR_NO_WRAP : IR_SAFE;
-    ir_map(r, node, ir_emit(r->b, &model));
+    else
+        copy_as_proven(r, node);
+    p->has_read_elements |= node->op == IR_LOAD;
     return true;
 }
 
@@ -180,13 +124,13 @@ static ir_nodes prove_root(prover *p, ir_node *root, const ir_node *fixed) {
     p->root = root;
     p->look =
         (look){{r->b, root->regions[0], outer_value, r, .steps_left = MOST_STEPS, .fixed = fixed}, .c = p->base.c};
-    p->conditions[LIKELY] = p->conditions[HOPEFUL] = p->conditions[SEEN] = NULL;
-    return prove_all(p);
+    begin_proofs(&p->proofs, &p->look.finder, root->regions[0]);
+    return prove_all(&p->proofs);
 }
 
 static ir_node *all_conditions(const prover *p) {
     ir_builder *b = p->base.r.b;
-    return both(b, both(b, ir_bool(b, true), p->conditions[LIKELY]), p->conditions[HOPEFUL]);
+    return both(b, both(b, ir_bool(b, true), p->proofs.conditions[LIKELY]), p->proofs.conditions[HOPEFUL]);
 }
 
 static bool has_moving_range(const ir_region *body) {
@@ -202,10 +146,8 @@ static ir_node *or_proven_in_turn(prover *p, ir_node *loop, ir_nodes all, ir_nod
     ir_rewriter *r = &p->base.r;
     ir_builder *b = r->b;
     uint8_t *for_all_steps = arena_new(b->memory, uint8_t, all.count);
-    for (uint32_t i = 0; i < all.count; i++) {
-        for_all_steps[i] = p->proven_from[all.at[i]->id];
-        p->proven_from[all.at[i]->id] = p->index_in[all.at[i]->id] = 0;
-    }
+    for (uint32_t i = 0; i < all.count; i++) for_all_steps[i] = p->proofs.proven_from[all.at[i]->id];
+    forget_proofs(&p->proofs, all);
     ir_node *fails = ir_open(b, IR_IF, IR_LIST(ir_not(b, holds)));
     ir_node *steps = ir_open(b, IR_LOOP, IR_LIST(ir_mapped(r, ir_arg(loop, 0)), ir_bool(b, true)));
     ir_map(r, ir_region_param(loop, 0), ir_region_param(steps, 0));
@@ -217,7 +159,7 @@ static ir_node *or_proven_in_turn(prover *p, ir_node *loop, ir_nodes all, ir_nod
     ir_else(b, fails);
     ir_yield(b, IR_LIST(ir_bool(b, true)));
     for (uint32_t i = 0; i < all.count; i++) {
-        uint8_t *proven = &p->proven_from[all.at[i]->id];
+        uint8_t *proven = &p->proofs.proven_from[all.at[i]->id];
         if (ir_is_int(passes, 0) || !for_all_steps[i]) *proven = for_all_steps[i];
     }
     return ir_close(b, fails).at[0];
@@ -229,18 +171,18 @@ static bool prove_whole_loop(prover *p, ir_node *loop) {
     if (loop->op != IR_FOR || !p->base.c->options->optimises || !ir_contains(loop, IR_PARALLEL) ||
         ir_contains(loop, IR_GROUPS) || region_cost(loop->regions[0]) > COSTLIEST_PROVEN_WHOLE)
         return false;
-    bool is_proven = !prove_root(p, loop, NULL).count;
+    bool is_settled = !prove_root(p, loop, NULL).count;
     ir_nodes all = ir_all_nodes(b->memory, loop->regions[0]);
     ir_node *holds = all_conditions(p);
-    is_proven &= !ir_is_int(holds, 0);
-    if (is_proven && !ir_is_int(holds, 1) && has_moving_range(loop->regions[0]))
+    is_settled &= !ir_is_int(holds, 0);
+    if (is_settled && !ir_is_int(holds, 1) && has_moving_range(loop->regions[0]))
         holds = or_proven_in_turn(p, loop, all, holds);
-    ir_node *branch = is_proven && !ir_is_int(holds, 1) ? ir_open(b, IR_IF, IR_LIST(holds)) : NULL;
+    ir_node *branch = is_settled && !ir_is_int(holds, 1) ? ir_open(b, IR_IF, IR_LIST(holds)) : NULL;
     p->current = HOPEFUL;
-    if (is_proven) ir_copy_node(r, loop);
+    if (is_settled) ir_copy_node(r, loop);
     p->root = NULL;
-    ir_each_node (node, all) p->proven_from[node->id] = p->index_in[node->id] = 0;
-    if (!branch) return is_proven;
+    forget_proofs(&p->proofs, all);
+    if (!branch) return is_settled;
     ir_yield(b, ir_mapped_list(r, loop->results));
     ir_else(b, branch);
     ir_copy_node(r, loop);
@@ -259,9 +201,11 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     if (!is_root(node)) return prove_whole_loop(p, node);
     ir_nodes left = prove_root(p, node, NULL);
     ir_node *has_run = copy_after_look(p, left);
-    ir_each_node (guard, left)
+    ir_each_node (guard, left) {
+        if (node->op == IR_GROUPS && loop_depth(guard, node->regions[0])) continue; // see prove_in_groups.c
         ir_add_remark(r->b->function, guard->site, false, "%skeeps a check in each iteration, for %.*s",
                       has_run ? "without that look, " : "", (int)strcspn(guard->text, ":"), guard->text);
+    }
     ir_node *otherwise = has_run ? ir_open(r->b, IR_IF, IR_LIST(ir_not(r->b, has_run))) : NULL;
     copy_from_tier(p, HOPEFUL);
     if (otherwise) ir_close(r->b, otherwise);
@@ -270,10 +214,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
 }
 
 void prove_guards(const compilation *c) {
-    arena *memory = c->function->memory;
-    prover p = {.base = {.r.hook = rewrite, .c = c}};
-    p.proven_from = arena_new(memory, uint8_t, c->function->node_count);
-    p.index_in = arena_new(memory, uint8_t, c->function->node_count);
+    prover p = {.base = {.r.hook = rewrite, .c = c}, .proofs = proofs_for(c->function)};
     ir_rewrite(c->function, &p.base.r);
     if (!p.has_read_elements) return;
     hoist_from_kernels(c);

@@ -4,6 +4,9 @@
 
 #include "passes/schedule/scheduler.h"
 #include "passes/vectorise/widener.h"
+#include "passes/workgroups/groups.h"
+
+enum { COSTLIEST_WIDE_STRETCH = 300 };
 
 static const double scalar_operation = 0.33, vector_operation = 0.5, gathered_element = 1.3;
 
@@ -11,8 +14,9 @@ typedef struct {
     double scalar, vector;
     double scattering;                   // the part that depends on the choice of index
     double heaviest, heaviest_with_rows; // the weights of such regions
-    bool has_divergent_loop;
+    bool has_divergent_loop, is_interleaved;
     uint32_t period; // the shortest among the indices, or 0
+    offset_finder items;
 } estimate;
 
 static double access_cost(const variations *along, const ir_node *access, unsigned width) {
@@ -38,7 +42,11 @@ static void add_region(const compilation *c, const variations *along, const ir_r
         if (is_access(node)) {
             cost = ir_list_has(rows, node) ? 8 * vector_operation / width : access_cost(along, node, width);
             uint32_t period = variation_of(along, ir_arg(node, 1)).period;
-            if (period && (!total->period || period < total->period)) total->period = period;
+            variation place = variation_of(along, ir_arg(node, 1));
+            total->is_interleaved |= place.kind == STRIDED && place.stride > 1;
+            lane_pattern form = pattern_of(c->target, &total->items, node, width, false);
+            if (form.at) cost = fmin(cost, form.cost * vector_operation / width);
+            if (!form.at && period && (!total->period || period < total->period)) total->period = period;
             total->scattering += weight * cost * (node->op == IR_LOAD ? 1 : 1.5);
         }
         total->vector += weight * idling * cost;
@@ -54,7 +62,12 @@ static void add_region(const compilation *c, const variations *along, const ir_r
 static estimate estimate_along(const compilation *c, const ir_node *parallel, uint32_t dimension) {
     variations along =
         variations_along(c->function->memory, parallel->regions[0], ir_region_param(parallel, dimension));
-    estimate total = {0};
+    estimate total = {.items.across = &along};
+    const ir_node *count = ir_arg(parallel, dimension);
+    uint32_t width = c->target->vector_bytes / 4;
+    if (is_stretch(parallel))
+        total.items = offsets_along(&along, ir_region_param(parallel, dimension),
+                                    ((uint32_t)count->imm + width - 1) / width * width);
     add_region(c, &along, parallel->regions[0], 1, 1, &total);
     return total;
 }
@@ -66,6 +79,8 @@ static bool has_count_below(const ir_node *parallel, uint32_t dimension, int64_t
 uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel) {
     uint32_t best = parallel->args.count - 1;
     double lowest = 0;
+    if (is_stretch(parallel) && (!has_count_below(parallel, best, 8) || ir_contains(parallel, IR_SIMD_READ)))
+        return best;
     for (uint32_t d = parallel->args.count; parallel->args.count > 1 && d-- > 0;) {
         double cost = estimate_along(c, parallel, d).scattering + 0.01;
         if (has_count_below(parallel, d, 4)) cost = cost * 100 + (has_count_below(parallel, d, 2) ? 1e12 : 0);
@@ -76,8 +91,22 @@ uint32_t contiguous_dimension(const compilation *c, const ir_node *parallel) {
     return best;
 }
 
+// The most values that one of the region's loops carries.
+static uint32_t most_carried(const ir_region *region) {
+    uint32_t most = 0;
+    ir_each_node (node, region->nodes) {
+        if (is_loop(node) && node->results.count > most) most = node->results.count;
+        for (int i = 0; i < 2 && node->regions[i]; i++) {
+            uint32_t inner = most_carried(node->regions[i]);
+            if (inner > most) most = inner;
+        }
+    }
+    return most;
+}
+
 unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension) {
     const ir_region *body = parallel->regions[0];
+    if (is_stretch(parallel) && region_contains(body, IR_SIMD_READ)) return IR_SIMD_WIDTH;
     if (!c->options->optimises || (parallel->flags & IR_SCALAR_ONLY) || has_count_below(parallel, dimension, 2) ||
         region_contains(body, IR_PRINT))
         return 1;
@@ -90,6 +119,10 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     if (!has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
         (has_loop(body) || region_contains(body, IR_ACCUMULATE)))
         lanes *= 2;
+    // A work-item's sums are all that its loops wait for.
+    uint32_t carried = is_stretch(parallel) && !has_rows && cost < COSTLIEST_WIDE_STRETCH ? most_carried(body) : 0;
+    if (carried) lanes = c->target->vector_bytes / 4 * (carried <= 2 ? 4 : carried <= 4 ? 2 : 1);
+    if (total.is_interleaved && is_stretch(parallel)) lanes = c->target->vector_bytes / 4;
     while (total.period && lanes > total.period) lanes /= 2;
     while (lanes > 2 && has_count_below(parallel, dimension, lanes / 2 + 1)) lanes /= 2;
     return lanes;

@@ -5,18 +5,14 @@
 //     a[2 * i], a[n - i]     =>    one contiguous access, masked to the elements meant, and a shuffle
 //     a[min(i, n)]           =>    a contiguous access if no lane is clamped, and otherwise a gather
 //     a[i / 32]              =>    one scalar load if all lanes agree, and otherwise a gather
+//     a[i ^ 4], if n is fixed =>   runs and shuffles: see lanes_patterns.c
 //     a[p[i]]                =>    a gather or a scatter
 //     own[k], if private     =>    own[k * lanes + lane], which is contiguous
+#include "analysis/index_forms.h"
+#include "ir/slices.h"
 #include "passes/vectorise/widener.h"
 
-enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, MOST_PREFETCHED = 64 };
-
-typedef struct {
-    const ir_node *original;
-    ir_node *pointer, *value, *mask; // no value for a load; no mask for all lanes
-    ir_type type;
-    unsigned flags;
-} wide_access;
+enum { LARGEST_INTERLEAVE = 4, MOST_LANES = 128, PREFETCH_DISTANCE = 4096, MOST_PREFETCHED = 64, MOST_SEARCHED = 400 };
 
 static ir_node *perform(ir_builder *b, const wide_access *a, ir_node *index) {
     if (!a->value) return ir_load(b, a->type, a->pointer, index, a->mask, a->flags);
@@ -63,6 +59,34 @@ static ir_node *access_spread(widener *w, wide_access a, ir_node *index, int str
     return loaded ? shuffled(b, loaded, loaded, place_of, w->lanes) : NULL;
 }
 
+// Where a load stands among its neighbours in the region, if those reach over a whole stride; otherwise -1.
+static int place_among_neighbours(arena *memory, const ir_node *load, int stride) {
+    if (load->region->nodes.count > MOST_SEARCHED || (region_traits(load->region) & IR_OP_EFFECT)) return -1;
+    index_form own = form_of(memory, ir_arg(load, 1));
+    int64_t lowest = own.offset, highest = lowest;
+    ir_each_node (other, load->region->nodes) {
+        if (other->op != IR_LOAD || ir_arg(other, 0) != ir_arg(load, 0) || other->type != load->type || ir_mask(other))
+            continue;
+        index_form form = form_of(memory, ir_arg(other, 1));
+        if (!have_same_terms(&own, &form) || form.offset != (int32_t)form.offset) continue;
+        if (form.offset < lowest) lowest = form.offset;
+        if (form.offset > highest) highest = form.offset;
+    }
+    int64_t place = (own.offset - lowest) % stride;
+    return own.offset == (int32_t)own.offset && own.offset - place + stride - 1 <= highest ? (int)place : -1;
+}
+
+// The neighbours all make the same wide load, with no mask, which the back end then makes once.
+static ir_node *load_interleaved(widener *w, wide_access a, ir_node *index, int stride, int place) {
+    ir_builder *b = w->base.r.b;
+    int sources[MOST_LANES];
+    for (unsigned lane = 0; lane < w->lanes; lane++) sources[lane] = place + ((int)lane * stride);
+    a.type = ir_vector(a.type, w->lanes * (unsigned)stride);
+    ir_node *first = index_sum(b, index, ir_i32(b, -place)), *loaded = perform(b, &a, first);
+    if (!place) prefetch_for_later_groups(w, &a, first, ir_lanes(a.type));
+    return shuffled(b, loaded, loaded, sources, w->lanes);
+}
+
 static ir_node *open_border(ir_builder *b, const wide_access *a, ir_node *indices, ir_node *usual) {
     return open_unlikely(b, ir_unary(b, IR_ANY, both(b, ir_binary(b, IR_NE, indices, usual), a->mask)));
 }
@@ -105,19 +129,34 @@ static ir_node *access_one_place(widener *w, wide_access a, ir_node *index) {
     return loaded && !stays_scalar(w, a.original) ? ir_splat(b, loaded, w->lanes) : loaded;
 }
 
+static void prefetch_lines(ir_builder *b, const wide_access *a, ir_node *index, unsigned count) {
+    int64_t bytes = ir_scalar_bytes(a->type);
+    for (int64_t line = 0; line < bytes * count; line += CACHE_LINE_BYTES) {
+        ir_node *ahead = scaled_sum(b, to_i64(b, index), bytes, ir_i64(b, PREFETCH_DISTANCE + line));
+        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 1, .args = IR_LIST(a->pointer, ahead)});
+    }
+}
+
+void prefetch_for_later_groups(widener *w, const wide_access *a, ir_node *index, unsigned count) {
+    if (!w->group || !w->items.count || ir_is_inside(ir_arg(a->original, 0), w->group->region)) return;
+    ir_nodes under = slice_of(w->base.r.b->memory, w->group->region, IR_LIST(ir_arg(a->original, 1)));
+    ir_each_node (node, under) {
+        if (!ir_list_has(node->args, w->group)) continue;
+        prefetch_lines(w->base.r.b, a, index, count);
+        return;
+    }
+}
+
 // A core's own prefetcher stops at each page's end, which leaves a streaming loop well short of the memory's speed.
 static void prefetch_ahead(widener *w, const wide_access *a, ir_node *index) {
     ir_builder *b = w->base.r.b;
-    int64_t offset, bytes = ir_scalar_bytes(a->type);
+    int64_t offset;
     ir_node *stream = without_offset(ir_arg(a->original, 1), &offset);
     for (uint32_t i = 0; i < w->prefetched.count; i += 2)
         if (w->prefetched.at[i] == a->pointer && w->prefetched.at[i + 1] == stream) return;
     if (w->prefetched.count == 2 * MOST_PREFETCHED) return;
     w->prefetched = joined(b->memory, w->prefetched, IR_LIST(a->pointer, stream));
-    for (int64_t line = 0; line < bytes * w->lanes; line += CACHE_LINE_BYTES) {
-        ir_node *ahead = scaled_sum(b, to_i64(b, index), bytes, ir_i64(b, PREFETCH_DISTANCE + line));
-        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 1, .args = IR_LIST(a->pointer, ahead)});
-    }
+    prefetch_lines(b, a, index, w->lanes);
 }
 
 // An inner loop that goes down rows no longer than the vector streams through memory too.
@@ -139,23 +178,36 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     if (buffer.is_own)
         return access_own(w, a, place.kind == UNIFORM ? index : vector_of(w, old_index),
                           has_one_pointer && place.kind == UNIFORM);
+    lane_pattern form = pattern_of(w->base.c->target, &w->items, a.original, w->lanes, a.mask != NULL);
     if (has_one_pointer && has_unit_stride(&w->along, old_index)) {
+        if (form.at && form.stays_inside && a.mask) return access_by_pattern(w, &a, &form);
         if (a.original->flags & IR_ALIGNED) a.mask = NULL;
         a.flags |= a.original->flags & IR_ALIGNED;
         if (!a.value && ir_arg(a.original, 0)->op != IR_PRIVATE &&
             ((w->streams && !a.mask) || walks_short_rows(w, a.original)))
             prefetch_ahead(w, &a, index);
+        else if (!a.value && !a.mask)
+            prefetch_for_later_groups(w, &a, index, w->lanes);
         if ((a.original->flags & IR_STREAMING) && w->steps_are_aligned && !a.mask) a.flags |= IR_STREAMING | IR_ALIGNED;
         return perform(b, &a, index);
     }
     if (has_one_pointer && place.kind == UNIFORM && (!a.value || is_uniform(&w->along, ir_arg(a.original, 2))))
         return access_one_place(w, a, index);
-    bool is_short = place.stride >= 2 && place.stride <= LARGEST_INTERLEAVE && w->base.c->target->has_cheap_masks &&
+    bool is_strided = has_one_pointer && place.kind == STRIDED;
+    bool is_short = is_strided && place.stride >= 2 && place.stride <= LARGEST_INTERLEAVE &&
                     (unsigned)place.stride * w->lanes <= MOST_LANES;
-    if (has_one_pointer && place.kind == STRIDED && (place.stride == -1 || is_short))
+    int neighbour = is_short && w->items.count && !a.value && !a.mask
+                        ? place_among_neighbours(b->memory, a.original, place.stride)
+                        : -1;
+    if (neighbour >= 0) return load_interleaved(w, a, index, place.stride, neighbour);
+    if ((is_strided && place.stride == -1) || (is_short && w->base.c->target->has_cheap_masks))
         return access_spread(w, a, index, place.stride);
+    if (form.at) return access_by_pattern(w, &a, &form);
     if (has_one_pointer && place.kind == CLAMPED) return access_clamped(w, &a, index);
     if (has_one_pointer && place.kind == STEPPED && !a.value) return load_stepped(w, &a, index);
+    if (w->group && w->items.count && !is_unlikely(a.original, w->group->region))
+        ir_add_remark(b->function, a.original->site, false, "%s at places far apart for neighbouring work-items (a %s)",
+                      a.value ? "writes" : "reads", a.value ? "scatter" : "gather");
     return perform(b, &a, vector_of(w, old_index));
 }
 

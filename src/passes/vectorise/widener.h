@@ -4,7 +4,7 @@
 // where one is needed. All others map to vectors. Some lane is active wherever a scalar access or a loop is reached.
 #pragma once
 
-#include "analysis/variation.h"
+#include "analysis/offsets.h"
 #include "passes/pass.h"
 
 enum { CACHE_LINE_BYTES = 64 };
@@ -13,6 +13,9 @@ typedef struct {
     pass base;
     unsigned lanes; // 0 outside a `lanes` region
     variations along;
+    ir_node *index;
+    offset_finder items;    // it has none unless the lanes' count is a small constant
+    const ir_node *group;   // the index of a loop of one lane around these, such as that over work-groups
     ir_node *mask;          // the active lanes, or NULL for all
     ir_node *leading_lanes; // a mask known to include lane 0
     ir_node *scope;         // the block to leave once guards have ended every active lane
@@ -24,6 +27,21 @@ typedef struct {
     ir_table staged;        // an access -> its staging buffer: see lanes_rows.c
     ir_node *staged_row;
 } widener;
+
+typedef struct {
+    const ir_node *original;
+    ir_node *pointer, *value, *mask; // no value for a load; no mask for all lanes
+    ir_type type;
+    unsigned flags;
+} wide_access;
+
+// Where the lanes of an access lie: see lanes_patterns.c.
+typedef struct {
+    const ir_target *target;
+    const int32_t *at; // NULL if they are not at constant distances, or a gather is quicker
+    unsigned element_bytes, cost;
+    bool stores, is_masked, stays_inside;
+} lane_pattern;
 
 ir_node *vector_of(widener *w, ir_node *value);
 // `values` as scalars or vectors, as their counterparts in `models` are.
@@ -37,6 +55,12 @@ ir_node *shuffled(ir_builder *b, ir_node *x, ir_node *y, const int *sources, uns
 // NULL if the node is no division that needs more than a vector type.
 ir_node *widened_division(widener *w, const ir_node *node);
 void widen_access(widener *w, ir_node *access);
+// Fetches ahead of a load of so many elements, if each work-group takes it to another place.
+void prefetch_for_later_groups(widener *w, const wide_access *a, ir_node *index, unsigned count);
+lane_pattern pattern_of(const ir_target *target, offset_finder *items, const ir_node *access, unsigned lanes,
+                        bool is_masked);
+ir_node *access_by_pattern(widener *w, const wide_access *a, const lane_pattern *form);
+ir_node *widened_simd_read(widener *w, const ir_node *read);
 void widen_guard(widener *w, ir_node *guard);
 void widen_if(widener *w, ir_node *branch);
 void widen_loop(widener *w, ir_node *loop);

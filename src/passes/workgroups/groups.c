@@ -3,8 +3,8 @@
 //
 //     groups (g groups of 64) { a[globalIdx] = 0 }    =>    parallel (i < g * 64) { a[i] = 0 }
 //
-// The others are refused if they need more local memory than the device has. On a device
-// with no instruction for simd_read, that goes through shared memory:
+// The others are refused if they need more local memory than the device has. On a device with no instruction or vectors
+// for simd_read, that goes through shared memory:
 //
 //     y = simd_read x, lane    =>    exchange[item] = x; barrier; y = exchange[(item & -32) + lane]; barrier
 #include "passes/workgroups/groups.h"
@@ -65,6 +65,30 @@ uint32_t dimensions_in_use(arena *memory, const ir_node *groups) {
     return used;
 }
 
+bool is_stretch(const ir_node *node) {
+    const ir_node *kernel = node->op == IR_PARALLEL && !node->imm ? kernel_around(node) : NULL;
+    if (!kernel || !(kernel->flags & IR_SCALAR_ONLY) || node->flags || node->args.count != 3) return false;
+    ir_each_node (side, node->args)
+        if (side->op != IR_CONST || !side->imm || side->imm > MOST_OFFSETS) return false;
+    return !region_contains(node->regions[0], IR_PARALLEL);
+}
+
+ir_node *stretch_index(const ir_node *stretch) {
+    return vec_last(&stretch->regions[0]->params);
+}
+
+offset_finder offsets_in_stretch(arena *memory, const ir_node *stretch, variations *along) {
+    *along = variations_along(memory, stretch->regions[0], stretch_index(stretch));
+    return offsets_along(along, stretch_index(stretch), (uint32_t)vec_last(&stretch->args)->imm);
+}
+
+bool has_work_items(const ir_function *function) {
+    ir_nodes all = ir_all_nodes(function->memory, function->body);
+    ir_each_node (node, all)
+        if ((node->flags & IR_BY_HAND) || is_stretch(node)) return true;
+    return false;
+}
+
 static void copy_as_parallel(ir_rewriter *r, const ir_node *groups) {
     ir_builder *b = r->b;
     const ir_region *body = groups->regions[0];
@@ -92,7 +116,7 @@ static void copy_as_parallel(ir_rewriter *r, const ir_node *groups) {
 
 static void copy_with_exchange(preparer *p, const ir_node *groups) {
     ir_builder *b = p->base.r.b;
-    ir_node *copy = ir_open(b, IR_GROUPS, ir_mapped_list(&p->base.r, groups->args));
+    ir_node *copy = ir_open_like(b, groups, ir_mapped_list(&p->base.r, groups->args));
     p->item = item_in_group(b, groups, ir_list_from(copy->regions[0]->params, 3));
     p->exchange = ir_allocate(b, IR_SHARED, (uint64_t)(group_items(groups) + IR_SIMD_WIDTH) * 8);
     inline_with(&p->base.r, groups->regions[0], copy->regions[0]->params);
@@ -126,6 +150,13 @@ static void check_group(const compilation *c, const ir_node *groups) {
     }
 }
 
+// A CPU makes each whole SIMD group one vector.
+static bool has_simd_groups(const compilation *c, const ir_node *groups) {
+    if (c->target->runs_grids) return c->target->has_simd_read;
+    return c->options->optimises && group_items(groups) % IR_SIMD_WIDTH == 0 && !ir_contains(groups, IR_PRINT) &&
+           !ir_contains(groups, IR_ACCUMULATE) && !region_contains(groups->regions[0], IR_PARALLEL);
+}
+
 static bool prepare(ir_rewriter *r, ir_node *node) {
     preparer *p = (preparer *)r;
     if (node->op == IR_SIMD_READ && p->exchange) {
@@ -138,7 +169,7 @@ static bool prepare(ir_rewriter *r, ir_node *node) {
         return true;
     }
     check_group(p->base.c, node);
-    if (p->base.c->target->has_simd_read || !ir_contains(node, IR_SIMD_READ)) return false;
+    if (!ir_contains(node, IR_SIMD_READ) || has_simd_groups(p->base.c, node)) return false;
     copy_with_exchange(p, node);
     return true;
 }

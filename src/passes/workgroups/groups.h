@@ -1,7 +1,7 @@
 // The shape of a `groups` node whose sizes are constants.
 #pragma once
 
-#include "ir/builder.h"
+#include "analysis/offsets.h"
 
 uint32_t group_side(const ir_node *groups, uint32_t dimension);
 uint32_t group_items(const ir_node *groups);
@@ -13,3 +13,15 @@ ir_nodes work_item_ids(ir_builder *b, const ir_node *groups, ir_nodes group_ids,
 bool uses_only_global_ids(arena *memory, const ir_region *body);
 // Up to the last whose global id is used, and at least one.
 uint32_t dimensions_in_use(arena *memory, const ir_node *groups);
+
+// On a CPU, the code between two barriers is a nest of constant sides, a "stretch", inside the kernel of the groups.
+bool is_stretch(const ir_node *node);
+// The one along which neighbouring work-items lie.
+ir_node *stretch_index(const ir_node *stretch);
+// Along that index. It fills in `along`, which must outlive the result.
+offset_finder offsets_in_stretch(arena *memory, const ir_node *stretch, variations *along);
+// Whether there is a hand-written `groups` or a stretch.
+bool has_work_items(const ir_function *function);
+
+// x / unit, rounded down, for a power of two: term by term where it can be (split_divisions.c).
+ir_node *floor_quotient(ir_builder *b, ir_node *x, int64_t unit);

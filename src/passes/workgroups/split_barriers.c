@@ -10,23 +10,32 @@
 // Control flow around barriers is done once for the group. Values that outlive a stretch wait in arrays, unless they
 // can be recomputed from the ids. Work-items may disagree about reaching a barrier (some returned early, say). Each
 // then has a flag that says whether it takes part, and the group goes on for as long as any does.
+//
+// A branch that the ids alone decide, such as a round of a tree, is a stretch of its own, over just those work-items
+// that take it (item_nest.h).
 #include "analysis/variation.h"
 #include "passes/checks/ranks.h"
 #include "passes/pass.h"
-#include "passes/workgroups/groups.h"
+#include "passes/workgroups/item_nest.h"
+
+enum { MOST_RECOMPUTED = 32 };
 
 typedef struct {
     pass base;
     const ir_node *groups;
     variations across;
+    item_nest nest;
+    ir_node *is_sound; // the guards so far that are the same for all work-items hold; NULL for true
     ir_nodes group_ids;
     ir_node *exit, *next_group_rank;
     ir_table home;     // a value -> the first node of the stretch that defines it
     ir_table slots;    // a value that outlives its stretch, or a private array that does -> its array
     ir_table is_known; // a value -> the stretch being built, if it is mapped there
     ir_node *stretch, *item;
-    ir_node *alive;  // flags; NULL if no work-item can fail, or if a barrier follows every stretch
-    ir_node *status; // NULL if there are no guards
+    ir_node *alive;   // flags; NULL if no work-item can fail, or if a barrier follows every stretch
+    bool has_cuts;    // some stretch ends with no barrier
+    bool may_be_dead; // a guard may have failed since the last barrier
+    ir_node *status;  // NULL if there are no guards
 } splitter;
 
 // Several values that each work-item copies to arrays when its stretch ends.
@@ -40,19 +49,28 @@ static const ir_region *body_of(const splitter *s) {
 }
 
 static bool is_for_the_group(const splitter *s, const ir_node *node) {
-    return node->op == IR_SHARED || (ir_has_trait(node, IR_OP_PURE) && is_uniform(&s->across, node));
+    return node->op == IR_SHARED ||
+           ((ir_has_trait(node, IR_OP_PURE) || node->op == IR_LOAD) && is_uniform(&s->across, node));
 }
 
-static bool ends_stretch(const ir_node *node) {
-    return node->op == IR_YIELD || ir_contains(node, IR_BARRIER);
+static bool stands_alone(splitter *s, const ir_node *node) {
+    item_box box;
+    return s->base.c->options->optimises && find_takers(&s->nest, node, &box);
 }
 
-static bool is_recomputable(const splitter *s, const ir_node *value, int depth) {
+// The choice between a loop with checks and one without is made for the group too, so that the second stands alone.
+static bool ends_stretch(const splitter *s, const ir_node *node) {
+    bool is_choice = node->op == IR_IF && (node->flags & IR_UNLIKELY) && !diverges(&s->across, node);
+    return node->op == IR_YIELD || is_choice || ir_contains(node, IR_BARRIER);
+}
+
+static bool is_recomputable(const splitter *s, const ir_node *value, int *budget) {
     if (is_uniform(&s->across, value)) return true;
     if (value->op == IR_ARG) return value->region == body_of(s);
-    if (!depth || !ir_has_trait(value, IR_OP_PURE) || node_cost(value) > 1) return false;
+    if (--*budget < 0 || !ir_has_trait(value, IR_OP_PURE)) return false;
+    if (node_cost(value) > 1 && (value->type != IR_I32 || ir_arg(value, 1)->op != IR_CONST)) return false;
     ir_each_node (argument, value->args)
-        if (!is_recomputable(s, argument, depth - 1)) return false;
+        if (!is_recomputable(s, argument, budget)) return false;
     return true;
 }
 
@@ -94,7 +112,7 @@ static void need_slot(splitter *s, ir_node *value) {
 static void note_uses(splitter *s, const ir_node *user, const ir_node *stretch) {
     ir_each_node (value, user->args) {
         const ir_node *home = ir_table_get(&s->home, value);
-        if (home && home != stretch && !is_recomputable(s, value, 5)) need_slot(s, value);
+        if (home && home != stretch && !is_recomputable(s, value, &(int){MOST_RECOMPUTED})) need_slot(s, value);
     }
 }
 
@@ -102,14 +120,49 @@ static bool is_per_item(const splitter *s, const ir_node *value) {
     return !is_uniform(&s->across, value);
 }
 
+// Whether a value of a loop's body comes from a stretch, and nothing later uses the carried value that it replaces.
+static bool supersedes(splitter *s, const ir_node *next, const ir_node *carried) {
+    const ir_node *maker = next->op == IR_RESULT ? next->owner : next;
+    if (next->op == IR_ARG || maker->region != carried->region || ends_stretch(s, maker) || !is_per_item(s, next) ||
+        next->type == IR_PTR || ir_table_get(&s->slots, next))
+        return false;
+    ir_nodes all = ir_all_nodes(s->across.memory, carried->region);
+    bool is_after = false, has_met = false;
+    ir_each_node (node, all) {
+        is_after |= has_met && node->region == carried->region;
+        has_met |= node == maker;
+        if (is_after && ir_list_has(node->args, carried)) return false;
+    }
+    return true;
+}
+
+// A value that a loop carries keeps one array throughout, where it can, and is not copied from one to another.
+static void share_slots(splitter *s, const ir_node *loop) {
+    enum { COSTLIEST_SEARCHED = 4000 };
+    const ir_region *body = loop->regions[0];
+    bool is_counted = loop->op == IR_FOR, is_small = region_cost(body) <= COSTLIEST_SEARCHED;
+    ir_each_node (result, loop->results) {
+        ir_node *carried = body->params.at[result->imm + is_counted];
+        const ir_node *next = ir_arg(ir_terminator(body), (uint32_t)result->imm + !is_counted);
+        if (!is_per_item(s, carried)) continue;
+        need_slot(s, carried);
+        ir_node *slot = ir_table_get(&s->slots, carried);
+        if (!ir_table_get(&s->slots, result)) ir_table_set(s->across.memory, &s->slots, result, slot);
+        if (is_small && supersedes(s, next, carried)) ir_table_set(s->across.memory, &s->slots, next, slot);
+    }
+}
+
 static void plan_region(splitter *s, const ir_region *region) {
     arena *memory = s->base.r.b->memory;
     ir_node *stretch = NULL;
     ir_each_node (node, region->nodes) {
-        if (!stretch) stretch = node;
-        if (ends_stretch(node)) {
+        bool is_alone = stands_alone(s, node);
+        s->has_cuts |= is_alone || (node->regions[0] && ends_stretch(s, node));
+        if (!stretch || is_alone) stretch = node;
+        if (ends_stretch(s, node)) {
             note_uses(s, node, node->op == IR_YIELD ? stretch : NULL);
             ir_nodes defined = joined(memory, node->results, node->regions[0] ? node->regions[0]->params : IR_NONE);
+            if (is_loop(node)) share_slots(s, node);
             ir_each_node (value, defined)
                 if (!is_uniform(&s->across, value)) need_slot(s, value);
             for (int i = 0; i < 2 && node->regions[i]; i++) plan_region(s, node->regions[i]);
@@ -122,6 +175,7 @@ static void plan_region(splitter *s, const ir_region *region) {
             }
             ir_table_set(memory, &s->home, node, stretch);
             ir_each_node (result, node->results) ir_table_set(memory, &s->home, result, stretch);
+            if (is_alone) stretch = NULL;
         }
     }
 }
@@ -165,18 +219,19 @@ static void copy_into_stretch(splitter *s, ir_node *node) {
     ir_each_node (result, node->results) keep(s, result);
 }
 
-static void open_stretch(splitter *s, ir_node *takes_part) {
+static void open_box(splitter *s, const item_box *box, ir_node *takes_part) {
     ir_builder *b = s->base.r.b;
-    const ir_node *g = s->groups;
-    s->stretch = ir_open(
-        b, IR_PARALLEL, IR_LIST(ir_i32(b, group_side(g, 2)), ir_i32(b, group_side(g, 1)), ir_i32(b, group_side(g, 0))));
-    ir_nodes local =
-        IR_LIST(ir_region_param(s->stretch, 2), ir_region_param(s->stretch, 1), ir_region_param(s->stretch, 0));
-    ir_map_list(&s->base.r, body_of(s)->params, work_item_ids(b, g, s->group_ids, local));
-    s->item = item_in_group(b, g, local);
+    item_loop loop = open_items(b, &s->nest, box, s->group_ids);
+    s->stretch = loop.parallel;
+    s->item = loop.item;
+    ir_map_list(&s->base.r, body_of(s)->params, loop.ids);
     ir_node *runs = takes_part ? restore(s, takes_part, IR_BOOL) : NULL;
-    if (s->alive) runs = both(b, runs, restore(s, s->alive, IR_BOOL));
+    if (s->alive && s->may_be_dead) runs = both(b, runs, restore(s, s->alive, IR_BOOL));
     if (runs) ir_open(b, IR_IF, IR_LIST(runs));
+}
+
+static void open_stretch(splitter *s, ir_node *takes_part) {
+    open_box(s, &s->nest.whole, takes_part);
 }
 
 static void close_stretch(splitter *s) {
@@ -189,6 +244,7 @@ static void close_stretch(splitter *s) {
 // The others go on up to a barrier, since one of them may fail too, and rank before.
 static void leave_if_failed(splitter *s) {
     ir_builder *b = s->base.r.b;
+    s->may_be_dead = false;
     if (!s->status) return;
     ir_node *failed = open_unlikely(b, has_failed_before(b, s->status, s->next_group_rank));
     ir_jump(b, IR_BREAK, s->exit, IR_NONE);
@@ -226,6 +282,7 @@ static ir_nodes sort_values(splitter *s, ir_nodes values, ir_nodes receivers, ha
     ir_nodes for_the_group = {0};
     for (uint32_t i = 0; i < receivers.count; i++) {
         ir_node *slot = ir_table_get(&s->slots, receivers.at[i]);
+        if (slot && slot == ir_table_get(&s->slots, values.at[i])) continue;
         vec_push(memory, slot ? &h->values : &for_the_group, values.at[i]);
         if (slot) vec_push(memory, &h->destinations, slot);
     }
@@ -234,31 +291,64 @@ static ir_nodes sort_values(splitter *s, ir_nodes values, ir_nodes receivers, ha
 
 static void split_control(splitter *s, ir_node *node, ir_node *takes_part);
 
+static void settle(splitter *s, const ir_node *condition, bool truth) {
+    ir_map(&s->base.r, condition, ir_bool(s->base.r.b, truth));
+    ir_table_set(s->base.r.b->memory, &s->is_known, condition, s->stretch);
+}
+
+// `at_end` may be NULL.
+static void copy_stretch(splitter *s, ir_nodes members, ir_node *takes_part, const handover *at_end) {
+    ir_builder *b = s->base.r.b;
+    if (!members.count && !(at_end && at_end->values.count)) return;
+    item_box box = s->nest.whole;
+    bool is_narrow = members.count == 1 && !at_end && stands_alone(s, members.at[0]), may_fail = false;
+    if (is_narrow) find_takers(&s->nest, members.at[0], &box);
+    open_box(s, &box, takes_part);
+    ir_each_node (member, members) may_fail |= s->alive && ir_contains(member, IR_GUARD);
+    if (may_fail) save(s, s->alive, ir_bool(b, false));
+    if (box.is_exact) settle(s, ir_arg(members.at[0], 0), box.arm == 0);
+    ir_each_node (member, members) copy_into_stretch(s, member);
+    if (may_fail) save(s, s->alive, ir_bool(b, true));
+    if (at_end) hand_over(s, at_end);
+    close_stretch(s);
+    s->may_be_dead |= may_fail;
+    if (is_narrow)
+        ir_add_remark(b->function, members.at[0]->site, false, "runs for just the work-items that its condition picks");
+}
+
+// A load comes before its stretch, and so before its own guard: the work-items will fail there all the same.
+static void copy_for_the_group(splitter *s, ir_node *node) {
+    ir_rewriter *r = &s->base.r;
+    if (node->op != IR_LOAD) {
+        ir_rewrite_node(r, node);
+        return;
+    }
+    ir_nodes args = ir_mapped_list(r, node->args);
+    ir_node *mask = both(r->b, s->is_sound, ir_mask(node) ? vec_last(&args) : NULL);
+    ir_map(r, node, ir_load(r->b, node->type, args.at[0], args.at[1], mask, node->flags));
+}
+
 static void split_region(splitter *s, const ir_region *region, ir_node *takes_part, const handover *at_end) {
+    ir_rewriter *r = &s->base.r;
+    ir_node *was_sound = s->is_sound;
     ir_nodes waiting = {0};
     ir_each_node (node, region->nodes) {
-        if (!ends_stretch(node)) {
-            if (!is_for_the_group(s, node))
-                vec_push(s->base.r.b->memory, &waiting, node);
-            else
-                ir_rewrite_node(&s->base.r, node);
-            continue;
+        if (node->op == IR_GUARD && is_uniform(&s->across, ir_arg(node, 0)))
+            s->is_sound = both(r->b, s->is_sound, ir_mapped(r, ir_arg(node, 0)));
+        bool is_alone = stands_alone(s, node);
+        if (is_for_the_group(s, node)) {
+            copy_for_the_group(s, node);
+        } else if (!is_alone && !ends_stretch(s, node)) {
+            vec_push(r->b->memory, &waiting, node);
+        } else {
+            copy_stretch(s, waiting, takes_part, node->op == IR_YIELD ? at_end : NULL);
+            waiting = IR_NONE;
+            if (node->op == IR_BARRIER) leave_if_failed(s);
+            if (is_alone) copy_stretch(s, IR_LIST(node), takes_part, NULL);
+            if (!is_alone && node->regions[0]) split_control(s, node, takes_part);
         }
-        bool is_last = node->op == IR_YIELD;
-        if (waiting.count || (is_last && at_end->values.count)) {
-            open_stretch(s, takes_part);
-            bool may_fail = false;
-            ir_each_node (member, waiting) may_fail |= s->alive && ir_contains(member, IR_GUARD);
-            if (may_fail) save(s, s->alive, ir_bool(s->base.r.b, false));
-            ir_each_node (member, waiting) copy_into_stretch(s, member);
-            if (may_fail) save(s, s->alive, ir_bool(s->base.r.b, true));
-            if (is_last) hand_over(s, at_end);
-            close_stretch(s);
-        }
-        waiting = IR_NONE;
-        if (node->op == IR_BARRIER) leave_if_failed(s);
-        if (node->regions[0]) split_control(s, node, takes_part);
     }
+    s->is_sound = was_sound;
 }
 
 // A fresh array of flags: those of `takes_part` for which `condition` (NULL for true) has the value `wanted`.
@@ -284,8 +374,11 @@ static void split_if(splitter *s, ir_node *branch, ir_node *takes_part) {
     ir_builder *b = r->b;
     bool is_divergent = is_per_item(s, ir_arg(branch, 0));
     ir_node *copy = is_divergent ? NULL : ir_open(b, IR_IF, ir_mapped_list(r, branch->args));
+    if (copy) copy->flags = branch->flags;
+    bool was_dead = s->may_be_dead, is_dead_after = was_dead && is_divergent;
     for (int arm = 0; arm < 2; arm++) {
         handover h = {0};
+        s->may_be_dead = is_divergent ? is_dead_after : was_dead;
         ir_nodes others = sort_values(s, ir_terminator(branch->regions[arm])->args, branch->results, &h);
         if (copy) {
             if (arm) ir_else(b, copy);
@@ -297,8 +390,17 @@ static void split_if(splitter *s, ir_node *branch, ir_node *takes_part) {
             split_region(s, branch->regions[arm], flags, &h);
             ir_close(b, taken);
         }
+        is_dead_after |= s->may_be_dead;
     }
+    s->may_be_dead = is_dead_after;
     if (copy) ir_map_list(r, group_values(s, branch->results), ir_close(b, copy));
+}
+
+// Whether a guard may follow the region's last barrier.
+static bool may_end_dead(const ir_region *region) {
+    for (uint32_t i = region->nodes.count; i-- && region->nodes.at[i]->op != IR_BARRIER;)
+        if (ir_contains(region->nodes.at[i], IR_GUARD)) return true;
+    return false;
 }
 
 static void split_loop(splitter *s, ir_node *loop, ir_node *takes_part) {
@@ -311,6 +413,7 @@ static void split_loop(splitter *s, ir_node *loop, ir_node *takes_part) {
     handover entry = {0}, again = {0}, exit = {0};
     ir_nodes starts = sort_values(s, ir_list_from(loop->args, bounds.count), carried, &entry);
     hand_over_alone(s, &entry, takes_part);
+    bool is_dead_between_trips = s->may_be_dead |= may_end_dead(body);
     bool is_divergent = !is_counted && is_per_item(s, yielded.at[0]);
     ir_node *running = is_divergent ? narrowed(s, takes_part, NULL, true, NULL) : takes_part;
     ir_node *copy = ir_open(b, loop->op, ir_mapped_list(r, joined(b->memory, bounds, starts)));
@@ -320,6 +423,7 @@ static void split_loop(splitter *s, ir_node *loop, ir_node *takes_part) {
                            joined(b->memory, IR_LIST(running), IR_NONE), lowered_flag(b)};
     ir_nodes others = sort_values(s, ir_list_from(yielded, !is_counted), carried, &again);
     split_region(s, body, running, &again);
+    s->may_be_dead |= is_dead_between_trips;
     others = ir_mapped_list(r, others);
     if (!is_counted)
         others = joined(b->memory,
@@ -341,7 +445,9 @@ static void split_groups(splitter *s, const ir_node *groups) {
     ir_rewriter *r = &s->base.r;
     ir_builder *b = r->b;
     s->groups = groups;
-    s->across = variations_between_barriers(b->memory, body_of(s), ir_list_from(body_of(s)->params, 3));
+    s->across = variations_in_group(b->function, groups);
+    s->nest = item_nest_of(&s->across, groups);
+    s->has_cuts = s->may_be_dead = false;
     ir_nodes counts = ir_mapped_list(r, IR_LIST(ir_arg(groups, 2), ir_arg(groups, 1), ir_arg(groups, 0)));
     ir_node *each_group = ir_open(b, IR_PARALLEL, counts), *position = ir_i64(b, 0);
     each_group->flags = IR_SCALAR_ONLY;
@@ -356,14 +462,14 @@ static void split_groups(splitter *s, const ir_node *groups) {
     s->status = status_of(b->memory, groups);
     s->alive = NULL;
     if (s->status) s->status = ir_mapped(r, s->status);
-    ir_each_node (node, body_of(s)->nodes)
-        if (s->status && !s->alive && node->regions[0] && ir_contains(node, IR_BARRIER))
-            s->alive = narrowed(s, NULL, NULL, true, NULL);
+    if (s->status && s->has_cuts) s->alive = narrowed(s, NULL, NULL, true, NULL);
     s->exit = ir_open(b, IR_BLOCK, IR_NONE);
     split_region(s, body_of(s), NULL, &(handover){0});
     ir_close(b, s->exit);
     ir_close(b, each_group);
     s->group_ids = IR_NONE;
+    if (ir_contains(groups, IR_SIMD_READ))
+        ir_add_remark(b->function, groups->site, false, "keeps each SIMD group in vector registers");
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
@@ -394,8 +500,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
 static bool uncount(ir_rewriter *r, ir_node *node) {
     splitter *s = (splitter *)r;
     ir_builder *b = r->b;
-    if (node->op == IR_GROUPS)
-        s->across = variations_between_barriers(b->memory, node->regions[0], ir_list_from(node->regions[0]->params, 3));
+    if (node->op == IR_GROUPS) s->across = variations_in_group(b->function, node);
     if (node->op != IR_FOR || !ir_contains(node, IR_BARRIER) || !diverges(&s->across, node)) return false;
     ir_nodes args = ir_mapped_list(r, node->args), starts = ir_list_from(args, 2);
     ir_node *entered = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LT, args.at[0], args.at[1])));
@@ -410,9 +515,30 @@ static bool uncount(ir_rewriter *r, ir_node *node) {
     return true;
 }
 
+// Whether a guard may have failed since the last time that the work-items met.
+static bool follows_guard(const ir_node *place) {
+    const ir_node *around = place->region->owner;
+    bool has_guard = false, has_met = false;
+    ir_each_node (node, place->region->nodes) {
+        if (node == place) break;
+        bool meets = node->op == IR_BARRIER || node->op == IR_SIMD_READ;
+        has_met |= meets;
+        has_guard = !meets && (has_guard || ir_contains(node, IR_GUARD));
+    }
+    if (has_guard || has_met || around->op == IR_GROUPS) return has_guard;
+    return (is_loop(around) && ir_contains(around, IR_GUARD)) || follows_guard(around);
+}
+
+// A SIMD group must not go on with what a failed work-item has left, so the group stops there as at a barrier.
+static bool stop_before_reads(ir_rewriter *r, ir_node *node) {
+    if (node->op == IR_SIMD_READ && follows_guard(node)) ir_make(r->b, IR_BARRIER, IR_VOID, IR_NONE);
+    return false;
+}
+
 void split_at_barriers(const compilation *c) {
     if (c->target->runs_grids || !region_contains(c->function->body, IR_GROUPS)) return;
     splitter first = {.base = {.r.hook = uncount, .c = c}}, second = {.base = {.r.hook = rewrite, .c = c}};
+    if (region_contains(c->function->body, IR_SIMD_READ)) pass_rewrite(c, stop_before_reads);
     ir_rewrite(c->function, &first.base.r);
     ir_rewrite(c->function, &second.base.r);
 }

@@ -34,6 +34,7 @@ final class Grammar {
     private static final Map<String, List<Production>> RULES = parse(String.join("",
             Expressions.NUMBERS, Expressions.OBJECTS, Statements.RULES, Programs.LOOPS, Programs.GROUPS,
             NarrowProducts.RULES,
+            GroupIdioms.RULES,
             Nests.TILED, Nests.SWEEPS, Nests.STREAMS, Nests.BLOCKS, Nests.GRAPHS, Nests.RANGES, Meetings.NESTS,
             Meetings.TOTALS, Meetings.SCRATCH, Meetings.UPDATES, Meetings.IDIOMS, Gathers.RULES, RowSums.RULES,
             Contractions.RULES, Scans.RULES, Steps.RULES, Stencils.RULES, Roundings.RULES,

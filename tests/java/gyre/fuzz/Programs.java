@@ -28,6 +28,7 @@ final class Programs {
               2x `apply` call(Self::kernel, h).within(1e-6);} static void kernel(Host h) {
                   for (@Parallel int i = 0; i < h.n; i++) {final int id = i; if (`boolean*4`) {`elementary`}}}
               14x `groups`
+              6x `group-idioms`
               6x `nest`
               5x `contraction`
               6x `products`
