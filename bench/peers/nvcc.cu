@@ -1,17 +1,19 @@
-// The plain kernels by nvcc, a thread for each element; and a copy, a pinned upload, and a bare launch and wait.
+// The plain kernels by nvcc, a thread for each element; those written for work-groups; and a copy, a pinned upload, and
+// a bare launch and wait.
 #include <math.h>
 
 #include "cuda_memory.h"
-#include "kernels.h"
+#include "groups.h"
 
 #define TEXT(value) #value
 #define NUMBER(value) TEXT(value)
 #define NAMED(name) {#name, (const void *)(name)}
+#define NAMED_GROUPS(name, ...) NAMED(name),
 
 static const struct {
     const char *name;
     const void *code;
-} kernels[] = {EACH_KERNEL(NAMED)};
+} kernels[] = {EACH_GROUP_KERNEL(NAMED_GROUPS) EACH_KERNEL(NAMED)};
 
 static const void *chosen;
 
@@ -43,6 +45,11 @@ static void launch(const job *work) {
     if (work->dimensions == 2) {
         group = dim3(32, 8);
         groups = dim3((work->n + 31) / 32, (work->m + 7) / 8);
+    }
+    group_shape own = shape_of(work);
+    if (own.group[0]) {
+        group = dim3(own.group[0], own.group[1]);
+        groups = dim3(own.items[0] / own.group[0], own.items[1] / own.group[1]);
     }
     check(cudaLaunchKernel(chosen, groups, group, arguments, 0, 0));
 }

@@ -1,8 +1,8 @@
-// The plain kernels on the first OpenCL driver that runs on the CPU, which also chooses the size of groups.
+// The kernels on the first OpenCL driver that runs on the CPU, which also chooses the size of the plain ones' groups.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "peer.h"
+#include "group_shapes.h"
 
 #define CHECK(call) require((call) == CL_SUCCESS, #call)
 
@@ -24,7 +24,7 @@ const char *peer_start(void) {
             CHECK(clGetPlatformInfo(platforms[i], CL_PLATFORM_VERSION, sizeof name, name, NULL));
     require(device != NULL, "finding an OpenCL driver for the CPU");
 
-    const char *source = "#include \"kernels.h\"\n";
+    const char *source = "#include \"groups.h\"\n";
     require((context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL)) != NULL, "clCreateContext");
     require((queue = clCreateCommandQueue(context, device, 0, NULL)) != NULL, "clCreateCommandQueue");
     require((program = clCreateProgramWithSource(context, 1, &source, NULL, NULL)) != NULL, "clCreateProgram");
@@ -47,8 +47,10 @@ bool peer_prepare(const job *work) {
 
 double peer_run(const job *work) {
     const size_t range[] = {work->dimensions == 1 ? work->m : work->n, work->m};
+    group_shape own = shape_of(work);
     double start = now();
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, work->dimensions, NULL, range, NULL, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, work->dimensions, NULL, own.group[0] ? own.items : range,
+                                 own.group[0] ? own.group : NULL, 0, NULL, NULL));
     CHECK(clFinish(queue));
     return now() - start;
 }

@@ -1,6 +1,7 @@
 package gyre.bench;
 
 import gyre.bench.Suite.Entry;
+import gyre.bench.kernels.Groups;
 import gyre.bench.nests.Row;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,6 +43,7 @@ public final class Bench {
         Map<String, List<String>> suites = new LinkedHashMap<>();
         suites.put("kernels", Suite.entries(false).stream().map(Entry::name).toList());
         suites.put("overheads", Overheads.NAMES);
+        suites.put("groups", List.copyOf(Groups.workloads(false).keySet()));
         for (NestSuite suite : NestSuite.values()) {
             suites.put(suite.title(), suite.rows(false).stream().map(Row::name).toList());
         }
@@ -127,6 +129,9 @@ public final class Bench {
         System.out.println();
         note(page, title + "; Java " + Runtime.version() + ".");
         Chart chart = wants("kernels") || wants("overheads") ? measureKernels(device, page) : null;
+        if (wants("groups")) {
+            measureGroups(device, page);
+        }
         for (NestSuite suite : NestSuite.values()) {
             if (wants(suite.title())) {
                 measureNests(suite, device, page);
@@ -173,6 +178,22 @@ public final class Bench {
             }
             page.append(kernels.table().markdown()).append(overheads.table().markdown());
             return kernels.chart();
+        }
+    }
+
+    private void measureGroups(Device device, StringBuilder page) throws IOException {
+        double seconds = (device.isGpu() ? 0.15 : 1) / (quick ? 5 : 1);
+        try (NativePeers natives = new NativePeers(withPeers ? GroupRuns.peers(device) : List.of(),
+                NativePeers.BUILD_COMMANDS, device.isGpu(), seconds)) {
+            note(page, "\nThe suite groups.");
+            introduce(page, device.isNative() ? "execute()" : "the kernel's time", natives);
+            GroupRuns runs = new GroupRuns(device, natives, seconds);
+            Groups.workloads(device.isGpu()).forEach((name, workload) -> {
+                if (names.contains(name)) {
+                    attempt(name, () -> runs.run(name, workload.get()), page);
+                }
+            });
+            page.append(runs.table().markdown());
         }
     }
 

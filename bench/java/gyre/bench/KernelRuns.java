@@ -39,7 +39,7 @@ final class KernelRuns {
         return verified(device, workload, new JavaPeers(workload, seconds), seconds).timing();
     }
 
-    private static Outcome verified(Device device, Workload workload, JavaPeers java, double seconds)
+    static Outcome verified(Device device, Workload workload, JavaPeers java, double seconds)
             throws TornadoExecutionPlanException {
         ByteBuffer initial = Values.bytesOf(workload.output());
         Outcome outcome = device.measure(workload, seconds);

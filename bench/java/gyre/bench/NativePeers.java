@@ -24,7 +24,8 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 
 /** The native peers of one device, each where its compiler and library are installed. */
 final class NativePeers implements AutoCloseable {
-    private static final List<String> SOURCES = List.of("cublas.cu", "cuda_memory.h", "in_place.c", "kernels.h",
+    private static final List<String> SOURCES = List.of("cublas.cu", "cuda_memory.h", "group_shapes.h", "groups.h",
+            "in_place.c", "kernels.h",
             "nvcc.cu", "openblas.c", "opencl.c", "openmp.c", "peer.h", "poly.h", "poly_cublas.cu", "poly_cuda.h",
             "poly_nvcc.cu", "poly_openmp.c", "pytorch.py", "serve.c");
     static final Map<Peer, String> BUILD_COMMANDS = Map.of(
