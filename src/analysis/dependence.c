@@ -3,7 +3,7 @@
 #include "analysis/aliases.h"
 #include "ir/queries.h"
 
-enum { MOST_SOLVES = 6000 };
+enum { MOST_SOLVES = 6000, COUNTED_ATTEMPTS = 3 };
 
 void dependence_analysis_renew(dependence_analysis *analysis) {
     analysis->system.solves_left = MOST_SOLVES;
@@ -212,12 +212,25 @@ static bool are_fixed_and_apart(const dependence_query *query) {
            ir_is_whole_buffer(ir_arg(x, 0)) && (!base || !base->region || ir_encloses(base->region, query->common));
 }
 
-// Whether to try again with more assumed. An answer that is good enough is relied on.
-static bool assumes_more(launch_values *launch, bool is_good) {
-    if (is_good) launch_rely(launch);
-    if (is_good || !launch->consulted.count || launch->assumes == ASSUME_VALUES) return false;
-    launch_assume(launch, launch->assumes + 1);
-    return true;
+typedef struct {
+    dependence_analysis *analysis;
+    const dependence_query *query;
+    const ir_node *guard;
+    dependence answer;
+    uint32_t attempts;
+} question;
+
+// Widening a range is bounded by itself, and must not use up the work that other queries need.
+static void count_attempt(question *asked, int64_t solves_before) {
+    if (++asked->attempts > COUNTED_ATTEMPTS) asked->analysis->system.solves_left = solves_before;
+}
+
+static bool is_independent(void *data) {
+    question *asked = data;
+    int64_t solves = asked->analysis->system.solves_left;
+    asked->answer = answer_once(asked->analysis, asked->query);
+    count_attempt(asked, solves);
+    return asked->answer == INDEPENDENT;
 }
 
 dependence depends(dependence_analysis *analysis, const dependence_query *query) {
@@ -225,10 +238,8 @@ dependence depends(dependence_analysis *analysis, const dependence_query *query)
     if (!may_meet(analysis, ir_arg(query->first.node, 0), ir_arg(query->second.node, 0))) return INDEPENDENT;
     if (are_fixed_and_apart(query)) return INDEPENDENT;
     if (analysis->system.solves_left <= 0) return DEPENDENCE_UNKNOWN;
-    dependence answer = INDEPENDENT;
-    do answer = answer_once(analysis, query);
-    while (assumes_more(&analysis->launch, answer == INDEPENDENT));
-    return answer;
+    question asked = {analysis, .query = query};
+    return launch_proves(&analysis->launch, is_independent, &asked) ? INDEPENDENT : asked.answer;
 }
 
 void rely_on_answer(dependence_analysis *analysis) {
@@ -244,17 +255,21 @@ ir_node *and_independent(dependence_analysis *analysis, ir_node *condition, cons
     return ir_binary(r->b, IR_AND, condition, constraints_launch_condition(&analysis->system, r, kernel));
 }
 
+static bool always_passes(void *data) {
+    question *asked = data;
+    dependence_analysis *analysis = asked->analysis;
+    int64_t solves = analysis->system.solves_left;
+    affine_clear(analysis);
+    analysis->common = asked->guard->region;
+    affine_require(analysis, ir_arg(asked->guard, 0), false, END_FIRST);
+    affine_require_context(analysis, asked->guard->region, END_FIRST);
+    bool passes = constraints_solve(&analysis->system) == OMEGA_NO;
+    count_attempt(asked, solves);
+    return passes;
+}
+
 bool can_fail(dependence_analysis *analysis, const ir_node *guard) {
-    bool may_fail = true;
-    launch_assume(&analysis->launch, ASSUME_NOTHING);
-    do {
-        affine_clear(analysis);
-        analysis->common = guard->region;
-        affine_require(analysis, ir_arg(guard, 0), false, END_FIRST);
-        affine_require_context(analysis, guard->region, END_FIRST);
-        may_fail = constraints_solve(&analysis->system) != OMEGA_NO;
-    } while (assumes_more(&analysis->launch, !may_fail));
-    return may_fail;
+    return !launch_proves(&analysis->launch, always_passes, &(question){analysis, .guard = guard});
 }
 
 range range_of_value(dependence_analysis *analysis, const ir_node *value) {

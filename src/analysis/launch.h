@@ -1,8 +1,8 @@
 // What the analyses know of a launch's values, and what their answers assume of those that may change.
 //
 // An assumption is a range in the scalar's binding. The task is translated again when the scalar leaves it, so an
-// answer is sought first with no assumption, then for all values of about the present size, and last for the present
-// values alone.
+// answer is sought first with no assumption. Failing that it is sought for the present values, and then each range is
+// widened for as long as the answer holds.
 #pragma once
 
 #include "frontend/frontend.h"
@@ -11,12 +11,14 @@ typedef struct {
     int64_t low, high; // the least and the greatest int64 stand for no bound
 } range;
 
-typedef enum { ASSUME_NOTHING, ASSUME_MAGNITUDES, ASSUME_VALUES } assumption;
+typedef enum { ASSUME_NOTHING, ASSUME_RANGES, ASSUME_VALUES } assumption;
 
 typedef struct {
     const ir_function *function;
     binding *bindings; // NULL in the passes, whose programs serve every launch
     assumption assumes;
+    range *ranges;      // by parameter, under ASSUME_RANGES
+    uint32_t range_count;
     ir_nodes consulted; // the changing parameters that were looked at since the last `launch_assume`
 } launch_values;
 
@@ -25,6 +27,9 @@ range range_of_type(ir_type type);
 void launch_assume(launch_values *launch, assumption assumes);
 // Writes the present assumption into the bindings of the consulted parameters.
 void launch_rely(launch_values *launch);
+// Whether `holds` is true of the launch. If so, that is relied on, for ranges that are as wide as can be found. If not,
+// it was last asked with as much assumed as matters to it.
+bool launch_proves(launch_values *launch, bool (*holds)(void *data), void *data);
 
 // Works out a value that follows from constants and known parameters alone. `bits` are as in a constant's imm.
 bool launch_constant(launch_values *launch, const ir_node *value, uint64_t *bits);
