@@ -2,6 +2,7 @@
 // that are not negative by positive ones (`udiv.safe`, `urem.safe`).
 #include "passes/checks/proofs.h"
 
+#include "analysis/variation.h"
 #include "ir/idioms.h"
 #include "ir/queries.h"
 
@@ -36,9 +37,13 @@ static void prove_division(proofs *self, ir_node *division) {
     ir_builder *b = self->finder->b;
     interval x = interval_in(self->finder, division->region, ir_arg(division, 0));
     interval y = interval_in(self->finder, division->region, ir_arg(division, 1));
-    if (!x.low || x.low->op != IR_CONST || (int64_t)x.low->imm < 0 || !y.low || y.low != y.high) return;
+    if (!x.low || !y.low || y.low != y.high) return;
+    // The number of an index's block is worth a test that may fail.
+    bool is_known = x.low->op == IR_CONST;
+    if (!is_known && !period_of(division)) return;
     ir_node *holds = both(b, ir_binary(b, IR_LT, ir_i64(b, 0), y.low), both(b, x.valid, y.valid));
-    if (!ir_is_int(holds, 0)) record_proof(self, division, holds, x.is_from_data);
+    holds = both(b, holds, ir_binary(b, IR_LE, ir_i64(b, 0), x.low));
+    if (!ir_is_int(holds, 0)) record_proof(self, division, holds, x.is_from_data || !is_known);
 }
 
 bool prove_guard(proofs *self, const ir_node *guard) {
