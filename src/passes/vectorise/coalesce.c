@@ -9,7 +9,7 @@
 #include "analysis/index_forms.h"
 #include "passes/pass.h"
 
-enum { WIDEST_BYTES = 16, MOST_LANES = 4, FARTHEST_MOVE = 4096 };
+enum { WIDEST_BYTES = 16, WORD_BYTES = 4, MOST_LANES = 16, MOST_STORED_LANES = 4, FARTHEST_MOVE = 4096 };
 
 typedef struct {
     ir_node *leader; // the first load or the last store: the others move there
@@ -94,6 +94,7 @@ static ir_node *alignment_test(merger *m, const ir_node *access, uint32_t lanes)
 static void try_run(merger *m, ir_node *leader, uint32_t position, uint32_t lanes) {
     ir_builder *b = m->base.r.b;
     if (candidate_of(m, leader)->joins || lanes * ir_scalar_bytes(accessed_type(leader)) > WIDEST_BYTES) return;
+    if (lanes > MOST_STORED_LANES && leader->op == IR_STORE) return;
     run found = {.leader = leader, .lanes = lanes};
     ir_nodes members = find_members(m, position, &found);
     ir_node *test = members.count ? alignment_test(m, leader, lanes) : NULL;
@@ -133,6 +134,21 @@ static void find_runs(merger *m, const ir_region *region) {
     }
 }
 
+// More narrow elements than a vector has lanes are loaded as words.
+static uint32_t lanes_in_word(const run *whole) {
+    return whole->lanes > MOST_STORED_LANES ? WORD_BYTES / ir_scalar_bytes(accessed_type(whole->leader)) : 1;
+}
+
+static ir_node *loaded_element(ir_builder *b, const run *whole, uint32_t lane) {
+    ir_type type = whole->leader->type;
+    uint32_t packed = lanes_in_word(whole);
+    ir_node *word =
+        ir_make(b, IR_EXTRACT, ir_scalar(whole->loaded->type), IR_LIST(whole->loaded, ir_i32(b, lane / packed)));
+    if (packed == 1) return word;
+    return ir_cast(b, IR_CONVERT, type,
+                   ir_with_int(b, IR_USHR, word, (int64_t)(lane % packed) * 8 * ir_scalar_bytes(type)));
+}
+
 static void emit_run(ir_rewriter *r, run *whole, uint32_t leading_lane) {
     ir_builder *b = r->b;
     const ir_node *leader = whole->leader;
@@ -148,6 +164,10 @@ static void emit_run(ir_rewriter *r, run *whole, uint32_t leading_lane) {
         if (masked) ir_close(b, masked);
         return;
     }
+    if (lanes_in_word(whole) > 1) {
+        type = ir_vector(IR_I32, whole->lanes / lanes_in_word(whole));
+        index = ir_with_int(b, IR_SHR, index, __builtin_ctz(lanes_in_word(whole)));
+    }
     whole->loaded = ir_load(b, type, pointer, index, NULL, leader->flags | IR_ALIGNED);
     if (masked) whole->loaded = close_or_zeros(b, masked, IR_LIST(whole->loaded)).at[0];
 }
@@ -157,8 +177,7 @@ static bool copy_access(merger *m, const ir_node *node) {
     const candidate *own = candidate_of(m, node);
     if (!own || !own->joins || (own->joins->needs_test && !m->has_passed)) return false;
     if (node == own->joins->leader) emit_run(r, own->joins, own->lane);
-    if (node->op == IR_LOAD)
-        ir_map(r, node, ir_make(r->b, IR_EXTRACT, node->type, IR_LIST(own->joins->loaded, ir_i32(r->b, own->lane))));
+    if (node->op == IR_LOAD) ir_map(r, node, loaded_element(r->b, own->joins, own->lane));
     return true;
 }
 
