@@ -97,35 +97,52 @@ static bool completes_buffer(sweep_search *s, const ir_node *store) {
     return __builtin_popcountll(s->fields[width]) == width;
 }
 
-static bool is_sure_to_run(sweep_search *s, const ir_node *loop) {
+// 0 unless the loop is sure to run.
+static double iterations_of(sweep_search *s, const ir_node *loop) {
+    double iterations = 1;
     ir_each_node (index, loop->regions[0]->params) {
         uint64_t from = 0, below = 0;
         if (!loop_below(index)) continue;
         if ((loop_from(index) && !launch_constant(&s->analysis->launch, loop_from(index), &from)) ||
             !launch_constant(&s->analysis->launch, loop_below(index), &below) || (int64_t)below <= (int64_t)from)
-            return false;
+            return 0;
+        iterations *= (double)(int64_t)below - (double)(int64_t)from;
     }
-    return true;
+    return iterations;
 }
 
 // Stores under a condition do not count.
-static bool fills_buffer(sweep_search *s, const ir_region *region) {
+static bool has_sure_store(const ir_node *node, const ir_node *pointer) {
+    if (node->op == IR_STORE) return ir_arg(node, 0) == pointer;
+    ir_each_node (inner, node->op == IR_PARALLEL || node->op == IR_FOR ? node->regions[0]->nodes : IR_NONE)
+        if (has_sure_store(inner, pointer)) return true;
+    return false;
+}
+
+// This is asked again whenever a scalar that it consults has changed. So it consults few, and a store that runs too
+// seldom is dismissed before any algebra.
+static bool fills_buffer(sweep_search *s, const ir_region *region, double runs) {
     ir_each_node (node, region->nodes) {
-        bool is_counted = node->op == IR_PARALLEL || node->op == IR_FOR;
-        if (node->op == IR_STORE ? completes_buffer(s, node)
-                                 : is_counted && is_sure_to_run(s, node) && fills_buffer(s, node->regions[0]))
-            return true;
+        if (!has_sure_store(node, s->pointer)) continue;
+        if (node->op == IR_STORE) {
+            double most_bytes = runs * WIDEST_RECORD * ir_scalar_bytes(accessed_type(node));
+            if (most_bytes >= (double)s->bytes && completes_buffer(s, node)) return true;
+            continue;
+        }
+        double iterations = iterations_of(s, node);
+        if (iterations > 0 && fills_buffer(s, node->regions[0], runs * iterations)) return true;
     }
     return false;
 }
 
-bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, bool *may_change) {
+bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, scalar_set *consulted) {
     ir_function function = *task->function;
     function.memory = memory;
     sweep_search s = {dependence_analysis_create(&function, task->bindings), function.params.at[param],
                       .bytes = (int64_t)task->bindings[param].bytes};
     launch_assume(&s.analysis->launch, ASSUME_VALUES);
-    bool is_filled = fills_buffer(&s, function.body);
-    *may_change = s.analysis->launch.consulted.count;
+    bool is_filled = fills_buffer(&s, function.body, 1);
+    *consulted = 0;
+    ir_each_node (scalar, s.analysis->launch.consulted) *consulted |= scalar_bit((uint32_t)scalar->imm);
     return is_filled;
 }

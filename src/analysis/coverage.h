@@ -8,6 +8,13 @@
 bool is_scratch_of(dependence_analysis *analysis, const ir_node *loop, ir_nodes accesses, int64_t most, range *elements,
                    bool *has_gaps);
 
-// Whether the task, with the scalars that it has now, stores to every byte of this parameter's buffer. `*may_change`
-// says whether the answer depends on a scalar that may.
-bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, bool *may_change);
+// Parameters whose numbers differ by 64 share a bit.
+typedef uint64_t scalar_set;
+
+static inline scalar_set scalar_bit(uint32_t param) {
+    return UINT64_C(1) << (param % 64);
+}
+
+// Whether the task, with the scalars that it has now, stores to every byte of this parameter's buffer. `*consulted`
+// gets those that may change, and that the answer depends on.
+bool writes_whole_buffer(arena *memory, const translation *task, uint32_t param, scalar_set *consulted);

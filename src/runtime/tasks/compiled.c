@@ -14,7 +14,8 @@ enum { MOST_REPEATS = 1000, COVERAGE_STACK_BYTES = 128 << 10 };
 typedef struct {
     device_memory *constant;
     bool is_written_whole;
-    bool is_known, may_change; // that answer; with the scalars
+    bool is_known; // that answer
+    scalar_set consulted;
 } param_state;
 
 // A scalar that may change.
@@ -37,7 +38,7 @@ struct compiled {
     operands *operands;
     fields *fields; // NULL if it writes none
     VEC(changing_scalar) variables;
-    bool has_changing_extents;
+    scalar_set consulted; // for any of the extents
     bool is_new, is_sliced, needs_constants;
     uint32_t repeats;
 };
@@ -65,7 +66,7 @@ typedef struct {
 
 static void find_coverage(void *data) {
     const coverage_job *job = data;
-    job->state->is_written_whole = writes_whole_buffer(job->memory, job->code, job->param, &job->state->may_change);
+    job->state->is_written_whole = writes_whole_buffer(job->memory, job->code, job->param, &job->state->consulted);
 }
 
 static void find_coverage_on_stack(arena *memory, void *data) {
@@ -81,7 +82,7 @@ write_extent compiled_write_extent(compiled *self, uint32_t param) {
     if (!state->is_known) {
         error unused;
         state->is_known = with_arena(find_coverage_on_stack, &(coverage_job){self->code, param, state, NULL}, &unused);
-        self->has_changing_extents |= state->may_change;
+        self->consulted |= state->consulted;
     }
     if (!state->is_known || !state->is_written_whole) return WRITES_PART;
     return self->code->bindings[param].is_read ? WRITES_ALL : WRITES_ALL_FIRST;
@@ -198,16 +199,16 @@ bool compiled_writes_fields(const compiled *self) {
 }
 
 bool compiled_take_scalars(compiled *self) {
-    bool has_changed = false;
+    scalar_set changed = 0;
     vec_each (each, &self->variables) {
         if (*each->bits == each->taken) continue;
         each->taken = *each->bits;
         interpreter_set_scalar(self->interpreter, each->param, each->taken);
-        has_changed = true;
+        changed |= scalar_bit(each->param);
     }
-    for (uint32_t i = 0; has_changed && self->has_changing_extents && i < self->count; i++)
-        self->params[i].is_known &= !self->params[i].may_change;
-    return has_changed;
+    for (uint32_t i = 0; (changed & self->consulted) && i < self->count; i++)
+        self->params[i].is_known &= !(changed & self->params[i].consulted);
+    return changed != 0;
 }
 
 bool compiled_load_kernels(compiled *self, error *failure) {
