@@ -143,8 +143,8 @@ bool launcher_launch(launcher *self, stream *to, uint32_t launch, const uint64_t
                              .unit_seconds = &self->history[launch].unit_seconds};
     if (!request.kernel) return false;
     // Launches that share a failure record must all run before it says which iteration failed first.
-    if (!pass_arguments(self, code->captures, values + code->node->args.count, slots) && !stream_check(to, failure))
-        return false;
+    bool may_throw = pass_arguments(self, code->captures, values + code->node->args.count, slots);
+    if (!may_throw && !stream_check(to, failure)) return false;
     if (code->node->op == IR_LAUNCH_RANGE) request.units = values[0];
     if (code->node->op == IR_LAUNCH_RANGE && code->node->args.count > 1) request.longest_range = values[1];
     for (int axis = 0; code->node->op == IR_LAUNCH_GRID && axis < 3; axis++) {
@@ -160,6 +160,7 @@ bool launcher_launch(launcher *self, stream *to, uint32_t launch, const uint64_t
                     request.units ? "units" : "work-items", target->name);
     tally->count++;
     uint64_t start = monitor_now(observer);
-    return stream_launch(to, self->program, &request, code->captures.count, failure) &&
+    return stream_launch(to, &request, (launch_facts){self->program, code->captures.count, may_throw, code->may_print},
+                         failure) &&
            monitor_trace(observer, "launch", self->owner.name, target, start, 0, failure);
 }

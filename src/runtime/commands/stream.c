@@ -11,7 +11,15 @@ enum {
     RECORD_BYTES = IR_FAILURE_WORDS * sizeof(int64_t),
     STATUS_BYTES = STATUS_SLOTS * RECORD_BYTES,
     NANOSECONDS_BETWEEN_INTERRUPT_CHECKS = 5000000,
+    NANOSECONDS_OF_TINY_LAUNCHES = 10000,
+    TINY_LAUNCHES_UNCHECKED = 7,
 };
+
+// What is kept from the last execution of some selection.
+typedef struct {
+    command_list *commands; // may be NULL
+    uint64_t last_throwing; // the number of the last launch that may throw, from 1; or 0
+} history;
 
 struct stream {
     stream *next;
@@ -19,7 +27,7 @@ struct stream {
     device *device;
     uint32_t number;
     queue *queue;
-    VEC(command_list *) lists; // by selection; any may be NULL
+    VEC(history) histories; // by selection
     device_event *started, *ended;
     // Failure records, and the owner of each that has not been checked yet.
     device_memory *status;
@@ -27,6 +35,10 @@ struct stream {
     bool is_status_locked, is_status_clear;
     const thrower *unchecked[STATUS_SLOTS];
     uint32_t unchecked_count;
+    // Of an execution that runs ahead. The records are read on a second queue, behind a fence after launch `fenced`.
+    uint64_t launches, last_throwing, fenced;
+    bool has_printed;
+    queue *aside;
 };
 
 typedef struct {
@@ -42,7 +54,9 @@ struct streams {
     stream *deferring; // the one that may have launches that are not submitted
     uint32_t selection;
     uint64_t next_interrupt_check; // 0 at the start of an execution
-    bool has_launched;
+    uint64_t last_reading;
+    uint32_t skipped_checks;
+    bool runs_ahead;
     exception raised;
 };
 
@@ -54,7 +68,7 @@ streams *streams_create(monitor *observer, error *failure) {
 
 void streams_forget_commands(streams *self) {
     for (stream *each = self->first; each; each = each->next)
-        while (each->lists.count) command_list_destroy(each->lists.at[--each->lists.count]);
+        while (each->histories.count) command_list_destroy(each->histories.at[--each->histories.count].commands);
 }
 
 void streams_destroy(streams *self) {
@@ -68,9 +82,10 @@ void streams_destroy(streams *self) {
         if (each->is_status_locked) target->methods->unlock_pages(target, each->status_on_host);
         if (each->started) target->methods->destroy_event(target, each->started);
         if (each->ended) target->methods->destroy_event(target, each->ended);
+        queue_destroy(each->aside);
         queue_destroy(each->queue);
         memory_free(each->status_on_host);
-        memory_free((void *)each->lists.at);
+        memory_free(each->histories.at);
         memory_free(each);
     }
     memory_free(self);
@@ -89,19 +104,35 @@ stream *streams_get(streams *self, device *target, uint32_t number, error *failu
     return self->first = added;
 }
 
-void streams_begin(streams *self, uint32_t selection) {
+// Such a device's events may be used by several threads at once.
+static bool runs_ahead(const stream *self) {
+    return self->owner->runs_ahead && self->device->methods->create_replay;
+}
+
+void streams_begin(streams *self, uint32_t selection, bool may_run_ahead) {
     self->selection = selection;
     self->next_interrupt_check = 0;
-    self->has_launched = false;
-    for (stream *each = self->first; each; each = each->next)
-        if (selection < each->lists.count && each->lists.at[selection])
-            command_list_rewind(each->lists.at[selection], self->observer->options->replays_always);
+    self->skipped_checks = 1;
+    self->runs_ahead = may_run_ahead;
+    for (stream *each = self->first; each; each = each->next) {
+        if (!each->device->methods->create_replay) continue;
+        each->launches = each->last_throwing = each->fenced = 0;
+        each->has_printed = false;
+        queue_stage_uploads(each->queue, may_run_ahead);
+        if (selection < each->histories.count && each->histories.at[selection].commands)
+            command_list_rewind(each->histories.at[selection].commands, self->observer->options->replays_always);
+    }
 }
 
 bool streams_check_interrupt(streams *self, error *failure) {
-    // Reading the clock would be a tenth of the time of an execution with one tiny launch.
-    if (!self->has_launched) return self->has_launched = true;
+    // Reading the clock would be a tenth of the time of a tiny launch.
+    if (self->skipped_checks) {
+        self->skipped_checks--;
+        return true;
+    }
     uint64_t now = platform_nanoseconds(), due = self->next_interrupt_check;
+    if (now - self->last_reading < NANOSECONDS_OF_TINY_LAUNCHES) self->skipped_checks = TINY_LAUNCHES_UNCHECKED;
+    self->last_reading = now;
     if (now < due) return true;
     self->next_interrupt_check = now + NANOSECONDS_BETWEEN_INTERRUPT_CHECKS;
     return !due || !self->observer->host->is_interrupted() ||
@@ -144,15 +175,15 @@ void streams_throw(streams *self, error *failure) {
                                      failure);
 }
 
-bool stream_drain(stream *self, error *failure) {
+// Waits for `way`, which has the launches that may throw, or waits for them.
+static bool read_records(stream *self, queue *way, error *failure) {
     uint32_t count = self->unchecked_count;
-    if (!count) return queue_finish(self->queue, failure);
     self->unchecked_count = 0;
     self->is_status_clear = false;
-    if (self->status && !queue_download(self->queue, self->status_on_host, (device_pointer){self->status, 0},
+    if (self->status && !queue_download(way, self->status_on_host, (device_pointer){self->status, 0},
                                         (uint64_t)count * RECORD_BYTES, false, failure))
         return false;
-    if (!queue_finish(self->queue, failure)) return false;
+    if (!queue_finish(way, failure)) return false;
     for (size_t i = 0; i < count; i++) {
         const int64_t *record = self->status_on_host + i * IR_FAILURE_WORDS;
         if (record[IR_FAILURE_WORDS - 1] == IR_NO_FAILURE) continue;
@@ -165,6 +196,38 @@ bool stream_drain(stream *self, error *failure) {
     }
     self->is_status_clear = true;
     return true;
+}
+
+bool stream_drain(stream *self, error *failure) {
+    return self->unchecked_count ? read_records(self, self->queue, failure) : queue_finish(self->queue, failure);
+}
+
+// The launches after the last that may throw keep the device busy while the host reads the records and goes on.
+static bool leave_busy(stream *self, bool sets_fence, error *failure) {
+    if (!queue_submit(self->queue, failure)) return false;
+    if (self->unchecked_count) {
+        if (!self->aside) self->aside = queue_create(self->device, self->owner->observer, failure);
+        device_queue *aside = self->aside ? queue_enter(self->aside, failure) : NULL;
+        if (!aside || !queue_await_fence(self->queue, aside, failure) || !read_records(self, self->aside, failure))
+            return false;
+    }
+    return !sets_fence || queue_set_fence(self->queue, failure);
+}
+
+static bool may_stay_busy(const stream *self) {
+    return runs_ahead(self) && !self->has_printed && !queue_uses_host(self->queue) &&
+           (!self->unchecked_count || (self->last_throwing && self->fenced >= self->last_throwing));
+}
+
+bool streams_end(streams *self, bool sets_fences, error *failure) {
+    for (stream *each = self->runs_ahead ? self->first : NULL; each; each = each->next) {
+        if (each->launches && self->selection < each->histories.count)
+            each->histories.at[self->selection].last_throwing =
+                each->last_throwing < each->launches ? each->last_throwing : 0;
+    }
+    stream *only = self->first;
+    return only && !only->next && may_stay_busy(only) ? leave_busy(only, sets_fences, failure)
+                                                      : streams_drain(self, failure);
 }
 
 // A device that shares memory is checked as it goes, so whatever the others have queued came earlier.
@@ -185,6 +248,7 @@ bool stream_check(stream *self, error *failure) {
 void streams_abandon(streams *self) {
     for (stream *each = self->first; each; each = each->next) {
         queue_abandon(each->queue);
+        if (each->aside) queue_abandon(each->aside);
         each->is_status_clear &= !each->unchecked_count;
         each->unchecked_count = 0;
     }
@@ -237,15 +301,20 @@ static bool launch_timed(stream *self, device_queue *to, const device_launch *la
            methods->elapsed(target, self->started, self->ended, nanoseconds, failure);
 }
 
-static command_list *current_list(stream *self, error *failure) {
+static bool add_command(stream *self, const device_launch *launch, launch_facts facts, error *failure) {
     uint32_t selection = self->owner->selection;
-    while (self->lists.count <= selection)
-        if (!heap_push(&self->lists, NULL, failure)) return NULL;
-    if (!self->lists.at[selection]) self->lists.at[selection] = command_list_create(self->queue, failure);
-    return self->lists.at[selection];
+    while (self->histories.count <= selection)
+        if (!heap_push(&self->histories, (history){0}, failure)) return false;
+    history *last = &self->histories.at[selection];
+    if (!last->commands) last->commands = command_list_create(self->queue, failure);
+    if (!last->commands || !command_list_add(last->commands, facts.owner, launch, facts.argument_count, failure))
+        return false;
+    if (!runs_ahead(self) || self->launches != last->last_throwing) return true;
+    self->fenced = self->launches;
+    return queue_set_fence(self->queue, failure);
 }
 
-bool stream_launch(stream *self, program *owner, const device_launch *launch, uint32_t argument_count, error *failure) {
+bool stream_launch(stream *self, const device_launch *launch, launch_facts facts, error *failure) {
     streams *all = self->owner;
     monitor *observer = all->observer;
     // Another device must not idle while this one works.
@@ -253,10 +322,12 @@ bool stream_launch(stream *self, program *owner, const device_launch *launch, ui
         if (!queue_submit(all->deferring->queue, failure)) return false;
         all->deferring = NULL;
     }
-    if (owner && self->device->methods->create_replay && !observer->is_timing) {
-        command_list *list = current_list(self, failure);
+    self->launches++;
+    self->has_printed |= facts.may_print;
+    if (facts.may_throw) self->last_throwing = self->launches;
+    if (facts.owner && self->device->methods->create_replay && !observer->is_timing) {
         all->deferring = self;
-        return list && command_list_add(list, owner, launch, argument_count, failure);
+        return add_command(self, launch, facts, failure);
     }
     device_queue *to = queue_enter(self->queue, failure);
     if (!to || !observer->is_timing) return to && self->device->methods->launch(to, launch, failure);

@@ -45,7 +45,8 @@ static bool repay_loan(const buffer *self, error *failure) {
     device *target = queue_device(self->loan.block->queue);
     device_queue *own = target->methods->create_queue(target, failure);
     if (!own) return false;
-    bool is_fetched = target->methods->download(own, span_address(self->span), location_pointer(self->loan),
+    bool is_fetched = queue_await_fence(self->loan.block->queue, own, failure) &&
+                      target->methods->download(own, span_address(self->span), location_pointer(self->loan),
                                                 span_bytes(self->span), true, failure);
     target->methods->destroy_queue(own);
     return is_fetched;
@@ -154,6 +155,10 @@ bool buffer_is_bare(const buffer *self) {
 bool buffer_has_results(buffer *self) {
     notice_repayment(self);
     return self->state.has_results;
+}
+
+bool buffer_equals_host(const buffer *self) {
+    return !self->state.has_results && span_is_unchanged(self->span, self->synced);
 }
 
 bool buffer_has_unread_results(buffer *self) {

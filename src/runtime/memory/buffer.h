@@ -19,6 +19,8 @@ span *buffer_span(const buffer *self);
 uint32_t buffer_holders(const buffer *self);
 // Whether it has neither copies nor results.
 bool buffer_is_bare(const buffer *self);
+// Whether its current copies are known to hold what the host's array does.
+bool buffer_equals_host(const buffer *self);
 bool buffer_has_results(buffer *self);
 // Whether it has results that no task has read.
 bool buffer_has_unread_results(buffer *self);

@@ -445,9 +445,20 @@ bool operands_acquire(operands *self, queue *home, slot *slots, bool *is_realign
         *is_realigned |= alignment != own->alignment;
         *own = (slot){view->block ? (device_pointer){view->block->memory, offset}
                                   : (device_pointer){NULL, (uintptr_t)view->address + param->offset},
-                      view->block ? NULL : view->heap_array, alignment, param->facts.is_written, param->bytes};
+                      view->block ? NULL : view->heap_array,
+                      alignment,
+                      param->facts.is_written,
+                      param->bytes,
+                      NULL};
+        if (view->block && !self->shares_memory && view->is_steady && param->bytes == view->bytes)
+            own->copied = parts_of(self, view)->use;
     }
     return true;
+}
+
+bool slot_read_host(const slot *self, uint64_t offset, void *to, uint64_t bytes, bool *is_read, error *failure) {
+    *is_read = self->copied && !use_is_mapped(self->copied) && buffer_equals_host(use_buffer(self->copied));
+    return !*is_read || span_read(use_span(self->copied), offset, to, bytes, failure);
 }
 
 void operands_release(operands *self) {
@@ -458,7 +469,7 @@ void operands_point_at_pieces(const operands *self, int side, slot *slots) {
     each_operand(param, self) {
         const block *piece = use_pieces(self->parts.at[param->first].use)[side];
         slots[param - self->params] =
-            (slot){{piece->memory, 0}, NULL, BEST_ALIGNMENT, param->facts.is_written, piece->bytes};
+            (slot){{piece->memory, 0}, NULL, BEST_ALIGNMENT, param->facts.is_written, piece->bytes, NULL};
     }
 }
 
@@ -489,11 +500,8 @@ bool operands_match_host(const operands *self, bool *matches, error *failure) {
 }
 
 void operands_note_host_work(const operands *self) {
-    vec_each (each, &self->parts) {
-        if (!each->access.known.writes) continue;
-        span_count_write(use_span(each->use)); // other graphs may have copies of it
-        use_note_host_work(each->use);
-    }
+    vec_each (each, &self->parts)
+        if (each->access.known.writes) use_note_host_work(each->use, true);
 }
 
 bool operands_access_host(const operands *self, uint32_t param, char *other, bool writes, error *failure) {

@@ -13,7 +13,11 @@ typedef struct {
     uint32_t alignment;
     bool is_written;
     uint64_t bytes; // of the whole buffer
+    use *copied;    // if it is a device's copy of just that; or NULL
 } slot;
+
+// Reads the host's array in the place of a device's copy, if the two are known to be equal. That needs no wait.
+bool slot_read_host(const slot *self, uint64_t offset, void *to, uint64_t bytes, bool *is_read, error *failure);
 
 enum { BEST_ALIGNMENT = 64 };
 

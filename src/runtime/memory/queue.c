@@ -2,11 +2,16 @@
 
 #include "runtime/heap.h"
 
+enum { STAGE_BYTES = 256 << 10, LONGEST_STAGED_UPLOAD = 32 << 10 };
+
 struct queue {
     device *device;
     device_queue *handle;
     monitor *observer;
-    bool is_busy, is_overtaking;
+    bool is_busy, is_overtaking, stages_uploads, uses_host;
+    char *stage;
+    uint64_t staged_bytes;
+    _Atomic(device_event *) fence;
     uint64_t waits;
     queue_submitter *submit;
     void *deferred;
@@ -28,6 +33,8 @@ void queue_destroy(queue *self) {
     if (!self) return;
     queue_wait(self);
     self->device->methods->destroy_queue(self->handle);
+    if (self->fence) self->device->methods->destroy_event(self->device, self->fence);
+    memory_free(self->stage);
     memory_free(self);
 }
 
@@ -53,12 +60,30 @@ static device_queue *enter_for_copy(queue *self, bool waits, error *failure) {
     return queue_submit(self, failure) ? self->handle : NULL;
 }
 
+// NULL if there is no room.
+static const void *staged(queue *self, const void *from, uint64_t bytes) {
+    error unused;
+    if (!self->stages_uploads || !bytes || bytes > LONGEST_STAGED_UPLOAD || self->staged_bytes + bytes > STAGE_BYTES)
+        return NULL;
+    if (!self->stage) self->stage = memory_allocate(STAGE_BYTES, &unused);
+    if (!self->stage) return NULL;
+    self->staged_bytes += bytes;
+    return memcpy(self->stage + self->staged_bytes - bytes, from, bytes);
+}
+
 bool queue_upload(queue *self, device_pointer to, const void *from, uint64_t bytes, bool waits, error *failure) {
+    const void *copy = staged(self, from, bytes);
+    if (copy) {
+        from = copy;
+        waits = false;
+    }
+    self->uses_host |= !waits && !copy;
     device_queue *handle = enter_for_copy(self, waits, failure);
     return handle && self->device->methods->upload(handle, to, from, bytes, waits, failure);
 }
 
 bool queue_download(queue *self, void *to, device_pointer from, uint64_t bytes, bool waits, error *failure) {
+    self->uses_host |= !waits;
     device_queue *handle = enter_for_copy(self, waits, failure);
     return handle && self->device->methods->download(handle, to, from, bytes, waits, failure);
 }
@@ -71,7 +96,8 @@ bool queue_copy(queue *self, device_pointer to, device_pointer from, uint64_t by
 void queue_wait(queue *self) {
     queue_submit(self, &self->unreported);
     if (!self->is_busy) return;
-    self->is_busy = false;
+    self->is_busy = self->uses_host = false;
+    self->staged_bytes = 0;
     self->waits++;
     self->device->methods->finish(self->handle, &self->unreported);
 }
@@ -91,6 +117,26 @@ void queue_abandon(queue *self) {
 
 uint64_t queue_waits(const queue *self) {
     return self->waits;
+}
+
+void queue_stage_uploads(queue *self, bool is_on) {
+    self->stages_uploads = is_on;
+}
+
+bool queue_uses_host(const queue *self) {
+    return self->uses_host;
+}
+
+bool queue_set_fence(queue *self, error *failure) {
+    const device_methods *methods = self->device->methods;
+    if (!self->fence) self->fence = methods->create_event(self->device, failure);
+    device_queue *handle = self->fence ? queue_enter(self, failure) : NULL;
+    return handle && methods->record(handle, self->fence, failure);
+}
+
+bool queue_await_fence(const queue *self, device_queue *other, error *failure) {
+    device_event *fence = self->fence;
+    return !fence || self->device->methods->await(other, fence, failure);
 }
 
 void queue_defer(queue *self, queue_submitter *submit, void *data) {

@@ -25,6 +25,14 @@ void queue_abandon(queue *self);
 // How many times it has been waited for. Work that was given before this number last changed is complete.
 uint64_t queue_waits(const queue *self);
 
+// While this is on, small uploads are made from a copy, so that the queue may be left busy.
+void queue_stage_uploads(queue *self, bool is_on);
+// Whether a copy to or from the host's memory may be under way.
+bool queue_uses_host(const queue *self);
+// Marks the work given so far. Any thread may make another queue of the device wait for the latest mark.
+bool queue_set_fence(queue *self, error *failure);
+bool queue_await_fence(const queue *self, device_queue *other, error *failure);
+
 typedef bool queue_submitter(void *data, device_queue *to, error *failure);
 // `submit` is called once, before the queue is next used or waited for.
 void queue_defer(queue *self, queue_submitter *submit, void *data);

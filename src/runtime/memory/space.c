@@ -328,7 +328,7 @@ bool space_bring_home(space *self, error *failure) {
 void space_note_host_work(space *self) {
     span_table_age(self->owner->spans);
     vec_each (each, &self->scope.uses)
-        if (use_is_linked(*each)) use_note_host_work(*each);
+        if (use_is_linked(*each)) use_note_host_work(*each, false);
 }
 
 bool space_send_mapped(space *self, queue *home, error *failure) {

@@ -548,8 +548,8 @@ bool use_bring_home(use *self, error *failure) {
     return prepare(self, self->through, failure) && fetch(self, 0, span_bytes(self->span), failure);
 }
 
-void use_note_host_work(use *self) {
-    if (self->reducers) span_count_write(self->span);
+void use_note_host_work(use *self, bool is_written) {
+    if (is_written || self->reducers) span_count_write(self->span); // other graphs may have copies of it
     if (!self->is_mapped) buffer_discard(self->buffer);
 }
 

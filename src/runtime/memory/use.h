@@ -102,7 +102,7 @@ void use_abandon(use *self);
 
 // Around work that is done in the host's arrays, which may touch any of them.
 bool use_bring_home(use *self, error *failure);
-void use_note_host_work(use *self);
+void use_note_host_work(use *self, bool is_written);
 // Clears `*matches` unless the host is known to have what tasks would see.
 bool use_matches_host(use *self, array *through, bool *matches, error *failure);
 // Whether the host alone could not restore what tasks see.

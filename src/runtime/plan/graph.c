@@ -146,10 +146,10 @@ static bool deliver_outputs(const graph *self, error *failure) {
     streams *all = self->context->streams;
     bool has_more = false;
     if (!space_fetch_outputs(self->space, &has_more, failure)) return false;
-    bool is_drained = streams_drain(all, failure);
+    bool is_drained = streams_end(all, has_more, failure);
     if (!is_drained && !streams_have_raised(all)) return false;
     if (!is_drained) streams_abandon(all);
-    if (has_more && !(space_lend_outputs(self->space, failure) && streams_drain(all, failure))) return false;
+    if (has_more && !(space_lend_outputs(self->space, failure) && streams_end(all, false, failure))) return false;
     return space_end(self->space, failure) && is_drained;
 }
 

@@ -8,7 +8,7 @@
 struct plan {
     task_context context;
     VEC(graph *) graphs;
-    bool is_declared, is_memory_checked;
+    bool is_declared, is_memory_checked, has_run_ahead;
     int last_selection;
 };
 
@@ -187,11 +187,22 @@ static bool run_selection(plan *self, selection chosen, run_purpose purpose, err
     return !self->context.options.profiles || purpose != RUN_EXECUTE || print_profile(self, failure);
 }
 
+// Graphs that are run one by one, in the plan's order, need not wait for each other. The last does wait, and so does
+// one that is repeated, so that timing a round of them or one alone still measures the work.
+static bool may_run_ahead(const plan *self, int graph_index) {
+    const settings *options = &self->context.options;
+    if (graph_index == ALL_GRAPHS || graph_index + 1 == (int)self->graphs.count || self->context.observer.is_timing ||
+        options->policy != POLICY_NONE || options->verifies || options->batch_bytes)
+        return false;
+    return self->has_run_ahead ? graph_index > self->last_selection : graph_index != self->last_selection;
+}
+
 bool plan_run(plan *self, int graph_index, run_purpose purpose, error *failure) {
     task_context *context = &self->context;
     context->observer.is_timing = (context->options.profiles && purpose == RUN_EXECUTE) || context->options.trace_file;
+    self->has_run_ahead = purpose == RUN_EXECUTE && may_run_ahead(self, graph_index);
     if (purpose == RUN_EXECUTE) self->last_selection = graph_index;
-    streams_begin(context->streams, (uint32_t)(graph_index - ALL_GRAPHS));
+    streams_begin(context->streams, (uint32_t)(graph_index - ALL_GRAPHS), self->has_run_ahead);
     plan_memory_begin_execution(context->memory);
     context->is_executing = purpose != RUN_COMPILE;
     bool has_run = run_selection(self, select_graphs(self, graph_index), purpose, failure);

@@ -108,7 +108,7 @@ static void flatten_for(flattener *self, const ir_node *node) {
 }
 
 static void flatten_launch(flattener *self, const ir_node *node) {
-    host_launch launch = {node, ir_captures(self->memory, node->regions[0])};
+    host_launch launch = {node, ir_captures(self->memory, node->regions[0]), ir_contains(node, IR_PRINT)};
     add_node(self, STEP_NODE, node, launch.captures);
     vec_push(self->memory, &self->code.launches, launch);
 }

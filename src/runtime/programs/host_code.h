@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const ir_node *node;
     ir_nodes captures;
+    bool may_print;
 } host_launch;
 
 typedef struct {

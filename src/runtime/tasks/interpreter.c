@@ -138,13 +138,15 @@ static bool load(pass *run, const host_step *step, const uint64_t *values, uint6
     *result = 0;
     if (step->argument_count > 2 && !values[2]) return true;
     run->is_taping = false;
-    // After an exception, what a kernel left must not steer the host code.
-    if (!streams_drain(run->self->owner.streams, failure)) return false;
     const slot *source = &run->self->slots.at[values[0]];
     uint64_t bytes = ir_scalar_bytes(step->type), offset = values[1] * bytes, bits = 0;
-    bool is_read = source->unpinned ? array_read(source->unpinned, offset, &bits, bytes, failure)
-                                    : queue_download(stream_queue(run->stream), &bits,
-                                                     pointer_plus(source->pointer, offset), bytes, true, failure);
+    bool is_read = false;
+    if (!slot_read_host(source, offset, &bits, bytes, &is_read, failure)) return false;
+    // After an exception, what a kernel left must not steer the host code.
+    if (!is_read && streams_drain(run->self->owner.streams, failure))
+        is_read = source->unpinned ? array_read(source->unpinned, offset, &bits, bytes, failure)
+                                   : queue_download(stream_queue(run->stream), &bits,
+                                                    pointer_plus(source->pointer, offset), bytes, true, failure);
     *result = ir_normalise(step->type, bits);
     return is_read;
 }

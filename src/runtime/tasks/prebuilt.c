@@ -268,7 +268,7 @@ bool prebuilt_launch(prebuilt *self, const task_grid *grid, error *failure) {
     }
     if (monitor_logs(self->observer)) monitor_log(self->observer, "LAUNCH prebuilt task %s", self->name);
     uint64_t start = platform_nanoseconds();
-    if (!stream_launch(self->stream, NULL, &launch, 0, failure) ||
+    if (!stream_launch(self->stream, &launch, (launch_facts){.may_print = true}, failure) ||
         !monitor_trace(self->observer, "launch", self->name, queue_device(self->queue), start, 0, failure))
         return false;
     for (uint32_t i = 0; self->has_headers && i < argument_count(self); i++)
