@@ -93,8 +93,8 @@ static void widen(const claim *self) {
         const ir_node *param = consulted->at[i];
         range own = self->launch->ranges[param->imm];
         if (try_range(self, param, range_of_type(IR_I64)) || param->type != IR_I32) continue;
-        if (own.low < 0 ||
-            (own.low > 0 && !try_range(self, param, (range){0, own.high}) && !try_range(self, param, (range){1, own.high})))
+        if (own.low < 0 || (own.low > 0 && !try_range(self, param, (range){0, own.high}) &&
+                            !try_range(self, param, (range){1, own.high})))
             stretch(self, param, -1, false);
         stretch(self, param, 1, i + 1 < consulted->count);
     }
@@ -108,7 +108,8 @@ bool launch_proves(launch_values *launch, bool (*holds)(void *data), void *data)
     if (!holds(data)) {
         bool has_ranges = false;
         ir_each_node (param, launch->consulted) has_ranges |= launch->bindings[param->imm].is_assumed;
-        if (!launch->consulted.count || !((has_ranges && holds_from_start(&self, true)) || holds_from_start(&self, false)))
+        if (!launch->consulted.count ||
+            !((has_ranges && holds_from_start(&self, true)) || holds_from_start(&self, false)))
             return false;
         widen(&self);
     }

@@ -17,7 +17,7 @@ typedef struct {
     const ir_function *function;
     binding *bindings; // NULL in the passes, whose programs serve every launch
     assumption assumes;
-    range *ranges;      // by parameter, under ASSUME_RANGES
+    range *ranges; // by parameter, under ASSUME_RANGES
     uint32_t range_count;
     ir_nodes consulted; // the changing parameters that were looked at since the last `launch_assume`
 } launch_values;

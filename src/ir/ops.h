@@ -161,7 +161,7 @@ OP(JAM,           "jam",           1, 1,    STRUCTURED)
 
 // Kernels, the only regions that a back end sees. What they use from outside becomes their arguments.
 // launch_grid x, y, z, size x, y, z (i32; the sizes are constants); region(group ids, local ids). imm, if not 0, is how
-// many groups should fit on one compute unit at once.
+// many groups should fit on one compute unit at once. One that is `streaming` may start before earlier launches end.
 OP(LAUNCH_GRID,   "launch_grid",   6, 6,    STRUCTURED | LAUNCHES)
 // launch_range units (i64); region(first, below) does those units. Any split into ranges, on any threads, will do.
 // imm estimates the operations in one unit, or is 0 when a loop makes that unknown. A second argument, if there is

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t max_groups[3];
     uint32_t unit_rate; // multiply-adds of halves in a cycle on one compute unit, by its quickest matrix unit
     bool has_simd_read; // otherwise it is done through shared memory
+    bool starts_early;  // a kernel may start before the one ahead of it has ended
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier
 } ir_target;
 

@@ -73,6 +73,7 @@ static const struct {
     {"distribute", .run = distribute_kernels},
     {"prove-on-entry", .run = prove_on_entry},
     {"read-only", .run = mark_read_only},
+    {"thin-nests", .run = separate_thin_nests},
     {"bands", .run = enclose_bands},
     {"precompute", .run = precompute_sums},
     {"contractions", .run = flatten_contractions},
@@ -83,13 +84,13 @@ static const struct {
     {"normalising", .ends = IR_NORMALISED},
 
     {"cpu-transposes", .run = block_transposes},
-    {"strip-mine", .run = cut_loops_into_strips},
     {"cache-rows", .run = keep_rows},
     {"even-loops", .run = even_out_loops},
     {"private-arrays", .run = keep_arrays_in_registers},
     {"unroll", .run = unroll_short_loops},
     {"pad-banks", .run = pad_local_arrays},
     {"row-sums", .run = split_row_sums},
+    {"strip-mine", .run = cut_loops_into_strips},
     {"ranks", .run = rank_guards}, // the last pass that knows Java's order
     {"prune", .run = prune},
     {"ranking", .ends = IR_RANKED},
@@ -116,6 +117,7 @@ static const struct {
     {"coalesce", .run = merge_accesses},
     {"elementary", .run = expand_elementary}, // late: no analysis need see the formulas
     {"safepoints", .run = add_pauses},
+    {"early-starts", .run = mark_early_starts},
     {"limits", .run = check_limits},
 };
 

@@ -53,6 +53,7 @@ static const ir_target gpu = {.runs_grids = true,
                               .shared_bytes = 48 << 10,
                               .max_groups = {INT32_MAX, 65535, 65535},
                               .has_simd_read = true,
+                              .starts_early = true,
                               .leaving_releases_barrier = true};
 
 static const ir_target plain_gpu = {.runs_grids = true,

@@ -271,7 +271,10 @@ void emit_kernel(emitter *e) {
     ir_each_node (capture, captures)
         if (ir_is_vector(capture->type)) arena_fail(e->memory, ERROR_INTERNAL, "a kernel's argument is a vector");
     (e->launch->op == IR_LAUNCH_GRID ? start_grid : start_range)(e, captures);
-    emit_region(e, body);
+    if (e->launch->op == IR_LAUNCH_GRID && (e->launch->flags & IR_STREAMING))
+        emit_with_early_start(e, body);
+    else
+        emit_region(e, body);
     // Only x86's streaming stores escape the ordering that the thread pool's atomics give.
     if (e->has_streamed && targets(e, LLVM_X86_64)) emit_call(e, "llvm.x86.sse.sfence", IR_VOID, NULL, 0);
     release_tiles(e);

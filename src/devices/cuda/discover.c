@@ -7,7 +7,7 @@
 #include "devices/limits.h"
 #include "ir/units.h"
 
-enum { MOST_GPUS = 32, OLDEST_SM = 50, PTX_8_4_DRIVER = 12040 };
+enum { MOST_GPUS = 32, OLDEST_SM = 50, EARLY_START_DRIVER = 12030, PTX_8_4_DRIVER = 12040 };
 enum { LAST_ATTRIBUTE = CU_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN };
 
 // The driver compiles PTX for any GPU at least as new as the one that it names.
@@ -86,6 +86,8 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
         .unit_rate = sm == 80                        ? 1024
                      : sm / 10 == 9 || sm / 10 == 10 ? 2048
                                                      : 256,
+        .starts_early = gpu->machine.sm >= 90 && driver_version >= EARLY_START_DRIVER &&
+                        (!gpu->driver || gpu->driver->cuGraphAddDependencies),
         .leaving_releases_barrier = gpu->machine.sm >= 70,
     };
     for (int axis = 0; axis < 3; axis++) {

@@ -9,6 +9,7 @@ bool cuda_load_driver(cuda_driver *driver, error *failure) {
 #define SYMBOL(name, version, ...) {#name #version, offsetof(cuda_driver, name), false},
         CUDA_FUNCTIONS(SYMBOL)
 #undef SYMBOL
+            {"cuGraphAddDependencies_v2", offsetof(cuda_driver, cuGraphAddDependencies), true},
     };
     return platform_load(LIBRARY_CUDA, symbols, COUNT_OF(symbols), driver, failure);
 }

@@ -16,6 +16,10 @@ typedef struct {
     void **params, **extra;
 } cu_kernel_node;
 
+typedef struct {
+    unsigned char from_port, to_port, type, reserved[5];
+} cu_edge;
+
 #define CUDA_FUNCTIONS(F)                                                                                              \
     F(cuInit, , unsigned)                                                                                              \
     F(cuDriverGetVersion, , int *)                                                                                     \
@@ -65,6 +69,8 @@ typedef struct {
 #define DECLARE(name, version, ...) cu_result (*(name))(__VA_ARGS__);
     CUDA_FUNCTIONS(DECLARE)
 #undef DECLARE
+    // NULL before CUDA 12.3.
+    cu_result (*cuGraphAddDependencies)(cu_handle, const cu_handle *, const cu_handle *, const cu_edge *, size_t);
 } cuda_driver;
 
 enum {
@@ -87,6 +93,8 @@ enum {
     CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
     CU_JIT_ERROR_LOG_BUFFER = 5,
     CU_JIT_ERROR_LOG_BUFFER_BYTES = 6,
+    CU_PORT_PROGRAMMATIC = 1,
+    CU_EDGE_PROGRAMMATIC = 1,
     CU_HOST_PORTABLE = 1,
     CU_STREAM_NON_BLOCKING = 1,
     CU_EVENT_DISABLE_TIMING = 2,
@@ -117,6 +125,7 @@ typedef struct {
     device_signature signature;
     cu_handle module, function;
     unsigned shared_bytes;
+    bool starts_early; // it waits for earlier kernels by itself
 } cuda_kernel;
 
 bool cuda_load_driver(cuda_driver *driver, error *failure);

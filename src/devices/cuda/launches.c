@@ -46,16 +46,23 @@ void cuda_destroy_replay(device *self, device_replay *replay) {
     memory_free(made);
 }
 
+static bool add_node(const cuda_device *gpu, cuda_graph *made, uint32_t position, const device_launch *launch,
+                     error *failure) {
+    static const cu_edge early = {.from_port = CU_PORT_PROGRAMMATIC, .type = CU_EDGE_PROGRAMMATIC};
+    cu_handle *node = &made->nodes[position];
+    bool starts_early = position && ((cuda_kernel *)launch->kernel)->starts_early, waits = position && !starts_early;
+    packed_launch packed;
+    return pack(gpu, launch, &packed, failure) &&
+           CUDA_CALL(gpu, failure, cuGraphAddKernelNode, node, made->graph, waits ? node - 1 : NULL, waits,
+                     &packed.node) &&
+           (!starts_early || CUDA_CALL(gpu, failure, cuGraphAddDependencies, made->graph, node - 1, node, &early, 1));
+}
+
 device_replay *cuda_create_replay(device *self, const device_launch *launches, uint32_t count, error *failure) {
     const cuda_device *gpu = (cuda_device *)self;
     cuda_graph *made = memory_allocate(sizeof *made + count * sizeof(cu_handle), failure);
     bool is_made = made && CUDA_CALL(gpu, failure, cuGraphCreate, &made->graph, 0);
-    for (uint32_t i = 0; is_made && i < count; i++) {
-        packed_launch packed;
-        is_made = pack(gpu, &launches[i], &packed, failure) &&
-                  CUDA_CALL(gpu, failure, cuGraphAddKernelNode, &made->nodes[i], made->graph,
-                            i ? &made->nodes[i - 1] : NULL, i ? 1 : 0, &packed.node);
-    }
+    for (uint32_t i = 0; is_made && i < count; i++) is_made = add_node(gpu, made, i, &launches[i], failure);
     if (is_made && CUDA_CALL(gpu, failure, cuGraphInstantiateWithFlags, &made->runnable, made->graph, 0))
         return (device_replay *)made;
     cuda_destroy_replay(self, (device_replay *)made);

@@ -58,6 +58,7 @@ static device_kernel *load(device *self, device_code code, const ir_node *launch
         (!shared_bytes || CUDA_CALL(gpu, failure, cuFuncSetAttribute, kernel->function,
                                     CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES, (int)shared_bytes))) {
         kernel->shared_bytes = (unsigned)shared_bytes;
+        kernel->starts_early = launch->flags & IR_STREAMING;
         return (device_kernel *)kernel;
     }
     unload(self, (device_kernel *)kernel);

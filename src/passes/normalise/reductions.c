@@ -9,6 +9,7 @@
 #include "passes/pass.h"
 
 enum { CELL_BYTES = 8, LANES_IN_BLOCK = 64, BLOCKS_FOR_A_THREAD = 4, COPIES_ON_A_UNIT = 1024, GPU_SECOND_STAGE = 2048 };
+enum { LONGEST_SHORT_LOOP = 8192, COSTLIEST_SHORT_TRIP = 40, MOST_SHORT_SUMS = 4 };
 
 typedef struct {
     pass base;
@@ -85,17 +86,54 @@ static void copy_accumulating(lowerer *l, const ir_node *loop, ir_node *cells) {
     ir_close(b, parallel);
 }
 
+static void copy_in_kernel(ir_rewriter *r, ir_node *node);
+
+// Whether row_sums.c will share the loop among the threads of a group, once the host has proven its checks.
+static bool suits_one_group(const lowerer *l) {
+    const ir_region *body = l->loop->regions[0];
+    if (!l->base.c->target->runs_grids || !l->base.c->options->optimises || l->loop->region->owner ||
+        l->loop->results.count > MOST_SHORT_SUMS || ir_arg(l->loop, 0)->type != IR_I32 ||
+        region_cost(body) > COSTLIEST_SHORT_TRIP)
+        return false;
+    vec_each (one, &l->found.all)
+        if (one->widening || l->loop->results.at[one->slots.at[0]]->type < IR_I32) return false;
+    ir_each_node (node, body->nodes) {
+        if (node->op == IR_GUARD ? !is_computable(ir_arg(node, 0), body, IR_LIST(body->params.at[0]))
+                                 : node->op != IR_LOAD && !ir_has_trait(node, IR_OP_PURE | IR_OP_ENDS))
+            return false;
+    }
+    return true;
+}
+
+// As serial code, a short loop is one launch instead of three. This leaves the builder in the `else`.
+static ir_node *open_unless_short(lowerer *l, ir_node *cells) {
+    ir_rewriter *r = &l->base.r;
+    ir_builder *b = r->b;
+    ir_node *trips = trip_count(b, ir_mapped(r, ir_arg(l->loop, 0)), ir_mapped(r, ir_arg(l->loop, 1)));
+    int64_t most = l->base.c->options->schedule ? IR_SIMD_WIDTH : LONGEST_SHORT_LOOP;
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_LE, trips, most)));
+    copy_in_kernel(r, (ir_node *)l->loop);
+    for (uint32_t slot = 0; slot < l->loop->results.count; slot++) {
+        ir_node *total = ir_mapped(r, l->loop->results.at[slot]);
+        ir_store(b, cells, cell_index(b, slot, total->type), total, NULL, 0);
+    }
+    ir_else(b, choice);
+    return choice;
+}
+
 static void lower_to_cells(lowerer *l) {
     ir_rewriter *r = &l->base.r;
     ir_builder *b = r->b;
     ir_nodes results = l->loop->results;
     ir_node *cells = ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_i64(b, (int64_t)results.count * CELL_BYTES)));
+    ir_node *choice = suits_one_group(l) ? open_unless_short(l, cells) : NULL;
     for (uint32_t slot = 0; slot < results.count; slot++) {
         ir_type type = narrow_type(&l->found.all.at[slot], results.at[slot]->type);
         ir_store(b, cells, cell_index(b, slot, type),
                  ir_cast(b, IR_CONVERT, type, ir_mapped(r, ir_arg(l->loop, 2 + slot))), NULL, 0);
     }
     copy_accumulating(l, l->loop, cells);
+    if (choice) ir_close(b, choice);
     for (uint32_t slot = 0; slot < results.count; slot++) {
         const reduction *one = &l->found.all.at[slot];
         ir_type type = narrow_type(one, results.at[slot]->type);

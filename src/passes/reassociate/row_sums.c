@@ -48,13 +48,33 @@ ir_nodes empty_state(ir_builder *b, const row_sum *sum) {
     return state;
 }
 
-// A best that takes no ties is replaced exactly when it changes.
-ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *number, ir_nodes state) {
-    ir_builder *b = r->b;
+static ir_node *index_of_trip(ir_rewriter *r, const row_sum *sum, ir_node *number) {
     ir_node *from = first_trip(r, sum);
     bool cannot_wrap = from->op == IR_CONST && (int64_t)from->imm >= 0;
-    ir_node *index = cannot_wrap ? index_sum(b, number, from) : ir_binary(b, IR_ADD, number, from);
-    ir_nodes next = inline_with(r, sum->loop->regions[0], joined(b->memory, IR_LIST(index), state));
+    return cannot_wrap ? index_sum(r->b, number, from) : ir_binary(r->b, IR_ADD, number, from);
+}
+
+// The number of a block is worked out from `first`, so that the trips from there on are seen to share it.
+static ir_nodes copy_trip(ir_rewriter *r, const row_sum *sum, ir_node *first, ir_node *offset) {
+    const ir_region *body = sum->loop->regions[0];
+    ir_each_node (node, body->nodes) {
+        if (ir_list_has(sum->blocks.divisions, node)) {
+            ir_node *at_first =
+                recompute(r, node, body, IR_LIST(body->params.at[0]), IR_LIST(index_of_trip(r, sum, first)));
+            ir_map(r, node, is_remainder(node) ? index_sum(r->b, at_first, offset) : at_first);
+        } else if (node->op != IR_YIELD) {
+            ir_rewrite_node(r, node);
+        }
+    }
+    return ir_mapped_list(r, ir_terminator(body)->args);
+}
+
+// A best that takes no ties is replaced exactly when it changes.
+ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *first, ir_node *offset, ir_nodes state) {
+    ir_builder *b = r->b;
+    ir_node *number = ir_binary(b, IR_ADD, first, offset);
+    ir_map_list(r, sum->loop->regions[0]->params, joined(b->memory, IR_LIST(index_of_trip(r, sum, number)), state));
+    ir_nodes next = copy_trip(r, sum, first, offset);
     vec_each (one, &sum->found.all) {
         if (one->kind != REDUCTION_BEST) continue;
         ir_node *has_changed = ir_binary(b, IR_NE, state.at[one->slots.at[0]], next.at[one->slots.at[0]]);
@@ -188,6 +208,34 @@ static bool weigh_accesses(row_kernel *k) {
     return true;
 }
 
+static void find_streams(row_kernel *k) {
+    arena *memory = k->c->function->memory;
+    const ir_region *body = k->kernel->regions[0];
+    variations across = variations_along(memory, body, body->params.at[k->dimension]);
+    k->streams = !k->is_nested && !k->far_along_trips && k->far_along_iterations;
+    vec_each (sum, &k->sums) {
+        const ir_region *trip = sum->loop->regions[0];
+        variations along = variations_along(memory, trip, trip->params.at[0]);
+        ir_nodes indices = joined(memory, body->params, IR_LIST(trip->params.at[0]));
+        k->streams &= !(region_traits(trip) & IR_OP_WRITES);
+        ir_each_node (node, trip->nodes) {
+            if (node->op != IR_LOAD || !has_unit_stride(&along, ir_arg(node, 1))) continue;
+            vec_push(memory, &sum->row_loads, node);
+            if (is_far_apart(variation_of(&across, ir_arg(node, 1))) && !ir_is_inside(ir_arg(node, 0), body) &&
+                is_computable(ir_arg(node, 1), body, indices))
+                vec_push(memory, &sum->streams, node);
+        }
+    }
+}
+
+ir_node *byte_of_stream(ir_rewriter *r, const row_kernel *k, const row_sum *sum, const ir_node *load, ir_node *number) {
+    const ir_region *body = k->kernel->regions[0];
+    ir_nodes indices = joined(r->b->memory, body->params, IR_LIST(ir_region_param(sum->loop, 0)));
+    ir_nodes values = joined(r->b->memory, ir_mapped_list(r, body->params), IR_LIST(index_of_trip(r, sum, number)));
+    ir_node *element = to_i64(r->b, recompute(r, ir_arg(load, 1), body, indices, values));
+    return ir_with_int(r->b, IR_MUL, element, ir_scalar_bytes(load->type));
+}
+
 static void measure(ir_rewriter *r, row_kernel *k) {
     ir_builder *b = r->b;
     k->counts = ir_mapped_list(r, k->kernel->args);
@@ -197,6 +245,20 @@ static void measure(ir_rewriter *r, row_kernel *k) {
         ir_node *trips = typical_trips(r, k->kernel->regions[0], ir_region_param(sum->loop, 0));
         if (trips) k->trips = ir_binary(b, IR_MAX, k->trips, trips);
     }
+}
+
+// The host's condition for the blocks that are kept.
+static ir_node *find_blocks(ir_rewriter *r, row_kernel *k) {
+    ir_node *all_fit = ir_bool(r->b, true);
+    vec_each (sum, &k->sums) {
+        if (sum->loop->op != IR_FOR) continue;
+        strips found = find_strips(r->b->memory, sum->loop);
+        ir_node *fit = strips_fit(r, k->kernel->regions[0], &found);
+        if (ir_is_int(fit, 0)) continue;
+        sum->blocks = found;
+        all_fit = both(r->b, all_fit, fit);
+    }
+    return all_fit;
 }
 
 static bool is_plain(const ir_node *kernel) {
@@ -215,7 +277,9 @@ static bool split(ir_rewriter *r, ir_node *node) {
         vec_each (sum, &k.sums)
             if (!first && sum->loop->results.count) first = sum->loop;
     if (first && weigh_accesses(&k)) {
+        find_streams(&k);
         measure(r, &k);
+        k.has_whole_blocks = find_blocks(r, &k);
         (k.c->target->runs_grids ? offer_sums_in_groups : offer_sums_on_lanes)(r, &k);
     }
     if (r->b->region != host && first && !is_look(first))

@@ -3,11 +3,15 @@
 
 #include "analysis/reductions.h"
 #include "passes/pass.h"
+#include "passes/schedule/strips.h"
 
 // A `for`, or an inner `parallel` with one index.
 typedef struct {
     const ir_node *loop;
     loop_reductions found;
+    strips blocks;
+    ir_nodes row_loads; // at the top of the loop, each at the next element on each trip
+    ir_nodes streams;   // those of them that go along the iteration's own row, at a place that its indices give
 } row_sum;
 
 typedef struct {
@@ -16,12 +20,14 @@ typedef struct {
     VEC(row_sum) sums;
     bool is_nested;   // some lie in a branch or in another loop
     bool is_repeated; // in another loop
+    bool streams;     // it only reads its rows, in order
     // Accesses in those loops that lie far apart from trip to trip, and from iteration to iteration along `dimension`,
     // which is the best index for that.
     uint32_t far_along_trips, far_along_iterations, dimension;
     ir_nodes counts;
-    ir_node *rows;  // on the host, an i64: the iterations
-    ir_node *trips; // on the host, an i32: the longest loop's, in an iteration from the middle
+    ir_node *rows;             // on the host, an i64: the iterations
+    ir_node *trips;            // on the host, an i32: the longest loop's, in an iteration from the middle
+    ir_node *has_whole_blocks; // on the host: each loop starts where one of its blocks does
 } row_kernel;
 
 // NULL for any other node.
@@ -29,11 +35,14 @@ const row_sum *row_sum_of(const row_kernel *k, const ir_node *loop);
 ir_node *first_trip(ir_rewriter *r, const row_sum *sum);
 // Read without a sign.
 ir_node *trips_in(ir_rewriter *r, const row_sum *sum);
+// Where one of its streams reads in the trip with this number, as an i64 of bytes.
+ir_node *byte_of_stream(ir_rewriter *r, const row_kernel *k, const row_sum *sum, const ir_node *load, ir_node *number);
 
 // A part of the trips has a state: the carried values, and for each best-so-far the number of the trip that found it.
 ir_nodes empty_state(ir_builder *b, const row_sum *sum);
-// Copies the loop's body for the trip with this number, counted from 0. A part must take its trips in rising order.
-ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *number, ir_nodes state);
+// Copies the loop's body for the trip numbered `first + offset`, counted from 0. A part must take its trips in rising
+// order. The trips from `first` to this one lie in one of the sum's blocks.
+ir_nodes state_after_trip(ir_rewriter *r, const row_sum *sum, ir_node *first, ir_node *offset, ir_nodes state);
 // Of scalars or of vectors. The two may change places.
 ir_nodes merged_states(ir_builder *b, const row_sum *sum, ir_nodes x, ir_nodes y);
 // Maps the loop's results, given the state of all its trips.

@@ -177,9 +177,11 @@ static ir_node *find_method(extractor *e, const ir_node *loop, long_loop *how) {
 static ir_node *is_long(extractor *e, const ir_node *loop, const long_loop *how) {
     const ir_target *target = e->base.c->target;
     ir_builder *b = e->base.r.b;
-    int64_t least = how->method == REDUCTION && !ir_contains(loop, IR_GUARD) ? LEAST_WORK_OF_A_SUM
-                    : target->runs_grids                                     ? LEAST_WORK_ON_A_GRID
-                                                                             : LEAST_WORK_ON_A_CPU;
+    // A sum of fused products counts as a scan here, but is shared like any other.
+    bool is_sum = how->method == REDUCTION || is_shared_sum(e->base.c, loop);
+    int64_t least = is_sum && !ir_contains(loop, IR_GUARD) ? LEAST_WORK_OF_A_SUM
+                    : target->runs_grids                   ? LEAST_WORK_ON_A_GRID
+                                                           : LEAST_WORK_ON_A_CPU;
     if (loop_depth(loop, e->kernel))
         least *= target->runs_grids && least > LEAST_WORK_ON_A_GRID ? 1 : TIMES_MORE_IF_REPEATED;
     bool has_cores = target->runs_grids || target->compute_units >= (how->method == SCAN ? 4U : 2U);

@@ -6,13 +6,15 @@
 //         r[i] = s                            s += the sum of the team's own; if (thread == 0) r[i] = s
 //     }                                   }
 //
-// Where the iterations' elements are neighbours, as in column sums, a group holds several teams, interleaved. A barrier
-// stands between any two statements of a row that may touch the same memory.
+// A group may hold several small teams. Where the iterations' elements are neighbours, as in column sums, those are
+// interleaved. A barrier stands between any two statements of a row that may touch the same memory.
 #include "analysis/variation.h"
 #include "passes/reassociate/row_sums.h"
 
 enum {
-    RUN = 4, // adjacent trips, whose loads will merge
+    SHORTEST_RUN = 4, // adjacent trips, whose loads will merge
+    LONGEST_RUN = 8,
+    RUN_BYTES = 16,
     RUNS_IN_FLIGHT = 4,
     COSTLIEST_LIGHT_TRIP = 40,
     FEWEST_TRIPS = 64,
@@ -22,12 +24,19 @@ enum {
     FEW_ROWS_ON_A_UNIT = 64,
     FEW_COLUMNS_ON_A_UNIT = 256,
     COLUMNS_IN_A_GROUP = 16,
+    STREAMING_THREADS = 1024, // on a unit, which leaves each the registers for its runs in flight
 };
+
+typedef struct {
+    uint32_t teams, threads;
+    bool is_interleaved;
+} group_shape;
 
 typedef struct {
     ir_rewriter r;
     const row_kernel *k;
     uint32_t teams, members;
+    bool is_interleaved;
     ir_node *thread, *team, *member;
     ir_node *exists;  // this team has an iteration; NULL if each has
     ir_nodes pending; // the statements since the last barrier that touch memory
@@ -92,45 +101,50 @@ static ir_nodes exchanged(group_builder *g, ir_nodes shared, ir_nodes state, ir_
 }
 
 static bool shuffles(const group_builder *g) {
-    return g->k->c->target->has_simd_read && g->teams == 1 && g->members >= IR_SIMD_WIDTH;
+    return g->k->c->target->has_simd_read && !g->is_interleaved && g->teams * g->members >= IR_SIMD_WIDTH;
 }
 
 static uint32_t shared_places(const group_builder *g) {
-    return shuffles(g) ? g->members / IR_SIMD_WIDTH : g->teams * g->members;
+    return g->teams * g->members / (shuffles(g) ? IR_SIMD_WIDTH : 1);
 }
 
 // Every member gets the team's state.
 static ir_nodes folded(group_builder *g, const row_sum *sum, ir_nodes state) {
     ir_builder *b = g->r.b;
-    uint32_t places = shared_places(g);
-    if (shuffles(g)) state = folded_in_simd(g, sum, state, IR_SIMD_WIDTH);
-    if (places == 1) return state;
+    if (shuffles(g)) state = folded_in_simd(g, sum, state, g->members < IR_SIMD_WIDTH ? g->members : IR_SIMD_WIDTH);
+    if (shuffles(g) && g->members <= IR_SIMD_WIDTH) return state;
     ir_nodes shared = {0};
     ir_each_node (value, state)
-        vec_push(b->memory, &shared, ir_allocate(b, IR_SHARED, (uint64_t)places * ir_scalar_bytes(value->type)));
+        vec_push(b->memory, &shared,
+                 ir_allocate(b, IR_SHARED, (uint64_t)shared_places(g) * ir_scalar_bytes(value->type)));
     if (shuffles(g)) {
+        uint32_t parts = g->members / IR_SIMD_WIDTH;
         ir_node *leads = ir_with_int(b, IR_EQ, ir_with_int(b, IR_AND, g->thread, IR_SIMD_WIDTH - 1), 0);
         ir_node *own = quotient(b, g->thread, ir_i32(b, IR_SIMD_WIDTH));
-        state = exchanged(g, shared, state, leads, own, NULL, ir_with_int(b, IR_AND, g->thread, places - 1));
-        return folded_in_simd(g, sum, state, places);
+        ir_node *other = scaled_sum(b, g->team, parts, ir_with_int(b, IR_AND, g->thread, parts - 1));
+        return folded_in_simd(g, sum, exchanged(g, shared, state, leads, own, NULL, other), parts);
     }
+    int64_t stride = g->is_interleaved ? g->teams : 1;
     for (uint32_t half = g->members / 2; half; half /= 2) {
         ir_node *puts = ir_with_int(b, IR_ULT, ir_with_int(b, IR_SUB, g->member, half), half);
-        ir_node *partner = ir_with_int(b, IR_ADD, g->thread, (int64_t)half * g->teams);
+        ir_node *partner = ir_with_int(b, IR_ADD, g->thread, half * stride);
         ir_node *takes = ir_with_int(b, IR_LT, g->member, half);
         state = merged_states(b, sum, state, exchanged(g, shared, state, puts, g->thread, takes, partner));
     }
-    return exchanged(g, shared, state, ir_with_int(b, IR_EQ, g->member, 0), g->thread, NULL, g->team);
+    ir_node *first = g->is_interleaved ? g->team : ir_with_int(b, IR_MUL, g->team, g->members);
+    return exchanged(g, shared, state, ir_with_int(b, IR_EQ, g->member, 0), g->thread, NULL, first);
 }
 
-// Runs pay only where they can be aligned, as far as that shows here.
-static uint32_t run_length(const group_builder *g, const row_sum *sum) {
+// Runs pay only where they can be aligned, as far as that shows here. Narrow elements make them longer.
+static uint32_t run_length(const row_kernel *k, const row_sum *sum) {
     const ir_node *from = loop_from(ir_region_param(sum->loop, 0));
-    bool is_light = region_cost(sum->loop->regions[0]) < 4 * COSTLIEST_LIGHT_TRIP;
-    return g->teams == 1 && is_light && !g->k->far_along_trips &&
-                   (!from || !ir_is_inside(from, g->k->kernel->regions[0]))
-               ? RUN
-               : 1;
+    if (region_cost(sum->loop->regions[0]) >= 4 * COSTLIEST_LIGHT_TRIP || k->far_along_trips ||
+        (from && ir_is_inside(from, k->kernel->regions[0])))
+        return 1;
+    ir_nodes loads = sum->row_loads;
+    ir_each_node (load, loads)
+        if (ir_scalar_bytes(load->type) * LONGEST_RUN <= RUN_BYTES) return LONGEST_RUN;
+    return SHORTEST_RUN;
 }
 
 // This member's share of `count` runs, of which the first begins at trip `start`.
@@ -145,14 +159,14 @@ static ir_nodes copy_runs(group_builder *g, const row_sum *sum, ir_nodes state, 
     ir_node *run = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, ir_region_param(each, 0), g->members), g->member);
     ir_node *first = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, run, length), start);
     state = ir_list_from(each->regions[0]->params, 1);
-    for (uint32_t i = 0; i < length; i++) state = state_after_trip(&g->r, sum, ir_with_int(b, IR_ADD, first, i), state);
+    for (uint32_t i = 0; i < length; i++) state = state_after_trip(&g->r, sum, first, ir_i32(b, i), state);
     ir_yield(b, state);
     return ir_close(b, each);
 }
 
 static void copy_sum(group_builder *g, const row_sum *sum) {
     ir_builder *b = g->r.b;
-    uint32_t length = run_length(g, sum);
+    uint32_t length = g->is_interleaved ? 1 : run_length(g->k, sum);
     ir_node *zero = ir_i32(b, 0), *trips = trips_in(&g->r, sum);
     if (g->exists) trips = ir_select(b, g->exists, trips, zero);
     ir_node *runs = ir_with_int(b, IR_USHR, trips, __builtin_ctz(length));
@@ -232,9 +246,13 @@ static void build_groups(group_builder *g) {
     const row_kernel *k = g->k;
     ir_node *one = ir_i32(b, 1), *rows = to_i32(b, k->rows), *size = ir_i32(b, (int64_t)g->teams * g->members);
     ir_node *groups = ir_open(b, IR_GROUPS, IR_LIST(blocks_covering(b, rows, g->teams), one, one, size, one, one));
+    if (k->streams) groups->imm = STREAMING_THREADS / (g->teams * g->members);
     g->thread = ir_region_param(groups, 3);
-    g->team = ir_with_int(b, IR_AND, g->thread, g->teams - 1);
-    g->member = ir_with_int(b, IR_USHR, g->thread, __builtin_ctz(g->teams));
+    uint32_t low = g->is_interleaved ? g->teams : g->members;
+    ir_node *near = ir_with_int(b, IR_AND, g->thread, low - 1);
+    ir_node *far = ir_with_int(b, IR_USHR, g->thread, __builtin_ctz(low));
+    g->team = g->teams == 1 ? ir_i32(b, 0) : g->is_interleaved ? near : far;
+    g->member = g->teams == 1 ? g->thread : g->is_interleaved ? far : near;
     ir_node *number = ir_binary(b, IR_ADD, ir_with_int(b, IR_MUL, ir_region_param(groups, 0), g->teams), g->team);
     if (g->teams > 1) {
         g->exists = ir_binary(b, IR_ULT, number, rows);
@@ -249,19 +267,25 @@ static void build_groups(group_builder *g) {
     ir_close(b, groups);
 }
 
-static void offer(ir_rewriter *r, const row_kernel *k, uint32_t teams, uint32_t threads, ir_node *suits) {
+static void offer(ir_rewriter *r, const row_kernel *k, group_shape shape, ir_node *suits) {
     enum { ALIGNMENT = 64 };
     ir_builder *b = r->b;
     const ir_target *target = k->c->target;
+    uint32_t threads = shape.threads;
     if (threads > target->max_group_size) threads = target->max_group_size;
     if (threads > target->max_group_sides[0]) threads = target->max_group_sides[0];
-    group_builder g = {{b, NULL, r->map}, k, teams, .members = power_of_two_within(threads) / teams};
+    group_builder g = {{b, NULL, r->map},
+                       k,
+                       shape.teams,
+                       power_of_two_within(threads) / shape.teams,
+                       .is_interleaved = shape.is_interleaved};
     uint64_t bytes = 0;
     vec_each (sum, &k->sums) {
         ir_nodes state = empty_state(b, sum);
         ir_each_node (value, state) bytes += (shared_places(&g) * ir_scalar_bytes(value->type)) + ALIGNMENT;
     }
     if (g.members < 2 || bytes > target->shared_bytes || ir_is_int(suits, 0)) return;
+    suits = both(b, suits, k->has_whole_blocks);
     ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, suits, ir_with_int(b, IR_LE, k->rows, INT32_MAX))));
     build_groups(&g);
     r->map = g.r.map;
@@ -279,31 +303,55 @@ static ir_node *has_few_rows(ir_builder *b, const row_kernel *k, int64_t on_a_un
     return ir_with_int(b, IR_LE, k->rows, most);
 }
 
-void offer_sums_in_groups(ir_rewriter *r, const row_kernel *k) {
+// Each member gets a few runs, whose loads are in flight together.
+static void offer_for_streams(ir_rewriter *r, const row_kernel *k) {
+    enum { SHORTEST_ROW = 32, RUNS_IN_SHORT_ROW = 16, RUNS_IN_LONG_ROW = 512 };
     ir_builder *b = r->b;
-    const ir_region *body = k->kernel->regions[0];
-    bool walks_columns = k->far_along_iterations < k->far_along_trips;
-    if (!can_share(k, body, body->params)) return;
-    if (k->c->options->schedule) {
-        uint32_t teams = walks_columns && !k->is_nested ? 2 : 1;
-        offer(r, k, teams, k->c->target->has_simd_read ? 2 * IR_SIMD_WIDTH : 4 * teams, ir_bool(b, true));
-        return;
+    int64_t run = run_length(k, k->sums.at);
+    ir_node *are_many = ir_not(b, has_few_rows(b, k, 2)), *is_middling = has_trips(b, k, (RUNS_IN_SHORT_ROW * run) + 1);
+    offer(r, k, (group_shape){1, 128, false}, both(b, are_many, has_trips(b, k, RUNS_IN_LONG_ROW * run)));
+    offer(r, k, (group_shape){4, 128, false}, both(b, are_many, is_middling));
+    offer(r, k, (group_shape){16, 128, false}, both(b, has_trips(b, k, SHORTEST_ROW), ir_not(b, is_middling)));
+}
+
+static void offer_for_columns(ir_rewriter *r, const row_kernel *k) {
+    ir_builder *b = r->b;
+    ir_node *is_long = has_trips(b, k, LONG_LOOP),
+            *are_several = ir_binary(b, IR_LE, ir_i64(b, COLUMNS_IN_A_GROUP), k->rows);
+    if (!k->is_nested) {
+        offer(r, k, (group_shape){COLUMNS_IN_A_GROUP, 1024, true},
+              both(b, both(b, is_long, are_several), has_few_rows(b, k, FEW_COLUMNS_ON_A_UNIT)));
+        offer(r, k, (group_shape){COLUMNS_IN_A_GROUP, 256, true},
+              both(b, are_several, has_few_rows(b, k, 2 * (int64_t)COLUMNS_IN_A_GROUP)));
     }
-    ir_node *is_long = has_trips(b, k, LONG_LOOP);
-    if (walks_columns) {
-        ir_node *are_several = ir_binary(b, IR_LE, ir_i64(b, COLUMNS_IN_A_GROUP), k->rows);
-        if (!k->is_nested)
-            offer(r, k, COLUMNS_IN_A_GROUP, 1024,
-                  both(b, both(b, is_long, are_several), has_few_rows(b, k, FEW_COLUMNS_ON_A_UNIT)));
-        offer(r, k, 1, 256, both(b, is_long, has_few_rows(b, k, 1)));
-        return;
-    }
+    offer(r, k, (group_shape){1, 256, false}, both(b, is_long, has_few_rows(b, k, 1)));
+}
+
+static void offer_for_rows(ir_rewriter *r, const row_kernel *k) {
+    ir_builder *b = r->b;
+    if (k->streams) offer_for_streams(r, k);
     ir_node *suits = both(b, has_trips(b, k, FEWEST_TRIPS), has_few_rows(b, k, FEW_ROWS_ON_A_UNIT));
+    // So few rows leave the device idle, and take as long as one thread's trips.
+    if (!k->is_repeated) suits = ir_binary(b, IR_OR, suits, has_few_rows(b, k, 2));
     // A group that has little to do is done before the next one has been started.
     if (k->far_along_trips < k->far_along_iterations && !k->is_repeated)
         suits = ir_binary(b, IR_OR, suits, has_trips(b, k, k->sums.count > 1 ? LONG_LOOP : 2 * (int64_t)LONG_LOOP));
-    offer(r, k, 1, 1024, both(b, has_trips(b, k, VERY_LONG_LOOP), has_few_rows(b, k, 2)));
-    ir_node *fills_group = ir_binary(b, IR_OR, has_trips(b, k, LONGER_LOOP), both(b, is_long, has_few_rows(b, k, 16)));
-    offer(r, k, 1, 256, both(b, suits, fills_group));
-    offer(r, k, 1, 64, suits);
+    offer(r, k, (group_shape){1, 1024, false}, both(b, has_trips(b, k, VERY_LONG_LOOP), has_few_rows(b, k, 2)));
+    ir_node *fills_group =
+        ir_binary(b, IR_OR, has_trips(b, k, LONGER_LOOP), both(b, has_trips(b, k, LONG_LOOP), has_few_rows(b, k, 16)));
+    offer(r, k, (group_shape){1, 256, false}, both(b, suits, fills_group));
+    offer(r, k, (group_shape){1, 64, false}, suits);
+}
+
+void offer_sums_in_groups(ir_rewriter *r, const row_kernel *k) {
+    const ir_region *body = k->kernel->regions[0];
+    bool walks_columns = k->far_along_iterations < k->far_along_trips;
+    if (!can_share(k, body, body->params)) return;
+    if (!k->c->options->schedule) {
+        (walks_columns ? offer_for_columns : offer_for_rows)(r, k);
+        return;
+    }
+    uint32_t teams = !k->is_nested && (walks_columns || k->streams) ? 2 : 1;
+    uint32_t members = k->c->target->has_simd_read ? 2 * IR_SIMD_WIDTH : 4;
+    offer(r, k, (group_shape){teams, teams * members, walks_columns && teams > 1}, ir_bool(r->b, true));
 }

@@ -3,21 +3,28 @@
 //     for k < n { s += a[i][k] }    =>    for step < n / 32 { lanes[32] l { own[l] += a[i][32 * step + l] } }
 //                                         lanes[32] l < n % 32 { the same, for the trips left over }
 //                                         s += own[0] + ... + own[31], in pairs
+//
+// Where many rows are only read, a thread takes several together, from different parts of the array. They share what
+// they multiply, and the memory serves several streams faster than one.
+#include "analysis/index_forms.h"
 #include "passes/reassociate/row_sums.h"
 #include "passes/vectorise/widener.h"
 
 enum { FEWEST_TRIPS = 64, FEWEST_REPEATED_TRIPS = 256, ROWS_FOR_A_THREAD = 4, COSTLIEST_LIGHT_TRIP = 40 };
+enum { ROWS_TOGETHER = 4, PREFETCH_DISTANCE = 2048 };
 
 typedef struct {
     ir_rewriter r;
     const row_kernel *k;
+    bool is_jammed;
 } lane_builder;
 
 // Two registers for each value hide the latency of its chain.
 static unsigned lanes_for(const compilation *c, const row_sum *sum) {
     if (c->options->schedule) return 4;
     bool is_light = region_cost(sum->loop->regions[0]) < COSTLIEST_LIGHT_TRIP && sum->loop->results.count <= 2;
-    return c->target->vector_bytes / (is_light ? 2 : 4);
+    unsigned lanes = c->target->vector_bytes / (is_light ? 2 : 4);
+    return sum->blocks.divisions.count && sum->blocks.length < lanes ? sum->blocks.length : lanes;
 }
 
 static void copy_step(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned lanes, ir_node *first,
@@ -25,10 +32,10 @@ static void copy_step(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned
     ir_builder *b = r->b;
     ir_node *step = ir_open(b, IR_LANES, IR_LIST(ir_i32(b, 0), count, ir_i32(b, 0))), *lane = ir_region_param(step, 0);
     step->imm = lanes;
-    step->flags = IR_REDUCES;
+    step->flags = ((lane_builder *)r)->is_jammed ? 0 : IR_REDUCES;
     ir_nodes state = empty_state(b, sum);
     for (uint32_t i = 0; i < state.count; i++) state.at[i] = ir_load(b, state.at[i]->type, own.at[i], lane, NULL, 0);
-    state = state_after_trip(r, sum, ir_binary(b, IR_ADD, first, lane), state);
+    state = state_after_trip(r, sum, first, lane, state);
     for (uint32_t i = 0; i < state.count; i++) ir_store(b, own.at[i], lane, state.at[i], NULL, 0);
     ir_close(b, step);
 }
@@ -46,6 +53,18 @@ static ir_nodes folded(ir_builder *b, const row_sum *sum, ir_nodes state, unsign
     return state;
 }
 
+static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *first, unsigned lanes) {
+    ir_builder *b = self->r.b;
+    ir_each_node (load, sum->streams) {
+        ir_node *here = byte_of_stream(&self->r, self->k, sum, load, first);
+        for (unsigned line = 0; line < lanes * ir_scalar_bytes(load->type); line += CACHE_LINE_BYTES) {
+            ir_nodes place =
+                IR_LIST(ir_mapped(&self->r, ir_arg(load, 0)), ir_with_int(b, IR_ADD, here, PREFETCH_DISTANCE + line));
+            ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 1, .args = place});
+        }
+    }
+}
+
 static bool copy_sum(ir_rewriter *r, ir_node *node) {
     const row_kernel *k = ((lane_builder *)r)->k;
     const row_sum *sum = row_sum_of(k, node);
@@ -61,7 +80,9 @@ static bool copy_sum(ir_rewriter *r, ir_node *node) {
     ir_node *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(lanes));
     ir_node *each = ir_open(b, IR_FOR, IR_LIST(zero, steps));
     each->imm = 1;
-    copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes), ir_i32(b, lanes));
+    ir_node *first = ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes);
+    if (((lane_builder *)r)->is_jammed) prefetch_streams((lane_builder *)r, sum, first, lanes);
+    copy_step(r, sum, own, lanes, first, ir_i32(b, lanes));
     ir_close(b, each);
     ir_node *rest = ir_with_int(b, IR_AND, trips, lanes - 1);
     if (!ir_is_int(rest, 0)) copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, steps, lanes), rest);
@@ -69,6 +90,41 @@ static bool copy_sum(ir_rewriter *r, ir_node *node) {
         state.at[i] = ir_load(b, ir_vector(state.at[i]->type, lanes), own.at[i], zero, NULL, 0);
     finish_sum(r, sum, folded(b, sum, state, lanes));
     return true;
+}
+
+static bool can_jam(const row_kernel *k) {
+    uint32_t streams = 0, shared = 0;
+    vec_each (sum, &k->sums) {
+        const ir_region *body = k->kernel->regions[0];
+        if (sum->loop->op != IR_FOR || ir_is_inside(ir_arg(sum->loop, 0), body) ||
+            ir_is_inside(ir_arg(sum->loop, 1), body) || sum->loop->results.count != 1 ||
+            region_cost(sum->loop->regions[0]) >= COSTLIEST_LIGHT_TRIP)
+            return false;
+        streams += sum->streams.count;
+        shared += sum->row_loads.count - sum->streams.count;
+    }
+    return k->streams && k->counts.count == 1 && streams && shared;
+}
+
+// Opens an `if` like the others.
+static void offer_rows_together(lane_builder *self, ir_node *pays) {
+    ir_rewriter *r = &self->r;
+    ir_builder *b = r->b;
+    const row_kernel *k = self->k;
+    int64_t together = ROWS_TOGETHER, fewest = together * ROWS_FOR_A_THREAD * k->c->target->compute_units;
+    ir_node *rows = k->counts.at[0], *are_many = if_it_pays(k->c, b, ir_binary(b, IR_LE, ir_i32(b, fewest), rows));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, both(b, pays, are_many), is_multiple(b, rows, together))));
+    ir_node *part = ir_with_int(b, IR_SHR, rows, __builtin_ctz(together)),
+            *kernel = ir_open_like(b, k->kernel, IR_LIST(part));
+    kernel->flags |= IR_SCALAR_ONLY;
+    ir_node *jam = ir_open(b, IR_JAM, IR_LIST(ir_i32(b, together)));
+    ir_node *row = index_sum(b, ir_binary(b, IR_MUL, ir_region_param(jam, 0), part), ir_region_param(kernel, 0));
+    self->is_jammed = true;
+    inline_with(r, k->kernel->regions[0], IR_LIST(row));
+    self->is_jammed = false;
+    ir_close(b, jam);
+    ir_close(b, kernel);
+    ir_else(b, choice);
 }
 
 void offer_sums_on_lanes(ir_rewriter *r, const row_kernel *k) {
@@ -81,10 +137,11 @@ void offer_sums_on_lanes(ir_rewriter *r, const row_kernel *k) {
         int64_t fewest = k->far_along_trips ? 0 : (int64_t)c->target->compute_units * ROWS_FOR_A_THREAD;
         pays = both(b, pays, fewest ? ir_with_int(b, IR_LT, k->rows, fewest) : ir_bool(b, false));
     }
-    pays = if_it_pays(c, b, pays);
+    pays = both(b, if_it_pays(c, b, pays), k->has_whole_blocks);
     if (ir_is_int(pays, 0)) return;
+    lane_builder builder = {{b, copy_sum, r->map}, .k = k};
+    if (can_jam(k)) offer_rows_together(&builder, pays);
     ir_node *choice = ir_open(b, IR_IF, IR_LIST(pays)), model = *k->kernel;
-    lane_builder builder = {{b, copy_sum, r->map}, k};
     model.flags |= IR_SCALAR_ONLY;
     ir_copy_node(&builder.r, &model);
     r->map = builder.r.map;

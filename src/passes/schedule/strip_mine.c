@@ -10,6 +10,7 @@
 // A nest that will be tiled is left alone.
 #include "analysis/index_forms.h"
 #include "passes/schedule/scheduler.h"
+#include "passes/schedule/strips.h"
 #include "passes/schedule/tiles.h"
 
 enum { COSTLIEST_TRIP = 200 };
@@ -19,13 +20,7 @@ typedef struct {
     const ir_region *kernel;
 } stripper;
 
-typedef struct {
-    const ir_node *loop;
-    ir_nodes divisions; // whose dividends grow by one on each trip
-    uint32_t length;    // the least of their periods
-} strips;
-
-static strips find_strips(arena *memory, const ir_node *loop) {
+strips find_strips(arena *memory, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
     strips found = {.loop = loop, .length = UINT32_MAX};
     if (ir_arg(loop, 0)->type != IR_I32 || has_loop(body) || region_cost(body) > COSTLIEST_TRIP ||
@@ -43,15 +38,15 @@ static strips find_strips(arena *memory, const ir_node *loop) {
     return found;
 }
 
-// A condition, the same in all iterations, under which `value` is a multiple of the strips' length on the first trip.
-static ir_node *starts_a_strip(stripper *self, const strips *s, ir_node *value) {
-    ir_rewriter *r = &self->base.r;
+ir_node *strips_fit(ir_rewriter *r, const ir_region *kernel, const strips *s) {
     ir_node *holds = ir_bool(r->b, true);
-    ir_nodes parts = IR_LIST(value, ir_arg(s->loop, 0));
-    ir_each_node (part, parts) {
-        index_form form = form_of(r->b->memory, part);
-        if (form.offset & (s->length - 1)) return ir_bool(r->b, false);
-        holds = both(r->b, holds, terms_are_multiples(r, self->kernel, &form, ir_region_param(s->loop, 0), s->length));
+    ir_each_node (division, s->divisions) {
+        ir_nodes parts = IR_LIST(ir_arg(division, 0), ir_arg(s->loop, 0));
+        ir_each_node (part, parts) {
+            index_form form = form_of(r->b->memory, part);
+            if (form.offset & (s->length - 1)) return ir_bool(r->b, false);
+            holds = both(r->b, holds, terms_are_multiples(r, kernel, &form, ir_region_param(s->loop, 0), s->length));
+        }
     }
     return holds;
 }
@@ -97,8 +92,7 @@ static bool cut_into_strips(stripper *self, const ir_node *loop) {
     ir_builder *b = r->b;
     strips s = find_strips(b->memory, loop);
     if (!s.divisions.count) return false;
-    ir_node *fits = NULL;
-    ir_each_node (division, s.divisions) fits = both(b, fits, starts_a_strip(self, &s, ir_arg(division, 0)));
+    ir_node *fits = strips_fit(r, self->kernel, &s);
     if (ir_is_int(fits, 0)) return false;
     ir_nodes args = ir_mapped_list(r, loop->args), carried = ir_list_from(args, 2);
     ir_node *from = args.at[0], *below = args.at[1], *zero = ir_i32(b, 0);

@@ -1,5 +1,5 @@
-// On a GPU, keeps on the device the floats that pass from one kernel of a host loop to the next. The host would have to
-// wait for each, and could not replay its launches.
+// On a GPU, keeps on the device the floats that pass from one kernel to the next. The host would have to wait for
+// each, and could not replay its launches.
 //
 //     for t {                                       for t {
 //         parallel (1) { cell[0] = ... }                parallel (1) { cell[0] = ... }
@@ -168,7 +168,7 @@ static bool move(ir_rewriter *r, ir_node *node) {
         return true;
     }
     if (!ir_is_float(node->type) || ir_table_get(&m->is_needed, node)) return false;
-    if (node->op == IR_LOAD && !ir_mask(node) && loop_depth(node, m->body)) {
+    if (node->op == IR_LOAD && !ir_mask(node)) {
         move_load(m, node);
         return true;
     }
@@ -179,7 +179,7 @@ static bool move(ir_rewriter *r, ir_node *node) {
 
 static bool has_candidate(const ir_region *region) {
     ir_each_node (node, region->nodes) {
-        if (node->op == IR_LOAD && ir_is_float(node->type) && region->owner) return true;
+        if (node->op == IR_LOAD && ir_is_float(node->type)) return true;
         for (int i = 0; i < 2 && node->regions[i] && !is_kernel(node); i++)
             if (has_candidate(node->regions[i])) return true;
     }

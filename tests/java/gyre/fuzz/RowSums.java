@@ -10,6 +10,32 @@ final class RowSums {
                   for (int p = 0; p < size; p++) {a[p] = whole[p]; c[p] = -(%T) whole[size + p];}
                   return call(Self::kernel, a, c, new %T[m + 1], d.ints(m + 1, 0, n + 1), m, n);}
                   static void kernel(%T[] a, %T[] c, %T[] r, int[] ends, int m, int n) {`row-loop`}
+              `matrix-vectors`
+            matrix-vectors:
+              `W=one byte, short, short, int` `X=one byte, short, int` public Call apply(Data d) {
+                  int b = `one 1, 1, 1, 2, 3`, m = `one 1, 4, 7, 24, 280, 601`;
+                  int start = `one 0, 0, 0, 32, 64, 8, 3, -32`;
+                  int n = `one 5, 32, 37, 64, 96, 144, 256, 520, 1024`, size = m * n + 200;
+                  return call(Self::kernel, d.%Ws(size), d.%Xs(b * n), d.ints(size / 8),
+                      d.ints(b * m - `one 0, 0, 0, 0, 1`), m, n, start);}
+                  static void kernel(%W[] w, %X[] x, int[] scales, int[] y, int m, int n, int start) {
+                      int b = x.length / n; `matrix-nest`}
+            matrix-nest:
+              2x for (@Parallel int t = 0; t < b; t++) {for (@Parallel int i = 0; i < m; i++) {`matrix-body`}}
+              for (@Parallel int i = 0; i < m; i++) {for (@Parallel int t = 0; t < b; t++) {`matrix-body`}}
+              int t = b - 1; for (@Parallel int i = `one 0, 0, 1`; i < m; i++) {`matrix-body`}
+            matrix-body:
+              int s = `one 0, i`; `matrix-sum` `one ;, ;, s >>= 3;` `matrix-more` y[t * m + i] `one =, +=` s;
+            matrix-more:
+              2x ;
+              `matrix-sum`
+            matrix-sum:
+              for (int k = `one 0, 0, 0, 0, 32, 1, i % 2`; k < `one n, n, n, n - 1, n - i % 3`; k++) {
+                  int p = start + i * n + k; s += w[p + 64] * x[t * n + k] `matrix-scale`;}
+            matrix-scale:
+              2x + 0
+              * scales[`one p / 32, p / 16, (p >> 5), (p >> 6), k / 32, (p + 1) / 32, (p + 32) / 64` + 4]
+              * scales[p / 32 + 4] + (`one p & 31, p % 32, k & 15, p & 63`)
             row-sides:
               int m = 2, n = 5;
               3x int m = `1..40`, n = `0..90`;
