@@ -7,7 +7,7 @@ function(gyre_compile_java name)
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${program_SOURCES}/*.java)
   # These examples are projects of their own.
-  list(FILTER sources EXCLUDE REGEX "/examples/(c|languages|maven|spark)/")
+  list(FILTER sources EXCLUDE REGEX "/examples/(c|languages|llm|maven|spark)/")
   list(JOIN sources "\"\n\"" quoted)
   file(CONFIGURE OUTPUT ${java_dir}/${name}.sources CONTENT "\"${quoted}\"\n")
   add_custom_command(OUTPUT ${java_dir}/${name}.stamp

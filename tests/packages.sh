@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tests/support.sh
 source "$(dirname "$0")/support.sh"
 export GYRE_BUILD=$build
-suites=(tests/languages examples/languages tests/packages tests/spark)
+suites=(tests/languages examples/languages tests/packages tests/spark tests/llm)
 
 "$root/scripts/install-packages.sh" test languages packages spark
 # Background jobs ignore Ctrl-C.
