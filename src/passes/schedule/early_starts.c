@@ -30,7 +30,8 @@ static bool is_light_loop(const ir_node *loop, const variations *by_thread) {
 
 static bool is_light(const compilation *c, const ir_node *launch) {
     const ir_region *body = launch->regions[0];
-    if (region_cost(body) > COSTLIEST_KERNEL || ir_contains(launch, IR_MMA)) return false;
+    if (region_cost(body) > COSTLIEST_KERNEL || ir_contains(launch, IR_MMA) || ir_contains(launch, IR_START_MMA))
+        return false;
     if (!has_loop(body)) return true;
     variations by_thread = variations_along(c->function->memory, body, body->params.at[3]);
     ir_nodes all = ir_all_nodes(c->function->memory, body);
