@@ -66,6 +66,11 @@ static value allocate_storage(evaluator *e, const intrinsic_call *c) {
     return (value){0};
 }
 
+static value decline(evaluator *e, const intrinsic_call *c) {
+    (void)c;
+    return primitive(ir_i32(&e->b, 0));
+}
+
 static value on_whole_storage(evaluator *e, const intrinsic_call *c) {
     (void)c;
     refuse_storage(e);
@@ -266,11 +271,17 @@ static const intrinsic NUMBERS[] = {
 };
 
 static const intrinsic STORAGE[] = {
-    {"get*", storage_element, ELEMENT_LOAD, "(I)"}, {"set*", storage_element, ELEMENT_STORE, "(I"},
-    {"add*", storage_element, ELEMENT_ADD, "(I"},   {"length", storage_length, 0, NULL},
-    {"<init>", allocate_storage, 0, "(II)"},        {"<init>", on_whole_storage, 0, NULL},
-    {"copy*", on_whole_storage, 0, NULL},           {"to*", on_whole_storage, 0, NULL},
-    {"segment*", on_whole_storage, 0, NULL},        END,
+    {"get*", storage_element, ELEMENT_LOAD, "(I)"},
+    {"set*", storage_element, ELEMENT_STORE, "(I"},
+    {"add*", storage_element, ELEMENT_ADD, "(I"},
+    {"length", storage_length, 0, NULL},
+    {"<init>", allocate_storage, 0, "(II)"},
+    {"<init>", on_whole_storage, 0, NULL},
+    {"copy*", on_whole_storage, 0, NULL},
+    {"to*", on_whole_storage, 0, NULL},
+    {"segment*", on_whole_storage, 0, NULL},
+    {"tryClear", decline, 0, NULL},
+    END,
 };
 
 static const intrinsic UNSAFE[] = {

@@ -8,8 +8,10 @@ enum {
     MOST_SEGMENTS = 1024,
     LONGEST_SEGMENT = 1024,
     // Where many launches are patched at once, the device runs one short segment while the host patches the next.
+    // The first is the shortest, since the device waits for it.
     MANY_PATCHES = 16,
-    PATCHED_SEGMENT = 16,
+    FIRST_PATCHED_SEGMENT = 12,
+    MOST_DOUBLINGS = 2,
 };
 
 typedef struct {
@@ -30,13 +32,13 @@ struct command_list {
     device *device;
     VEC(segment) segments;
     uint32_t at, next; // the segment being written, and the place in it
-    uint32_t command_count, longest;
-    bool replays_singles;
+    uint32_t command_count;
+    bool replays_singles, has_many_patches;
 };
 
 command_list *command_list_create(queue *home, error *failure) {
     command_list *self = heap_new(command_list, 1, failure);
-    if (self) *self = (command_list){.queue = home, .device = queue_device(home), .longest = LONGEST_SEGMENT};
+    if (self) *self = (command_list){.queue = home, .device = queue_device(home)};
     return self;
 }
 
@@ -79,7 +81,7 @@ static bool patch_replay(command_list *self, segment *part, error *failure) {
         part->commands.at[i].is_patched = false;
         patches++;
     }
-    if (patches > MANY_PATCHES) self->longest = PATCHED_SEGMENT;
+    self->has_many_patches |= patches > MANY_PATCHES;
     return true;
 }
 
@@ -132,6 +134,11 @@ static bool launch_now(const command_list *self, const device_launch *launch, er
     return to && self->device->methods->launch(to, launch, failure);
 }
 
+static uint32_t longest_segment(const command_list *self) {
+    if (!self->has_many_patches) return LONGEST_SEGMENT;
+    return FIRST_PATCHED_SEGMENT << (self->at < MOST_DOUBLINGS ? self->at : MOST_DOUBLINGS);
+}
+
 bool command_list_add(command_list *self, program *owner, const device_launch *launch, uint32_t argument_count,
                       error *failure) {
     if (self->at == MOST_SEGMENTS) return launch_now(self, launch, failure);
@@ -143,5 +150,5 @@ bool command_list_add(command_list *self, program *owner, const device_launch *l
     }
     patch(&part->commands.at[self->next], &part->launches.at[self->next], launch);
     queue_defer(self->queue, submit, self);
-    return ++self->next < self->longest || queue_submit(self->queue, failure);
+    return ++self->next < longest_segment(self) || queue_submit(self->queue, failure);
 }

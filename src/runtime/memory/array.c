@@ -6,7 +6,7 @@
 enum {
     FIRST_BUCKETS = 17,
     // From this size on a native array has pages of its own. Locking a shared page would break its neighbour's copies.
-    LOCKED_FROM_BYTES = 1 << 20,
+    LOCKED_FROM_BYTES = 256 << 10,
     // A pinned array stalls the host's collector, so a large one is moved in parts.
     PINNED_BYTES = 16 << 20,
 };

@@ -100,6 +100,21 @@ class ChainsTest {
         }
     }
 
+    @Test
+    void clearingIsAWriteOnTheHostAndInATask() {
+        IntArray kept = filled(5);
+        IntArray cleared = filled(5);
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", Plans::increment, kept)
+                .task("clear", IntArray::clear, cleared).task("u", Plans::increment, cleared));
+        for (int round = 0; round < 3; round++) {
+            kept.clear();
+            plan.execute();
+            plan.execute();
+        }
+        assertAll(2, kept);
+        assertAll(1, cleared);
+    }
+
     private static void fillUpTo(IntArray end, IntArray out) {
         int count = end.get(0);
         for (@Parallel int i = 0; i < count; i++) {
