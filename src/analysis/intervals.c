@@ -301,6 +301,10 @@ static interval of_region_param(interval_finder *f, interval_context *context, i
     interval below = interval_of(f, context, is_loop_index ? loop_below(param) : ir_arg(owner, position % 6));
     if (owner->op == IR_GROUPS && position >= 6)
         below = product(f, below, interval_of(f, context, ir_arg(owner, position - 3)));
+    // The loop for what another leaves over is often empty, and its start then lies past all that it could use.
+    if (owner->op == IR_FOR && from.low && below.high && from.low->op != IR_CONST &&
+        !ir_is_inside(loop_from(param), f->kernel))
+        from.low = pair(f, IR_MIN, from.low, pair(f, IR_MAX, plus(f, below.high, -1), ir_i64(f->b, 0)));
     return resting_on(f, from.low, plus(f, below.high, -1), from, below);
 }
 

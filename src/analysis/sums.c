@@ -98,11 +98,24 @@ static bool is_short(const ir_node *loop) {
     return constant_trips(loop) && constant_trips(loop) < SHORTEST_CONSTANT_SUM && !has_loop(loop->regions[0]);
 }
 
+// Whether a loop inside works out something that is the same along one of the kernel's indices, as a hidden layer is
+// for all the outputs. That is a sum of its own, and comes first.
+static bool holds_shared_sum(const searcher *s, const ir_node *loop) {
+    index_set own = support_of(&s->found.follows, loop).indices;
+    ir_each_node (inner, loop->regions[0]->nodes) {
+        support of = support_of(&s->found.follows, inner);
+        if (inner->op == IR_FOR && inner->results.count && !is_short(inner) && !of.carried && (own & ~of.indices))
+            return true;
+    }
+    return false;
+}
+
 static bool add_sum(searcher *s, ir_node *loop) {
     arena *memory = s->function->memory;
     support of = support_of(&s->found.follows, loop);
     if (loop->op != IR_FOR || !loop->results.count || !is_within(of, s->place.around) || is_short(loop) ||
-        (ir_traits_within(loop) & (IR_OP_WRITES | IR_OP_EFFECT | IR_OP_ALLOCATES)) || s->found.all.count == MOST_SUMS)
+        holds_shared_sum(s, loop) || (ir_traits_within(loop) & (IR_OP_WRITES | IR_OP_EFFECT | IR_OP_ALLOCATES)) ||
+        s->found.all.count == MOST_SUMS)
         return false;
     ir_nodes steering = steering_of(memory, &s->place);
     ir_each_node (value, steering)

@@ -98,7 +98,7 @@ static bool find_counter(counted_loop *c, const ir_node *test, uint32_t side) {
     c->ascends = side == 0;
     c->is_strict = test->op != IR_LE;
     if (c->is_parallel && c->tested->op == IR_CONVERT && c->tested->type == IR_I64) c->index = ir_arg(c->tested, 0);
-    if (c->is_parallel && c->tested->op == IR_ADD) {
+    if (c->tested->op == IR_ADD) {
         uint32_t offset_side = is_invariant(c, ir_arg(c->tested, 1), 0);
         if (is_invariant(c, ir_arg(c->tested, offset_side), 0)) c->index = ir_arg(c->tested, !offset_side);
     }
@@ -200,18 +200,19 @@ static void set_other_counters(ir_rewriter *r, const counted_loop *c, ir_nodes i
     }
 }
 
-// With a step of 1 the index is the counter itself, and with -1 its complement, so that no count can overflow. A marked
+// With a step of 1 the index is what is tested, and with -1 its complement, so that no count can overflow. A marked
 // loop's index is an i32, and counts its turns unless it can be the counter.
 static void build_for(ir_rewriter *r, const counted_loop *c, progression p) {
     ir_builder *b = r->b;
     ir_type type = c->is_parallel ? IR_I32 : c->index->type;
     ir_node *from = ir_int(b, type, 0), *below = ir_cast(b, IR_CONVERT, type, p.count);
     bool is_counter = ir_is_int(p.step, 1) && c->tested == c->index && type == c->index->type;
-    if (is_counter || (ir_is_int(p.step, -1) && !c->is_parallel)) {
+    if (is_counter || (!c->is_parallel && (ir_is_int(p.step, 1) || ir_is_int(p.step, -1)))) {
         ir_node *origin = ir_int(b, type, c->ascends ? 0 : -1), *bound = ir_mapped(r, c->bound);
-        from = c->ascends ? p.start : ir_binary(b, IR_SUB, origin, p.start);
+        ir_node *start = ir_mapped(r, c->tested), *offset = ir_binary(b, IR_SUB, start, p.start);
+        from = c->ascends ? start : ir_binary(b, IR_SUB, origin, start);
         below = ir_with_int(b, IR_ADD, c->ascends ? bound : ir_binary(b, IR_SUB, origin, bound), !c->is_strict);
-        p.start = origin;
+        p.start = ir_binary(b, IR_SUB, origin, offset);
     }
     ir_nodes increments = {0};
     ir_each_node (param, c->region->params) {

@@ -50,6 +50,7 @@ static const struct {
     {"hoist", .run = hoist_from_kernels},
     {"outlining", .ends = IR_OUTLINED},
 
+    {"inner-bounds", .run = normalise_inner_bounds}, // before the proofs, which gain from it
     {"bracket", .run = bracket_fusable_loops},
     {"prove-at-launch", .run = prove_guards},
     {"prove-in-groups", .run = prove_in_groups},
@@ -77,6 +78,7 @@ static const struct {
     {"bands", .run = enclose_bands},
     {"precompute", .run = precompute_sums},
     {"contractions", .run = flatten_contractions},
+    {"factors", .run = separate_factors},
     {"split-sums", .run = split_sums},
     {"prune", .run = prune},
     {"read-only", .run = mark_read_only},

@@ -66,11 +66,18 @@ static void copy_as_parallel(ir_rewriter *r, const ir_node *loop) {
     ir_close(r->b, parallel);
 }
 
-// The `parallel` that ends a `for`, with the same bounds on every trip, if it pays to have it outside: its iterations
-// keep to their elements from trip to trip.
+static const ir_node *last_node(const ir_region *region) {
+    return region->nodes.count >= 2 ? region->nodes.at[region->nodes.count - 2] : NULL;
+}
+
+// The `parallel` that ends a `for`, or a branch at its end, with the same bounds on every trip, if it pays to have it
+// outside: its iterations keep to their elements from trip to trip.
 static const ir_node *liftable_parallel(const reorderer *o, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
-    const ir_node *inner = body->nodes.count >= 2 ? body->nodes.at[body->nodes.count - 2] : NULL;
+    const ir_node *inner = last_node(body);
+    // A CPU gains more from skipping the whole row, as for a zero in a sparse matrix.
+    if (inner && inner->op == IR_IF && o->base.c->target->runs_grids && !last_node(inner->regions[1]))
+        inner = last_node(inner->regions[0]);
     if (loop->results.count || !inner || inner->op != IR_PARALLEL || !has_only_plain_accesses(o, body) ||
         (region_traits(body) & IR_OP_COMBINES))
         return NULL;
@@ -110,6 +117,11 @@ static ir_node *interchange_condition(reorderer *o, const ir_node *loop, const i
     return holds;
 }
 
+static void copy_before_last(ir_rewriter *r, const ir_region *region) {
+    ir_each_node (node, region->nodes)
+        if (node != last_node(region) && node->op != IR_YIELD) ir_copy_node(r, node);
+}
+
 static void interchange(ir_rewriter *r, const ir_node *loop, const ir_node *inner) {
     ir_builder *b = r->b;
     ir_nodes bounds = {0};
@@ -117,9 +129,12 @@ static void interchange(ir_rewriter *r, const ir_node *loop, const ir_node *inne
         vec_push(b->memory, &bounds, recompute(r, bound, loop->regions[0], IR_NONE, IR_NONE));
     ir_node *parallel = ir_open_like(b, inner, bounds), *trips = ir_open(b, IR_FOR, ir_mapped_list(r, loop->args));
     ir_map_list(r, loop->regions[0]->params, trips->regions[0]->params);
-    ir_each_node (node, loop->regions[0]->nodes)
-        if (node != inner && node->op != IR_YIELD) ir_copy_node(r, node);
+    copy_before_last(r, loop->regions[0]);
+    const ir_node *branch = inner->region->owner == loop ? NULL : inner->region->owner;
+    if (branch) ir_open(b, IR_IF, ir_mapped_list(r, branch->args));
+    if (branch) copy_before_last(r, inner->region);
     inline_with(r, inner->regions[0], parallel->regions[0]->params);
+    if (branch) ir_close(b, b->region->owner);
     ir_close(b, trips);
     ir_close(b, parallel);
 }

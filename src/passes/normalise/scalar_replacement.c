@@ -3,6 +3,8 @@
 //
 //     for k { c[i] = c[i] + a[k] }              =>    c[i] = for k (s = c[i]) { s + a[k] }
 //     c[i] = 0; for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = 0) { s + a[k] }
+//     for k { if (a[k] > 0) c[i] += a[k] }      =>    s = for k (s = c[i]) { a[k] > 0 ? s + a[k] : s }; if new, c[i] =
+//     s
 //
 // No other access in the loop may touch the element, and the loop must have no guards.
 #include "analysis/dependence.h"
@@ -14,6 +16,7 @@ typedef struct {
     const ir_node *load, *store;
     const ir_node *first_store; // just before the loop, to the same element; or NULL
     const ir_node *reload;      // of the same element just after the loop, or NULL
+    const ir_node *branch;      // around the store, or NULL
     bool is_overwritten;        // after that, before anything else reads it
 } element;
 
@@ -27,6 +30,7 @@ typedef struct {
     dependence_analysis *analysis;
     ir_table of_loop; // a `for` -> elements *
     ir_table is_dropped;
+    ir_table of_branch; // an `if` -> element *
 } promoter;
 
 static bool always_meet(const ir_node *access, const ir_node *other) {
@@ -34,11 +38,11 @@ static bool always_meet(const ir_node *access, const ir_node *other) {
 }
 
 // The one other access of the loop that may touch the store's element.
-static const ir_node *only_other_access(const promoter *p, ir_nodes all, const ir_node *store) {
+static const ir_node *only_other_access(const promoter *p, const ir_node *loop, ir_nodes all, const ir_node *store) {
     const ir_node *found = NULL;
     ir_each_node (other, all) {
         if (other == store || !is_access(other)) continue;
-        dependence_query query = {access_of(store), access_of(other), .common = store->region->owner->region};
+        dependence_query query = {access_of(store), access_of(other), .common = loop->region};
         if (!is_same_element(other, store) && depends(p->analysis, &query) == INDEPENDENT) continue;
         if (found) return NULL;
         found = other;
@@ -78,6 +82,18 @@ static void look_after(const promoter *p, const ir_node *loop, element *e) {
     }
 }
 
+// The branch that is all that lies between a store and the loop, if the element can be loaded whether it is taken or
+// not.
+static const ir_node *branch_around(const promoter *p, const ir_node *store, const ir_node *loop) {
+    const ir_node *branch = store->region->owner;
+    const ir_node *kernel = kernel_around(loop);
+    bool is_plain = branch->op == IR_IF && branch->region == loop->regions[0] && ir_arg(store, 0)->op == IR_PARAM;
+    return is_plain && kernel && kernel->op == IR_PARALLEL && !(store->flags & IR_VOLATILE) &&
+                   !ir_table_get(&p->of_branch, branch)
+               ? branch
+               : NULL;
+}
+
 static void find_elements(promoter *p, const ir_node *loop) {
     const ir_function *function = p->base.c->function;
     const ir_region *body = loop->regions[0];
@@ -85,27 +101,53 @@ static void find_elements(promoter *p, const ir_node *loop) {
         region_contains(body, IR_GROUPS))
         return;
     ir_nodes all = ir_all_nodes(function->memory, body);
-    elements found = {0};
+    elements *found = arena_new(function->memory, elements, 1);
     dependence_analysis_renew(p->analysis);
-    ir_each_node (store, body->nodes) {
-        if (store->op != IR_STORE || ir_is_inside(ir_arg(store, 0), body) ||
+    ir_each_node (store, all) {
+        const ir_node *branch = store->op == IR_STORE && store->region != body ? branch_around(p, store, loop) : NULL;
+        if (store->op != IR_STORE || (store->region != body && !branch) || ir_is_inside(ir_arg(store, 0), body) ||
             !is_computable(ir_arg(store, 1), body, IR_NONE))
             continue;
-        const ir_node *load = only_other_access(p, all, store);
+        const ir_node *load = only_other_access(p, loop, all, store);
         if (!load || load->op != IR_LOAD || load->id > store->id || !always_meet(load, store) ||
-            found.count == MOST_PROMOTED)
+            found->count == MOST_PROMOTED)
             continue;
         const ir_node *first_store = store_just_before(function, loop, store);
-        element *e = &found.at[found.count++];
-        *e = (element){load, store, .first_store = first_store};
-        look_after(p, loop, e);
+        element *e = &found->at[found->count++];
+        *e = (element){load, store, .first_store = first_store, .branch = branch};
+        if (branch) ir_table_set(function->memory, &p->of_branch, branch, e);
+        if (!branch) look_after(p, loop, e);
         if (e->reload) ir_table_set(function->memory, &p->is_dropped, e->reload, (void *)e->reload);
         ir_table_set(function->memory, &p->is_dropped, load, (void *)load);
         ir_table_set(function->memory, &p->is_dropped, store, store);
         if (first_store) ir_table_set(function->memory, &p->is_dropped, first_store, (void *)first_store);
     }
-    if (found.count)
-        ir_table_set(function->memory, &p->of_loop, loop, arena_copy(function->memory, &found, sizeof found));
+    if (found->count) ir_table_set(function->memory, &p->of_loop, loop, found);
+}
+
+// No trip may take the branch, and the element then need not exist. The host knows how long the array is.
+static ir_node *is_in_array(ir_rewriter *r, const element *e, ir_node *index) {
+    ir_builder *b = r->b;
+    ir_region *inside = b->region;
+    while (kernel_around(b->region->owner)) b->region = b->region->owner->region;
+    b->region = b->region->owner->region;
+    ir_node *bytes = ir_make(b, IR_SIZE, IR_I64, IR_LIST(ir_mapped(r, ir_arg(e->load, 0))));
+    ir_node *length = ir_with_int(b, IR_SHR, bytes, __builtin_ctz(ir_scalar_bytes(e->load->type)));
+    length = ir_cast(b, IR_CONVERT, index->type, ir_with_int(b, IR_MIN, length, INT32_MAX));
+    b->region = inside;
+    return ir_binary(b, IR_ULT, index, length);
+}
+
+// The branch yields the element's new value too, and the store stands for that.
+static void copy_branch(ir_rewriter *r, const element *e) {
+    open_with_more(r, e->branch, IR_NONE);
+    for (int arm = 0; arm < 2; arm++) {
+        if (arm) ir_else(r->b, r->b->region->owner);
+        ir_nodes own = ir_inline_region(r, e->branch->regions[arm]);
+        const ir_node *latest = e->store->region == e->branch->regions[arm] ? ir_arg(e->store, 2) : e->load;
+        ir_yield(r->b, joined(r->b->memory, own, IR_LIST(ir_mapped(r, (ir_node *)latest))));
+    }
+    ir_map(r, e->store, close_with_more(r, e->branch).at[0]);
 }
 
 static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *found) {
@@ -116,16 +158,22 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
     ir_node *runs = ir_binary(b, IR_LT, args.at[0], args.at[1]);
     for (const element *e = found->at; e < found->at + found->count; e++) {
         vec_push(b->memory, &indices, recompute(r, ir_arg(e->store, 1), body, IR_NONE, IR_NONE));
+        ir_node *exists = e->branch ? is_in_array(r, e, vec_last(&indices)) : e->reload ? NULL : runs;
         vec_push(b->memory, &args,
-                 e->first_store ? ir_mapped(r, ir_arg(e->first_store, 2))
-                                : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices),
-                                          e->reload ? NULL : runs, 0));
+                 e->first_store
+                     ? ir_mapped(r, ir_arg(e->first_store, 2))
+                     : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices), exists, 0));
     }
     ir_node *copy = ir_open(b, IR_FOR, args);
-    for (uint32_t i = 0; i < found->count; i++)
-        ir_map(r, found->at[i].load, ir_region_param(copy, body->params.count + i));
+    for (uint32_t i = 0; i < found->count; i++) {
+        ir_node *carried = ir_region_param(copy, body->params.count + i);
+        const ir_node *array = ir_arg(found->at[i].store, 0);
+        if (array->op == IR_PARAM) carried->flags |= array->flags & IR_REDUCES;
+        ir_map(r, found->at[i].load, carried);
+    }
     ir_nodes next = inline_with(r, body, copy->regions[0]->params);
-    for (uint32_t i = 0; i < found->count; i++) vec_push(b->memory, &next, ir_mapped(r, ir_arg(found->at[i].store, 2)));
+    for (const element *e = found->at; e < found->at + found->count; e++)
+        vec_push(b->memory, &next, ir_mapped(r, e->branch ? (ir_node *)e->store : ir_arg(e->store, 2)));
     ir_yield(b, next);
     ir_nodes results = ir_close(b, copy);
     ir_map_list(r, loop->results, results);
@@ -134,15 +182,20 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
         ir_node *last = results.at[loop->results.count + i];
         if (e->reload) ir_map(r, e->reload, last);
         if (e->reload && e->is_overwritten) continue;
-        ir_store(b, ir_mapped(r, ir_arg(e->store, 0)), indices.at[i], last, e->first_store ? NULL : runs, 0);
+        ir_node *is_due = e->first_store ? NULL
+                          : e->branch    ? bits_differ(b, last, args.at[loop->args.count + i])
+                                         : runs;
+        ir_store(b, ir_mapped(r, ir_arg(e->store, 0)), indices.at[i], last, is_due, 0);
     }
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
     const promoter *p = (const promoter *)r;
     const elements *found = ir_table_get(&p->of_loop, node);
+    const element *inside = ir_table_get(&p->of_branch, node);
     if (found) copy_promoted(r, node, found);
-    return found || ir_table_get(&p->is_dropped, node);
+    if (inside) copy_branch(r, inside);
+    return found || inside || ir_table_get(&p->is_dropped, node);
 }
 
 void promote_elements(const compilation *c) {

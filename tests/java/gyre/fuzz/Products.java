@@ -20,7 +20,7 @@ final class Products {
                   `I=product-left` `J=product-right` `O=one out[(g * m + i) * n + j], out[(g * n + j) * m + i]`
                   `product-loops`}
             product-types:
-              3x `T=one int` `R=one /* any order */` `Z=one 0` `F=one ints`
+              4x `T=one int, int, int, long` `R=one /* any order */` `Z=one 0` `F=one ints`
               2x `T=one float` `R=one @Reduce` `Z=one 0` `F=one halves, bf16s`
               3x `T=one float` `R=one @Reduce` `Z=one 0` `F=one floats`
               `T=one float` `R=one /* in order */` `Z=one -0.0` `F=one halves, floats`
@@ -46,6 +46,8 @@ final class Products {
                   final int g = 0; `product-body`}}
               3x for (@Parallel int g = 0; g < gs; g++) {for (@Parallel int i = `0..1`; i < m; i++) {
                   for (@Parallel int j = `product-columns`; j++) {`product-body`}}}
+              for (@Parallel int i = 0; i < m; i++) {final int g = 0; for (int k = 0; k < depth; k++) {
+                  if (a.bytes[%I] > `one 0, 100`) {for (int j = 0; j < n; j++) {%O += `product-%F`;}}}}
               for (@Parallel int i = 0; i < m; i++) {final int g = 0; %T top = 0;
                   for (int j = 0; j < n; j++) {`product-sum` top = Math.max(top, s);} out[gs * m * n + i] = top;}
             product-columns:
@@ -57,12 +59,20 @@ final class Products {
               `product-sum` %O += s;
               %R %T s = 0, t = 1; for (int k = `product-range`; k++) {s += `product-%F`; t -= `product-%F`;}
                   %O = s > 0 ? t : s;
-              for (int k = `product-range`; k++) {%O `one +=, -=` `product-%F`;}
+              2x for (int k = `product-range`; k++) {`product-skip` %O `one +=, -=` `product-%F`;}
+              for (int k = 0; k < depth; k++) {%T t = `product-%F`; if (t `one <, >` %O) {%O = t;}}
             product-sum:
               6x %R %T s = `product-start`; for (int k = `product-range`; k++) {`product-skip`
                   s `one +=, +=, -=` `product-%F`;}
               %R %T s = `product-start`; for (int c = 0; c < depth / 3; c++) {for (int d = 0; d < 3; d++) {
                   final int k = c * 3 + d; `product-skip` s += `product-%F`;}}
+              %R %T s = 0; for (int c = 0; c < depth; c += 16) {
+                  for (int k = c; k < Math.min(depth, c + `one 16, 16, 9`); k++) {s += `product-%F`;}}
+              %R %T s = 0; final int first = i * `one pitch, 16, 3`; for (int p = first; p < first + depth; p++) {
+                  final int k = p - first; s += `product-%F`;}
+              %R %T s = 0; int c = 0; for (; c + `1..2` `one <, <=` depth; c += `1..2`) {
+                  final int k = c; s += `product-%F`;}
+                  for (; c < depth; c++) {final int k = c; s -= `product-%F`;}
             product-start:
               3x 0
               `one 5, i - j, %Z`
@@ -80,6 +90,7 @@ final class Products {
             product-int:
               4x %X.bytes[%Y]
               2x (%X.bytes[%Y] & 255)
+              ((%X.bytes[%Y]`one , & 255`) `one +, -` `one m, pick[i], b.bytes[j], a.shorts[k]`)
               ((%X.bytes[%Y] `one & 15, >> 4, >>> 28` ) - 8)
               `one %X.shorts[%Y], (byte) %X.shorts[%Y], (%X.bytes[%Y] - 1), -%X.bytes[%Y], (%X.shorts[%Y] >> 8)`
             product-halves:
@@ -88,6 +99,7 @@ final class Products {
               BFloat16.bf16ToFloat(a.bf16[%I]) * BFloat16.bf16ToFloat(b.bf16[%J])
             product-floats:
               `X=one a` `Y=one %I` `product-float` * `X=one b` `Y=one %J` `product-float`
+              a.floats[%I] * b.bytes[%J] * `one b.floats[j], b.floats[k / 32], a.floats[i], 0.25f`
               a.wide[%I] * `X=one b` `Y=one %J` `product-narrow`
               `X=one a` `Y=one %I` `product-narrow` * b.wide[%J]
             product-float:
