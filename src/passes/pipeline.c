@@ -51,6 +51,7 @@ static const struct {
     {"outlining", .ends = IR_OUTLINED},
 
     {"inner-bounds", .run = normalise_inner_bounds}, // before the proofs, which gain from it
+    {"bracket-sweeps", .run = bracket_sweeps},
     {"bracket", .run = bracket_fusable_loops},
     {"prove-at-launch", .run = prove_guards},
     {"prove-in-groups", .run = prove_in_groups},
@@ -67,6 +68,7 @@ static const struct {
     {"offload-steps", .run = offload_steps}, // its parts go on from here
     {"one-kernel", .run = merge_small_steps},
     {"serial-loops", .run = extract_serial_loops},
+    {"fuse-sweeps", .run = fuse_sweeps}, // its `tune` would keep the passes above from a loop of steps
     {"recurrences", .run = carry_recurrences},
     {"planes", .run = join_planes},
     {"device-scalars", .run = keep_scalars_on_device},

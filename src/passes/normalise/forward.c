@@ -6,6 +6,7 @@
 //
 // A value is forgotten at a write that may reach its element, at an atomic or a barrier, and on entering a kernel or a
 // loop that writes. `reuse_loads` does the same, but takes no value from a store.
+// `forward_into_loops` keeps the values of the arrays that a kernel's inner loop does not write.
 #include "passes/pass.h"
 
 enum { MOST_REMEMBERED = 64 };
@@ -14,7 +15,7 @@ typedef struct {
     pass base;
     ir_nodes accesses;   // copied loads and stores whose value is still in memory
     ir_table guarded_in; // a condition -> the region of a guard on it
-    bool forwards_stores;
+    bool forwards_stores, enters_loops;
 } forwarder;
 
 static bool overwrites(const forwarder *f, const ir_node *writer, const ir_node *access) {
@@ -39,6 +40,21 @@ static ir_node *known_value(forwarder *f, const ir_node *load) {
     return NULL;
 }
 
+static void forget_on_entry(forwarder *f, const ir_node *loop) {
+    ir_nodes known = f->enters_loops && kernel_around(loop) ? f->accesses : IR_NONE;
+    ir_nodes inside = known.count ? ir_all_nodes(f->base.r.b->memory, loop->regions[0]) : IR_NONE;
+    f->accesses = known;
+    ir_each_node (writer, inside) {
+        if (!ir_has_trait(writer, IR_OP_WRITES)) continue;
+        if (writer->op != IR_STORE || ir_is_inside(ir_arg(writer, 0), loop->regions[0])) f->accesses = IR_NONE;
+        uint32_t kept = 0;
+        ir_each_node (access, f->accesses)
+            if (!may_alias(f->base.c->function, ir_mapped(&f->base.r, ir_arg(writer, 0)), ir_arg(access, 0)))
+                f->accesses.at[kept++] = access;
+        f->accesses.count = kept;
+    }
+}
+
 static bool forward(ir_rewriter *r, ir_node *node) {
     forwarder *f = (forwarder *)r;
     if (node->op == IR_GUARD) {
@@ -54,7 +70,7 @@ static bool forward(ir_rewriter *r, ir_node *node) {
         return true;
     }
     // A loop's later trips see its earlier writes, and a kernel must not lean on what the host has read.
-    if (is_kernel(node) || (is_loop(node) && (ir_traits_within(node) & IR_OP_WRITES))) f->accesses = IR_NONE;
+    if (is_kernel(node) || (is_loop(node) && (ir_traits_within(node) & IR_OP_WRITES))) forget_on_entry(f, node);
     ir_copy_node(r, node);
     if (!is_access(node) && node->op != IR_BARRIER) return true;
     ir_node *copy = ir_mapped(r, node);
@@ -69,6 +85,11 @@ static bool forward(ir_rewriter *r, ir_node *node) {
 
 void reuse_loads(const compilation *c) {
     forwarder f = {.base = {.r.hook = forward, .c = c}};
+    ir_rewrite(c->function, &f.base.r);
+}
+
+void forward_into_loops(const compilation *c) {
+    forwarder f = {.base = {.r.hook = forward, .c = c}, .forwards_stores = true, .enters_loops = true};
     ir_rewrite(c->function, &f.base.r);
 }
 

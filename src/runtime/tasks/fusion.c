@@ -1,7 +1,10 @@
 #include "runtime/tasks/fusion.h"
 
+#include "analysis/swept.h"
 #include "ir/rewrite.h"
 #include "runtime/heap.h"
+
+enum { DEEPEST_SWEEP = 16 };
 
 // A parameter of a member.
 typedef struct {
@@ -20,6 +23,7 @@ struct fusion {
     task *runner;
     task *members[MOST_FUSED];
     uint32_t member_count;
+    bool sweeps; // some member has a sequential loop
     arena *memory;
     const char *name;
     translation joined;
@@ -41,6 +45,18 @@ static uint32_t param_count(const task *self) {
     return task_translation(self)->function->params.count;
 }
 
+// The parameters that the task's nests sweep. None if it has any other loop than those and element-wise ones.
+static ir_nodes swept_params(arena *memory, const task *self) {
+    ir_nodes all = {0};
+    ir_each_node (node, task_translation(self)->function->body->nodes) {
+        ir_nodes arrays = ir_contains(node, IR_PARALLEL) ? swept_arrays(memory, node) : IR_NONE;
+        if (!arrays.count && (ir_contains(node, IR_FOR) || ir_contains(node, IR_LOOP))) return IR_NONE;
+        ir_each_node (array, arrays)
+            if (array->op == IR_PARAM) vec_push(memory, &all, array);
+    }
+    return all;
+}
+
 static bool may_join(const task *self) {
     const translation *code = task_translation(self);
     if (!task_compiled(self) || code->takes_context || code->function->buffers_overlap) return false;
@@ -48,7 +64,7 @@ static bool may_join(const task *self) {
         const binding *bound = &code->bindings[i];
         if (bound->kind != BINDING_SCALAR && (!operands_has(task_operands(self), i) || bound->is_reduced)) return false;
     }
-    return is_simple_loop(code->function);
+    return true;
 }
 
 // The passes take different parameters for different memory. `*is_related` is set if the two share an array.
@@ -71,8 +87,47 @@ static bool may_follow(task *const *members, uint32_t count) {
     return is_related && task_stream(members[count]) == task_stream(members[0]);
 }
 
+typedef struct {
+    task *const *tasks;
+    uint32_t count; // of those that may be joined; afterwards, of those that should be
+} sweep_search;
+
+static bool sweep_one_array(const task *a, ir_nodes of_a, const task *b, ir_nodes of_b) {
+    ir_each_node (x, of_a) {
+        ir_each_node (y, of_b) {
+            uint32_t i = (uint32_t)x->imm, j = (uint32_t)y->imm;
+            if (operands_are_same(task_operands(a), i, task_operands(b), j)) return true;
+        }
+    }
+    return false;
+}
+
+// From the first task to the last that sweeps an array of an earlier one, with only element-wise ones between them.
+static void find_sweeps(arena *memory, void *data) {
+    sweep_search *search = data;
+    task *const *tasks = search->tasks;
+    ir_nodes swept[MOST_FUSED] = {0};
+    uint32_t most = search->count;
+    bool has_sum = false;
+    search->count = 0;
+    for (uint32_t at = 0; at < most; at++) {
+        const ir_function *function = task_translation(tasks[at])->function;
+        bool is_simple = is_simple_loop(function), shares = false;
+        if (function->deepest <= DEEPEST_SWEEP) swept[at] = swept_params(memory, tasks[at]);
+        for (uint32_t earlier = 0; earlier < at; earlier++)
+            shares |= sweep_one_array(tasks[earlier], swept[earlier], tasks[at], swept[at]);
+        if (at ? !shares && !is_simple : !swept[at].count) return;
+        has_sum |= !is_simple;
+        if (shares && has_sum) search->count = at + 1;
+    }
+}
+
 static const binding *binding_of(const origin *from) {
     return &task_translation(from->member)->bindings[from->param];
+}
+
+static bool is_fixed_size(const binding *bound, const ir_node *param) {
+    return bound->kind == BINDING_SCALAR && !bound->may_change && param->type == IR_I32;
 }
 
 static ir_node *join_param(fusion *self, task *member, const ir_node *param) {
@@ -85,6 +140,11 @@ static ir_node *join_param(fusion *self, task *member, const ir_node *param) {
                 from.joined = earlier->joined;
         vec_push(self->memory, &self->arrays, from);
     }
+    // The passes must see that two sweeps have the same sides.
+    for (uint32_t i = 0; self->sweeps && is_fixed_size(own, param) && i < self->bindings.count; i++)
+        if (is_fixed_size(&self->bindings.at[i], self->joined.function->params.at[i]) &&
+            self->bindings.at[i].bits == own->bits)
+            from.joined = i;
     if (from.joined == self->bindings.count) {
         vec_push(self->memory, &self->bindings, *own);
         return ir_add_param(self->joined.function, param->type, param->text);
@@ -140,11 +200,18 @@ bool fusion_create(task *const *tasks, uint32_t count, fusion **out, error *fail
     uint32_t members = 0;
     *out = NULL;
     while (members < MOST_FUSED && members < count && may_join(tasks[members]) && may_follow(tasks, members)) members++;
+    sweep_search search = {tasks, members};
+    if (members > 1 && !with_arena(find_sweeps, &search, failure)) return false;
+    uint32_t simple = 0;
+    while (simple < members && is_simple_loop(task_translation(tasks[simple])->function)) simple++;
+    bool sweeps = members > 1 && search.count > simple;
+    members = sweeps ? search.count : simple;
     if (members < 2) return true;
     fusion *self = heap_new(fusion, 1, failure);
     if (!self) return false;
     memcpy((void *)self->members, (const void *)tasks, members * sizeof(task *));
     self->member_count = members;
+    self->sweeps = sweeps;
     self->memory = arena_create(failure);
     if (self->memory && arena_try(self->memory, join, self, failure))
         self->runner = task_create_fused(tasks[0], self->name, &self->joined, extent_of, self, failure);

@@ -46,6 +46,7 @@ final class Programs {
               19x `meeting`
               8x `steps`
               2x `relaxation`
+              4x `chain`
               6x `defaults`
             apply:
               public Call apply(Data d) {Host h = new Host(d, `one 0, 1, 7, 16, 37, 37, 64, 67, 67, 131, 259, 1031`);
