@@ -1,6 +1,6 @@
 // Vectorises a loop in which each lane walks along a row of its own, as in a matrix-vector product. A gather for each
 // step would be slow. Instead a square block is read row by row and transposed in registers, which keeps the order of
-// every sum. Stores go the other way.
+// every sum. Stores go the other way, and a row may be walked from either end.
 //
 //     lanes[4] i {                          for each 4 steps, from k on {
 //         for k { s += a[i][k] }     =>         c0, c1, c2, c3 = transpose(a[i][k..k+3], ..., a[i + 3][k..k+3])
@@ -16,6 +16,7 @@ typedef struct {
     ir_node *access;
     ir_node *block;     // private: one vector for each step
     ir_nodes row_start; // for each lane, the index at step 0 of the loop
+    bool goes_down;
 } stage;
 
 ir_type staged_type(const ir_node *access) {
@@ -24,12 +25,11 @@ ir_type staged_type(const ir_node *access) {
 
 static bool walks_a_row(const variations *along, const variations *by_step, const ir_node *access) {
     const ir_region *body = access->region;
-    variation place = variation_of(along, ir_arg(access, 1));
+    variation place = variation_of(along, ir_arg(access, 1)), step = variation_of(by_step, ir_arg(access, 1));
     bool is_scattered = place.kind == LINEAR || place.kind == VARYING || (place.kind == STRIDED && place.stride > 4);
     return (access->op == IR_LOAD || access->op == IR_STORE) && !ir_mask(access) && is_scattered &&
-           is_uniform(along, ir_arg(access, 0)) && !ir_is_inside(ir_arg(access, 0), body) &&
-           has_unit_stride(by_step, ir_arg(access, 1)) &&
-           is_computable(ir_arg(access, 1), body, IR_LIST(body->params.at[0]));
+           is_uniform(along, ir_arg(access, 0)) && !ir_is_inside(ir_arg(access, 0), body) && step.kind == STRIDED &&
+           abs(step.stride) == 1 && is_computable(ir_arg(access, 1), body, IR_LIST(body->params.at[0]));
 }
 
 // A block's loads come before its steps and its stores after, which only a load then store of one element may notice.
@@ -104,11 +104,12 @@ static void move_block(widener *w, const stage *s, ir_node *first, int side) {
     ir_node *pointer = ir_mapped(&w->base.r, ir_arg(s->access, 0)), *rows[LARGEST_SIDE];
     ir_type type = accessed_type(s->access), staged = staged_type(s->access);
     bool loads = s->access->op == IR_LOAD;
+    if (s->goes_down) first = ir_binary(b, IR_SUB, ir_i32(b, 1 - side), first);
     for (unsigned group = 0; group < w->lanes; group += (unsigned)side) {
         ir_node *in_memory[LARGEST_SIDE], *in_block[LARGEST_SIDE];
         for (int i = 0; i < side; i++) {
             in_memory[i] = ir_binary(b, IR_ADD, s->row_start.at[group + (unsigned)i], first);
-            in_block[i] = ir_i32(b, (int64_t)i * w->lanes + group);
+            in_block[i] = ir_i32(b, (int64_t)(s->goes_down ? side - 1 - i : i) * w->lanes + group);
             rows[i] = loads ? ir_load(b, ir_vector(type, (unsigned)side), pointer, in_memory[i],
                                       row_mask(w, group + (unsigned)i, side), s->access->flags & IR_READ_ONLY)
                             : ir_load(b, ir_vector(staged, (unsigned)side), s->block, in_block[i], NULL, 0);
@@ -135,8 +136,9 @@ static void widen_slice(widener *w, ir_node *value, const ir_region *body) {
 
 static stage stage_for(widener *w, ir_node *access, int side) {
     ir_builder *b = w->base.r.b;
-    stage s = {
-        access, ir_allocate(b, IR_PRIVATE, (uint64_t)side * w->lanes * ir_scalar_bytes(staged_type(access))), {0}};
+    variations by_step = variations_along(b->memory, access->region, access->region->params.at[0]);
+    stage s = {access, ir_allocate(b, IR_PRIVATE, (uint64_t)side * w->lanes * ir_scalar_bytes(staged_type(access))),
+               .goes_down = !has_unit_stride(&by_step, ir_arg(access, 1))};
     ir_map(&w->base.r, access->region->params.at[0], ir_i32(b, 0));
     widen_slice(w, ir_arg(access, 1), access->region);
     ir_node *starts = vector_of(w, ir_arg(access, 1));
