@@ -13,7 +13,8 @@ static bool has_independent_stores(const ir_function *function, const ir_region 
                                    ir_nodes all) {
     ir_each_node (store, all) {
         if (store->op != IR_STORE) continue;
-        if (variation_of(by_trip, ir_arg(store, 1)).kind != STRIDED || loop_depth(store, body)) return false;
+        variation_kind place = variation_of(by_trip, ir_arg(store, 1)).kind;
+        if ((place != STRIDED && place != LINEAR) || loop_depth(store, body)) return false;
     }
     return has_independent_trips(dependence_analysis_create(function, NULL), body->params.at[0]);
 }
