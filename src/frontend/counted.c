@@ -19,6 +19,7 @@ typedef struct {
     ir_nodes invariant, varying; // the header's nodes
     ir_node *index, *tested;     // the counter, and what the test makes of it
     ir_node *bound, *step;
+    ir_node *other_bound; // of a second test like the first, or NULL
     bool is_parallel, ascends, is_strict, subtracts;
 } counted_loop;
 
@@ -110,15 +111,27 @@ static bool find_counter(counted_loop *c, const ir_node *test, uint32_t side) {
     return step != 0 && step > INT32_MIN && c->ascends == (step > 0);
 }
 
+// As in `i < first + 32 && i < n`.
+static bool are_alike(const ir_node *x, const ir_node *y) {
+    return x->op == y->op && (x->op == IR_LT || x->op == IR_LE) &&
+           (ir_arg(x, 0) == ir_arg(y, 0) || ir_arg(x, 1) == ir_arg(y, 1));
+}
+
 // NULL if the loop counts; otherwise why not.
 static const char *recognise(const counter_finder *f, counted_loop *c) {
     ir_node *test = ir_arg(ir_terminator(c->region), 0);
     c->branch = c->region->nodes.count > 1 ? c->region->nodes.at[c->region->nodes.count - 2] : NULL;
-    if (!c->branch || c->branch->op != IR_IF || ir_arg(c->branch, 0) != test || test->op == IR_AND)
+    const ir_node *second = test->op == IR_AND ? ir_arg(test, 1) : NULL;
+    bool is_branched = c->branch && c->branch->op == IR_IF && ir_arg(c->branch, 0) == test;
+    if (second) test = ir_arg(test, 0);
+    if (!is_branched || (second && !are_alike(test, second)))
         return "it can be left early, by `break`, `return` or a second condition";
     bool compares = test->op == IR_LT || test->op == IR_LE || test->op == IR_NE;
     if (!compares || !split_header(f, c) || (!find_counter(c, test, 0) && !find_counter(c, test, 1)))
         return "its variable does not go by a fixed step to a fixed bound";
+    c->other_bound = second ? ir_arg(second, c->ascends) : NULL;
+    if (second && (ir_arg(second, !c->ascends) != c->tested || !is_invariant(c, c->other_bound, 0)))
+        return "it can be left early, by a second condition";
     return NULL;
 }
 
@@ -128,6 +141,11 @@ static ir_node *hoisted(ir_rewriter *r, const counted_loop *c, ir_node *value) {
         ir_copy_node(r, value);
     }
     return ir_mapped(r, value);
+}
+
+static ir_node *bound_of(ir_rewriter *r, const counted_loop *c) {
+    ir_node *bound = ir_mapped(r, c->bound);
+    return c->other_bound ? ir_binary(r->b, c->ascends ? IR_MIN : IR_MAX, bound, ir_mapped(r, c->other_bound)) : bound;
 }
 
 static int64_t largest(ir_type type) {
@@ -143,7 +161,7 @@ static ir_node *precedes(ir_builder *b, const counted_loop *c, ir_op op, ir_node
 static void count_turns(ir_rewriter *r, const counted_loop *c, progression *p) {
     ir_builder *b = r->b;
     ir_type type = c->tested->type;
-    ir_node *start = ir_mapped(r, c->tested), *bound = ir_mapped(r, c->bound), *zero = ir_int(b, type, 0);
+    ir_node *start = ir_mapped(r, c->tested), *bound = bound_of(r, c), *zero = ir_int(b, type, 0);
     ir_node *step = ir_cast(b, IR_CONVERT, type, p->step);
     ir_node *stride = c->ascends ? step : ir_binary(b, IR_SUB, zero, step);
     ir_node *is_skipped = ir_not(b, precedes(b, c, c->is_strict ? IR_LT : IR_LE, start, bound));
@@ -208,7 +226,7 @@ static void build_for(ir_rewriter *r, const counted_loop *c, progression p) {
     ir_node *from = ir_int(b, type, 0), *below = ir_cast(b, IR_CONVERT, type, p.count);
     bool is_counter = ir_is_int(p.step, 1) && c->tested == c->index && type == c->index->type;
     if (is_counter || (!c->is_parallel && (ir_is_int(p.step, 1) || ir_is_int(p.step, -1)))) {
-        ir_node *origin = ir_int(b, type, c->ascends ? 0 : -1), *bound = ir_mapped(r, c->bound);
+        ir_node *origin = ir_int(b, type, c->ascends ? 0 : -1), *bound = bound_of(r, c);
         ir_node *start = ir_mapped(r, c->tested), *offset = ir_binary(b, IR_SUB, start, p.start);
         from = c->ascends ? start : ir_binary(b, IR_SUB, origin, start);
         below = ir_with_int(b, IR_ADD, c->ascends ? bound : ir_binary(b, IR_SUB, origin, bound), !c->is_strict);

@@ -59,6 +59,7 @@ void pad_local_arrays(const compilation *c);
 void drop_idle_barriers(const compilation *c);
 void merge_groups(const compilation *c);
 void reroll_sums(const compilation *c);
+void untile_nests(const compilation *c);
 void reorder_nests(const compilation *c);
 void bracket_fusable_loops(const compilation *c);
 void unroll_periods(const compilation *c);

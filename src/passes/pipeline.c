@@ -58,6 +58,7 @@ static const struct {
     {"prune", .run = prune},
     {"idle-barriers", .run = drop_idle_barriers},
     {"merge-groups", .run = merge_groups},
+    {"untile", .run = untile_nests},
     {"time-tiles", .run = tile_stencils},
     {"interchange", .run = reorder_nests},
     {"fuse", .run = fuse_loops},

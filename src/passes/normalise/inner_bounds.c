@@ -5,40 +5,24 @@
 //     for k in [0L, (long) n) { a[(int) k] }             =>    for t in [0, n) { a[t] }
 //
 // A window that slides with an index, as in [i - r, i + r), stays as it is: its iterations share what they read.
+#include "analysis/expansion.h"
 #include "analysis/hulls.h"
-#include "analysis/polynomial.h"
 #include "passes/pass.h"
 
-enum { DEEPEST_BOUND = 8, STEEPEST_WINDOW = 16 };
+enum { STEEPEST_WINDOW = 16 };
 
 typedef struct {
     pass base;
     const ir_region *kernel;
     ir_nodes shifted;
     bool has_changed;
-    ir_nodes atoms; // the polynomials' variables
+    expansion expansion; // of the latest difference
 } shifter;
 
-static polynomial expand(shifter *s, ir_node *value, int depth) {
-    if (value->op == IR_CONST) return polynomial_of(0, (int64_t)value->imm);
-    if (depth && (value->op == IR_ADD || value->op == IR_SUB || value->op == IR_MUL)) {
-        polynomial x = expand(s, ir_arg(value, 0), depth - 1), y = expand(s, ir_arg(value, 1), depth - 1);
-        return value->op == IR_MUL ? polynomial_product(&x, &y) : polynomial_sum(&x, value->op == IR_ADD ? 1 : -1, &y);
-    }
-    uint32_t number = 0;
-    while (number < s->atoms.count && s->atoms.at[number] != value) number++;
-    if (number == s->atoms.count) vec_push(s->base.r.b->memory, &s->atoms, value);
-    return number < MOST_VARIABLES ? polynomial_of(number + 1, 1) : (polynomial){.is_lost = true};
-}
-
 static bool is_steady_difference(shifter *s, ir_node *x, ir_node *y) {
-    s->atoms.count = 0;
-    polynomial first = expand(s, x, DEEPEST_BOUND), second = expand(s, y, DEEPEST_BOUND);
-    polynomial difference = polynomial_sum(&first, -1, &second);
-    for (uint32_t i = 0; i < difference.count; i++)
-        monomial_each (variable, difference.terms[i].product)
-            if (ir_is_inside(s->atoms.at[variable - 1], s->kernel)) return false;
-    return !difference.is_lost;
+    s->expansion = (expansion){.memory = s->base.r.b->memory};
+    polynomial difference = expanded_difference(&s->expansion, x, y);
+    return is_steady_in(&s->expansion, &difference, s->kernel);
 }
 
 static bool has_steady_length(shifter *s, ir_node *from, ir_node *below) {
@@ -47,12 +31,12 @@ static bool has_steady_length(shifter *s, ir_node *from, ir_node *below) {
 }
 
 static bool slides(shifter *s, ir_node *from) {
-    s->atoms.count = 0;
-    polynomial start = expand(s, from, DEEPEST_BOUND);
+    expansion e = {.memory = s->base.r.b->memory};
+    polynomial start = expanded(&e, from);
     for (uint32_t i = 0; i < start.count; i++) {
         const polynomial_term *term = &start.terms[i];
         if (!term->product || !monomial_is_linear(term->product)) continue;
-        const ir_node *atom = s->atoms.at[term->product - 1];
+        const ir_node *atom = e.atoms.at[term->product - 1];
         bool is_of_loop = atom->op == IR_ARG && atom->region->owner->op == IR_FOR;
         if (ir_is_inside(atom, s->kernel) && !is_of_loop && term->factor < STEEPEST_WINDOW) return true;
     }
@@ -80,7 +64,7 @@ static ir_node *length_to(shifter *s, ir_node *from, ir_node *below) {
         return ir_binary(b, IR_MIN, first, length_to(s, from, ir_arg(below, 1)));
     }
     ir_nodes varying = {0};
-    ir_each_node (atom, s->atoms)
+    ir_each_node (atom, s->expansion.atoms)
         if (ir_is_inside(atom, s->kernel)) vec_push(b->memory, &varying, atom);
     ir_node *start = recompute(r, from, s->kernel, varying, zeros_like(b, varying));
     return ir_binary(b, IR_SUB, recompute(r, below, s->kernel, varying, zeros_like(b, varying)), start);

@@ -48,6 +48,10 @@ final class Products {
                   for (@Parallel int j = `product-columns`; j++) {`product-body`}}}
               for (@Parallel int i = 0; i < m; i++) {final int g = 0; for (int k = 0; k < depth; k++) {
                   if (a.bytes[%I] > `one 0, 100`) {for (int j = 0; j < n; j++) {%O += `product-%F`;}}}}
+              2x final int g = 0, w = `one 8, 16, depth % 7 + 3`; for (@Parallel int u = 0; u < m; u += w) {
+                  for (int v = `0..1`; v < n; v += `one w, w, w, 8`) {
+                  for (int i = u; `one i < u + w && i < m, i < m && i < u + w, i < m && i < u + w - 1`; i++) {
+                  for (int j = v; j < Math.min(n, v + w); j++) {`product-body`}}}}
               for (@Parallel int i = 0; i < m; i++) {final int g = 0; %T top = 0;
                   for (int j = 0; j < n; j++) {`product-sum` top = Math.max(top, s);} out[gs * m * n + i] = top;}
             product-columns:

@@ -87,6 +87,44 @@ class SpellingsTest {
         }
     }
 
+    /** With a `step` below 16 the blocks overlap, and with a `width` below n the rows do. */
+    static void tiledByHand(float[] a, float[] b, float[] c, int n, int step, int width) {
+        for (@Parallel int top = 0; top < n; top += 16) {
+            for (int left = 0; left < n; left += step) {
+                for (int first = 0; first < n; first += 16) {
+                    for (int i = top; i < top + 16 && i < n; i++) {
+                        for (int j = left; j < Math.min(left + 16, n); j++) {
+                            float s = 0;
+                            for (int k = first; k < Math.min(first + 16, n); k++) {
+                                s += a[i * n + k] * b[k * n + j];
+                            }
+                            c[i * n + j % width] += s;
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    static void inChunks(int[] values, int chunks, int size) {
+        for (@Parallel int chunk = 0; chunk < chunks; chunk++) {
+            for (int i = chunk * size; i < Math.min(values.length, (chunk + 1) * size); i++) {
+                values[i] = values[i] * 3 + i;
+            }
+        }
+    }
+
+    @Test
+    void blocksAreJoinedWhereTheyTile() {
+        for (int[] near : new int[][] {{16, N}, {12, N}, {16, 20}}) {
+            same(d -> call(SpellingsTest::tiledByHand, d.floats(N * N), d.floats(N * N), d.floats(N * N), N, near[0],
+                    near[1]));
+        }
+        for (int size : new int[] {9, 30, 0, -4}) {
+            sameWith("joined again", d -> call(SpellingsTest::inChunks, d.ints(100), 7, size));
+        }
+    }
+
     static void testsAhead(int[] starts, int[] out) {
         for (@Parallel int i = 0; i < starts.length; i++) {
             int end = starts[i] + 5, up = starts[i], down = end, seen = 0;
