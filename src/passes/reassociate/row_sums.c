@@ -137,6 +137,26 @@ static bool has_long_loop(const ir_region *region) {
     return false;
 }
 
+static bool only_hands_on(arena *memory, const ir_node *outer, const row_sum *sum) {
+    const ir_node *inner = sum->loop;
+    if (outer->op != IR_FOR || inner->op != IR_FOR || !inner->results.count ||
+        outer->results.count != inner->results.count)
+        return false;
+    vec_each (one, &sum->found.all)
+        if (one->kind != REDUCTION_COMBINED) return false;
+    const ir_region *body = outer->regions[0];
+    ir_nodes passing = joined(memory, ir_list_from(body->params, 1), inner->results), all = ir_all_nodes(memory, body);
+    uint32_t uses = 0;
+    ir_each_node (node, all) {
+        if (node != inner && is_loop(node) && !ir_is_inside(node, inner->regions[0])) return false;
+        ir_each_node (argument, node->args) uses += ir_list_has(passing, argument);
+    }
+    for (uint32_t i = 0; i < inner->results.count; i++)
+        if (ir_arg(inner, 2 + i) != passing.at[i] || ir_arg(ir_terminator(body), i) != inner->results.at[i])
+            return false;
+    return uses == passing.count;
+}
+
 static bool add_sum(splitter *self, row_kernel *k, const ir_node *loop) {
     const compilation *c = k->c;
     row_sum sum = {.loop = loop};
@@ -149,6 +169,7 @@ static bool add_sum(splitter *self, row_kernel *k, const ir_node *loop) {
         if (!self->analysis) self->analysis = dependence_analysis_create(c->function, NULL);
         if (!has_independent_trips(self->analysis, ir_region_param(loop, 0))) return false;
     }
+    if (only_hands_on(c->function->memory, loop->region->owner, &sum)) sum.around = loop->region->owner;
     vec_push(c->function->memory, &k->sums, sum);
     return true;
 }

@@ -8,6 +8,7 @@
 // A `for`, or an inner `parallel` with one index.
 typedef struct {
     const ir_node *loop;
+    const ir_node *around; // a `for` that only hands its carried values through this loop; or NULL
     loop_reductions found;
     strips blocks;
     ir_nodes row_loads; // at the top of the loop, each at the next element on each trip

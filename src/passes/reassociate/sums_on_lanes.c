@@ -4,6 +4,7 @@
 //                                         lanes[32] l < n % 32 { the same, for the trips left over }
 //                                         s += own[0] + ... + own[31], in pairs
 //
+// A loop that only hands its sums on to an inner one, as one over blocks may, keeps the lanes apart until it ends.
 // Where many rows are only read, a thread takes several together, from different parts of the array. They share what
 // they multiply, and the memory serves several streams faster than one.
 #include "analysis/index_forms.h"
@@ -65,30 +66,56 @@ static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *fi
     }
 }
 
+// Takes a sum's trips into the lanes' own values.
+static void copy_steps(lane_builder *self, const row_sum *sum, ir_nodes own, unsigned lanes) {
+    ir_rewriter *r = &self->r;
+    ir_builder *b = r->b;
+    ir_node *trips = trips_in(r, sum), *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(lanes));
+    ir_node *each = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), steps));
+    each->imm = steps->op != IR_CONST || steps->imm > 2;
+    ir_node *first = ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes);
+    if (self->is_jammed) prefetch_streams(self, sum, first, lanes);
+    copy_step(r, sum, own, lanes, first, ir_i32(b, lanes));
+    ir_close(b, each);
+    ir_node *rest = ir_with_int(b, IR_AND, trips, lanes - 1);
+    if (!ir_is_int(rest, 0)) copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, steps, lanes), rest);
+}
+
+static void copy_blocks(lane_builder *self, const row_sum *sum, ir_nodes own, unsigned lanes) {
+    ir_rewriter *r = &self->r;
+    ir_node *each =
+        ir_open(r->b, IR_FOR, IR_LIST(ir_mapped(r, ir_arg(sum->around, 0)), ir_mapped(r, ir_arg(sum->around, 1))));
+    each->imm = 1;
+    ir_map(r, ir_region_param(sum->around, 0), ir_region_param(each, 0));
+    ir_each_node (node, sum->around->regions[0]->nodes) {
+        if (node == sum->loop)
+            copy_steps(self, sum, own, lanes);
+        else if (node->op != IR_YIELD)
+            ir_copy_verbatim(r, node);
+    }
+    ir_close(r->b, each);
+}
+
 static bool copy_sum(ir_rewriter *r, ir_node *node) {
-    const row_kernel *k = ((lane_builder *)r)->k;
-    const row_sum *sum = row_sum_of(k, node);
+    lane_builder *self = (lane_builder *)r;
+    const row_sum *sum = NULL;
+    vec_each (each, &self->k->sums)
+        if (node == (each->around ? each->around : each->loop)) sum = each;
     if (!sum || node->op == IR_PARALLEL) return false;
     ir_builder *b = r->b;
-    unsigned lanes = lanes_for(k->c, sum);
-    ir_node *zero = ir_i32(b, 0), *trips = trips_in(r, sum);
+    unsigned lanes = lanes_for(self->k->c, sum);
+    ir_node *zero = ir_i32(b, 0);
     ir_nodes state = empty_state(b, sum), own = {0};
     ir_each_node (value, state) {
         vec_push(b->memory, &own, ir_allocate(b, IR_PRIVATE, (uint64_t)lanes * ir_scalar_bytes(value->type)));
         ir_store(b, vec_last(&own), zero, ir_splat(b, value, lanes), NULL, 0);
     }
-    ir_node *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(lanes));
-    ir_node *each = ir_open(b, IR_FOR, IR_LIST(zero, steps));
-    each->imm = 1;
-    ir_node *first = ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes);
-    if (((lane_builder *)r)->is_jammed) prefetch_streams((lane_builder *)r, sum, first, lanes);
-    copy_step(r, sum, own, lanes, first, ir_i32(b, lanes));
-    ir_close(b, each);
-    ir_node *rest = ir_with_int(b, IR_AND, trips, lanes - 1);
-    if (!ir_is_int(rest, 0)) copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, steps, lanes), rest);
+    (sum->around ? copy_blocks : copy_steps)(self, sum, own, lanes);
     for (uint32_t i = 0; i < state.count; i++)
         state.at[i] = ir_load(b, ir_vector(state.at[i]->type, lanes), own.at[i], zero, NULL, 0);
-    finish_sum(r, sum, folded(b, sum, state, lanes));
+    row_sum whole = *sum;
+    whole.loop = node;
+    finish_sum(r, &whole, folded(b, sum, state, lanes));
     return true;
 }
 
@@ -127,11 +154,22 @@ static void offer_rows_together(lane_builder *self, ir_node *pays) {
     ir_else(b, choice);
 }
 
+// A row that goes block by block, in loops that fill the lanes exactly, has no trips left over in each.
+static bool has_whole_steps(const row_kernel *k) {
+    vec_each (sum, &k->sums) {
+        const ir_region *body = k->kernel->regions[0];
+        int64_t trips = constant_trips(sum->loop);
+        if (trips < 1 || trips % lanes_for(k->c, sum) || !loop_depth(sum->loop, body)) return false;
+    }
+    return k->far_along_trips < k->far_along_iterations;
+}
+
 void offer_sums_on_lanes(ir_rewriter *r, const row_kernel *k) {
     ir_builder *b = r->b;
     const compilation *c = k->c;
     if (c->target->vector_bytes < 8) return;
     ir_node *pays = ir_binary(b, IR_LE, ir_i32(b, k->is_repeated ? FEWEST_REPEATED_TRIPS : FEWEST_TRIPS), k->trips);
+    if (has_whole_steps(k)) pays = ir_bool(b, true);
     // Otherwise the lanes do as well across the iterations, if there are enough of those.
     if (k->far_along_trips >= k->far_along_iterations) {
         int64_t fewest = k->far_along_trips ? 0 : (int64_t)c->target->compute_units * ROWS_FOR_A_THREAD;

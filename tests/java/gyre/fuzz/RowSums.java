@@ -30,7 +30,10 @@ final class RowSums {
               2x ;
               `matrix-sum`
             matrix-sum:
-              for (int k = `one 0, 0, 0, 0, 32, 1, i % 2`; k < `one n, n, n, n - 1, n - i % 3`; k++) {
+              for (int j = `one 0, 0, i % 2`; j < n / 32; j++) {int f = scales[j + i] `one + 0, + 0, + 0, + s`;
+                  for (int k = 0; k < `one 32, 32, 20, n % 33`; k++) {s += f * w[i * n + j * 32 + k] * x[t * n + k];}
+                  `one ;, ;, ;, s ^= j;, y[t * m + i] = s;, y[t * m + i] = j;`}
+              2x for (int k = `one 0, 0, 0, 0, 32, 1, i % 2`; k < `one n, n, n, n - 1, n - i % 3`; k++) {
                   int p = start + i * n + k; s += w[p + 64] * x[t * n + k] `matrix-scale`;}
             matrix-scale:
               2x + 0

@@ -69,6 +69,32 @@ class MatrixVectorsTest {
         }
     }
 
+    static void blockByBlock(byte[] w, int[] scales, int[] y, int rows, int blocks) {
+        for (@Parallel int i = 0; i < rows; i++) {
+            int handed = i;
+            int scaled = 0;
+            for (int b = 0; b < blocks; b++) {
+                int scale = scales[i * blocks + b];
+                for (int k = 0; k < 32; k++) {
+                    handed += scale * w[(i * blocks + b) * 32 + k];
+                }
+            }
+            for (int b = 0; b < blocks; b++) {
+                for (int k = 0; k < 32; k++) {
+                    scaled += w[(i * blocks + b) * 32 + k];
+                }
+                scaled *= scales[b];
+            }
+            y[i] = handed ^ scaled;
+        }
+    }
+
+    @Test
+    void aLoopOverBlocksMayHandItsSumOn() {
+        Twin.sameAt(new int[] {0, 1, 9},
+                (d, n) -> call(MatrixVectorsTest::blockByBlock, d.bytes(7 * 32 * n), d.ints(7 * n), d.ints(7), 7, n));
+    }
+
     static void normalised(float[] x, float[] y, int n) {
         @Reduce float squares = 1;
         for (@Parallel int i = 0; i < n; i++) {
