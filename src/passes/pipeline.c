@@ -120,9 +120,9 @@ static const struct {
     {"spill", .run = spill_shared},
     {"async-copies", .run = copy_words_asynchronously},
     {"coalesce", .run = merge_accesses},
+    {"early-starts", .run = mark_early_starts},
     {"elementary", .run = expand_elementary}, // late: no analysis need see the formulas
     {"safepoints", .run = add_pauses},
-    {"early-starts", .run = mark_early_starts},
     {"limits", .run = check_limits},
 };
 

@@ -20,24 +20,29 @@ static uint64_t own_elements(const ir_region *region, const variations *by_threa
     return count;
 }
 
-static bool is_light_loop(const ir_node *loop, const variations *by_thread) {
-    const ir_region *body = loop->regions[0];
-    if (constant_trips(loop) > 0 && constant_trips(loop) <= LONGEST_SHORT_LOOP) return true;
-    if (has_loop(body)) return false;
-    uint64_t allowed = COST_FOR_AN_ELEMENT * own_elements(body, by_thread);
-    return region_cost(body) <= (ir_contains(loop, IR_BARRIER) ? COSTLIEST_EXCHANGE : allowed);
+// The costliest of the innermost loops that may be long, or NULL. Its checked twin and its remainder do not count.
+static const ir_node *main_loop(const ir_region *region) {
+    const ir_node *found = NULL;
+    ir_each_node (node, region->nodes) {
+        for (int i = 0; i < 2 && node->regions[i]; i++) {
+            const ir_node *inner = main_loop(node->regions[i]);
+            bool is_short = constant_trips(node) > 0 && constant_trips(node) <= LONGEST_SHORT_LOOP;
+            if (!inner && is_loop(node) && !is_short) inner = node;
+            if (inner && (!found || region_cost(inner->regions[0]) > region_cost(found->regions[0]))) found = inner;
+        }
+    }
+    return found;
 }
 
 static bool is_light(const compilation *c, const ir_node *launch) {
     const ir_region *body = launch->regions[0];
     if (region_cost(body) > COSTLIEST_KERNEL || ir_contains(launch, IR_MMA) || ir_contains(launch, IR_START_MMA))
         return false;
-    if (!has_loop(body)) return true;
+    const ir_node *loop = main_loop(body);
+    if (!loop || has_loop(loop->regions[0])) return !loop;
     variations by_thread = variations_along(c->function->memory, body, body->params.at[3]);
-    ir_nodes all = ir_all_nodes(c->function->memory, body);
-    ir_each_node (node, all)
-        if (is_loop(node) && !is_light_loop(node, &by_thread)) return false;
-    return true;
+    uint64_t allowed = COST_FOR_AN_ELEMENT * own_elements(loop->regions[0], &by_thread);
+    return region_cost(loop->regions[0]) <= (ir_contains(loop, IR_BARRIER) ? COSTLIEST_EXCHANGE : allowed);
 }
 
 static bool mark(ir_rewriter *r, ir_node *node) {
