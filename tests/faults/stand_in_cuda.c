@@ -117,5 +117,5 @@ CALL(cuEventElapsedTime, (*out = 1, step_use(to)), float *out, cu_handle from, c
 
 void stand_in_cuda(void *table) {
 #define ENTRY(name, ...) name,
-    *(cuda_driver *)table = (cuda_driver){CUDA_FUNCTIONS(ENTRY)};
+    *(cuda_driver *)table = (cuda_driver){CUDA_FUNCTIONS(ENTRY) NULL};
 }
