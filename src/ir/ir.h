@@ -90,9 +90,10 @@ enum {
     IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
     // store to shared memory, of 4, 8 or 16 bytes from an aligned load: both may be put off until an await_copies
     IR_ASYNC = 1 << 16,
-    IR_CALLED = 1 << 17,  // fma: the source calls Math.fma, so the JVM too rounds once
-    IR_BY_HAND = 1 << 18, // groups: the programmer wrote it, and no pass has laid it out for the device
-    IR_FLAG_COUNT = 19,
+    IR_CALLED = 1 << 17,     // fma: the source calls Math.fma, so the JVM too rounds once
+    IR_BY_HAND = 1 << 18,    // groups: the programmer wrote it, and no pass has laid it out for the device
+    IR_WORK_ITEMS = 1 << 19, // parallel, lanes: a CPU's loop of constant length over the work-items of one group
+    IR_FLAG_COUNT = 20,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -51,6 +51,7 @@ void outline_serial_code(const compilation *c);
 void prove_guards(const compilation *c);
 void prove_on_entry(const compilation *c);
 void prove_in_groups(const compilation *c);
+void prove_in_threads(const compilation *c);
 void unroll_rounds(const compilation *c);
 void even_out_loops(const compilation *c);
 void split_divisions(const compilation *c);

@@ -96,6 +96,7 @@ static const struct {
     {"pad-banks", .run = pad_local_arrays},
     {"row-sums", .run = split_row_sums},
     {"strip-mine", .run = cut_loops_into_strips},
+    {"prove-in-threads", .run = prove_in_threads},
     {"ranks", .run = rank_guards}, // the last pass that knows Java's order
     {"prune", .run = prune},
     {"ranking", .ends = IR_RANKED},

@@ -145,6 +145,10 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
     w->prefetched = IR_NONE;
     w->along = variations_along(b->memory, lanes->regions[0], ir_region_param(lanes, 0));
     w->index = ir_region_param(lanes, 0);
+    w->group = NULL;
+    for (const ir_node *around = lanes->region->owner; around && (lanes->flags & IR_WORK_ITEMS);
+         around = around->region->owner)
+        if (around->op == IR_LANES) w->group = ir_region_param(around, 0);
     bool is_short = ir_is_int(from, 0) && below->op == IR_CONST && below->imm <= MOST_OFFSETS;
     uint32_t items =
         is_short && !(lanes->flags & IR_STREAMING) ? ((uint32_t)below->imm + w->lanes - 1) / w->lanes * w->lanes : 0;
@@ -160,23 +164,13 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
     w->lanes = 0;
 }
 
-static void copy_one_lane(widener *w, ir_node *lanes) {
-    const ir_node *outer = w->group;
-    if (!outer) w->group = ir_region_param(lanes, 0);
-    ir_copy_node(&w->base.r, lanes);
-    w->group = outer;
-}
-
 static bool widen(ir_rewriter *r, ir_node *node) {
     widener *w = (widener *)r;
     if (node->op == IR_ACCUMULATE) {
         accumulate(w, node);
     } else if (!w->lanes) {
-        if (node->op != IR_LANES) return false;
-        if (node->imm == 1)
-            copy_one_lane(w, node);
-        else
-            widen_lanes(w, node);
+        if (node->op != IR_LANES || node->imm == 1) return false;
+        widen_lanes(w, node);
     } else if (is_access(node)) {
         widen_access(w, node);
     } else if (node->op == IR_GUARD) {

@@ -138,7 +138,7 @@ static void prefetch_lines(ir_builder *b, const wide_access *a, ir_node *index, 
 }
 
 void prefetch_for_later_groups(widener *w, const wide_access *a, ir_node *index, unsigned count) {
-    if (!w->group || !w->items.count || ir_is_inside(ir_arg(a->original, 0), w->group->region)) return;
+    if (!w->group || ir_is_inside(ir_arg(a->original, 0), w->group->region)) return;
     ir_nodes under = slice_of(w->base.r.b->memory, w->group->region, IR_LIST(ir_arg(a->original, 1)));
     ir_each_node (node, under) {
         if (!ir_list_has(node->args, w->group)) continue;
@@ -166,6 +166,13 @@ static bool walks_short_rows(const widener *w, const ir_node *load) {
     variations along = variations_along(w->base.r.b->memory, load->region, ir_region_param(loop, 0));
     variation place = variation_of(&along, ir_arg(load, 1));
     return place.kind == STRIDED && place.stride > 1 && place.stride <= (int64_t)w->lanes;
+}
+
+// It is in a loop with checks that has a twin without, or in what even_loops.c has left of one.
+static bool is_seldom_run(const ir_node *access, const ir_region *group) {
+    for (const ir_region *around = access->region; around != group; around = around->owner->region)
+        if (around->owner->op == IR_LOOP && around->owner->imm) return true;
+    return is_unlikely(access, group);
 }
 
 static ir_node *load_or_store(widener *w, wide_access a) {
@@ -205,7 +212,7 @@ static ir_node *load_or_store(widener *w, wide_access a) {
     if (form.at) return access_by_pattern(w, &a, &form);
     if (has_one_pointer && place.kind == CLAMPED) return access_clamped(w, &a, index);
     if (has_one_pointer && place.kind == STEPPED && !a.value) return load_stepped(w, &a, index);
-    if (w->group && w->items.count && !is_unlikely(a.original, w->group->region))
+    if (w->group && !is_seldom_run(a.original, w->group->region))
         ir_add_remark(b->function, a.original->site, false, "%s at places far apart for neighbouring work-items (a %s)",
                       a.value ? "writes" : "reads", a.value ? "scatter" : "gather");
     return perform(b, &a, vector_of(w, old_index));

@@ -15,7 +15,7 @@ typedef struct {
     variations along;
     ir_node *index;
     offset_finder items;    // it has none unless the lanes' count is a small constant
-    const ir_node *group;   // the index of a loop of one lane around these, such as that over work-groups
+    const ir_node *group;   // where the lanes are work-items, their group's index
     ir_node *mask;          // the active lanes, or NULL for all
     ir_node *leading_lanes; // a mask known to include lane 0
     ir_node *scope;         // the block to leave once guards have ended every active lane

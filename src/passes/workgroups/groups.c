@@ -66,11 +66,7 @@ uint32_t dimensions_in_use(arena *memory, const ir_node *groups) {
 }
 
 bool is_stretch(const ir_node *node) {
-    const ir_node *kernel = node->op == IR_PARALLEL && !node->imm ? kernel_around(node) : NULL;
-    if (!kernel || !(kernel->flags & IR_SCALAR_ONLY) || node->flags || node->args.count != 3) return false;
-    ir_each_node (side, node->args)
-        if (side->op != IR_CONST || !side->imm || side->imm > MOST_OFFSETS) return false;
-    return !region_contains(node->regions[0], IR_PARALLEL);
+    return node->op == IR_PARALLEL && (node->flags & IR_WORK_ITEMS) && !region_contains(node->regions[0], IR_PARALLEL);
 }
 
 ir_node *stretch_index(const ir_node *stretch) {

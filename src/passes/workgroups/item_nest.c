@@ -84,6 +84,7 @@ item_loop open_items(ir_builder *b, const item_nest *nest, const item_box *box, 
     ir_nodes counts = {0}, places = {0};
     for (uint32_t d = 0; d < 3; d++) vec_push(b->memory, &counts, ir_i32(b, box->count[d]));
     item_loop loop = {.parallel = ir_open(b, IR_PARALLEL, counts), .item = ir_i32(b, 0)};
+    loop.parallel->flags = IR_WORK_ITEMS;
     for (uint32_t d = 0; d < 3; d++) {
         ir_node *index = box->count[d] > 1 ? ir_region_param(loop.parallel, d) : ir_i32(b, 0);
         vec_push(b->memory, &places, scaled_sum(b, index, box->stride[d], ir_i32(b, box->first[d])));

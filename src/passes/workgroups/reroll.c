@@ -129,7 +129,7 @@ static void copy_one_sum(ir_rewriter *r, const matcher *m, const ir_node *stretc
     ir_node *count = ir_i32(b, m->loop->results.count);
     ir_nodes sides = ir_mapped_list(r, stretch->args);
     vec_last(&sides) = ir_binary(b, IR_MUL, vec_last(&sides), count);
-    ir_node *lanes = ir_open(b, IR_PARALLEL, sides), *lane = stretch_index(lanes);
+    ir_node *lanes = ir_open_like(b, stretch, sides), *lane = stretch_index(lanes);
     ir_map_list(r, stretch->regions[0]->params, lanes->regions[0]->params);
     ir_map(r, stretch_index(stretch), quotient(b, lane, count));
     for (ir_node **node = stretch->regions[0]->nodes.at; *node != m->loop; node++) ir_copy_node(r, *node);

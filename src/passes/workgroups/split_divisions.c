@@ -103,8 +103,7 @@ static bool split(ir_rewriter *r, ir_node *node) {
     }
     int64_t unit = divisor_of(node);
     const ir_node *around = unit ? node->region->owner : NULL;
-    while (around && !(around->flags & IR_BY_HAND) && !(around->op == IR_PARALLEL && is_stretch(around)))
-        around = around->region->owner;
+    while (around && !(around->flags & IR_BY_HAND) && !(around->flags & IR_WORK_ITEMS)) around = around->region->owner;
     if (!around) return false;
     ir_node *x = ir_mapped(r, ir_arg(node, 0)), *rest = parts_of(b, x, unit, DEEPEST_SUM).rest;
     if (rest == x && !stays_below(x, unit)) return false;

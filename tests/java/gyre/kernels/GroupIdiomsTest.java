@@ -191,6 +191,23 @@ class GroupIdiomsTest {
         sameWith("pads this local array", cacheOf(0, 6, 7, 12, 19, 0));
     }
 
+    static void rowsByThreads(KernelContext c, int[] ends, int[] values, int[] out) {
+        int last = ends[c.globalIdx + 1];
+        int sum = 0;
+        for (int k = ends[c.globalIdx]; k < last; k++) {
+            sum = sum * 3 + values[2 * k] - values[2 * k + 1];
+        }
+        out[c.globalIdx] = sum;
+    }
+
+    @Test
+    void aThreadsOwnBoundsAreTestedOnEntry() {
+        sameWithIf(!RUNS_VECTORS, "tests on entry", d -> call(GroupIdiomsTest::rowsByThreads, context,
+                new int[] {0, 9, 9, 40, 3}, d.ints(80), d.ints(4)).on(grid(2, 2)));
+        sameException(ArrayIndexOutOfBoundsException.class, d -> call(GroupIdiomsTest::rowsByThreads, context,
+                new int[] {0, 9, -9, 41, 3}, d.ints(81), d.ints(4)).on(grid(2, 2)));
+    }
+
     static void bitonic(KernelContext c, int[] values) {
         int[] line = c.allocateIntLocalArray(SIZE);
         int me = c.localIdx;
