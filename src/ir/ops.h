@@ -173,6 +173,7 @@ OP(SCRATCH,       "scratch",       1, 1,    ALLOCATES) // i64 bytes of device me
 OP(STATUS,        "status",        0, 0,    ALLOCATES) // the failure record of the launch that follows: see ir/failure.h
 OP(ALIGNMENT,     "alignment",     1, 1,    PURE)      // i32: a power of two that the pointer is sure to be a multiple of
 OP(SIZE,          "size",          1, 1,    PURE)      // i64: how many bytes a parameter's buffer has
+OP(MIRRORED,      "mirrored",      1, 1,    EFFECT)    // bool: a `load` of this parameter would not have to wait
 // unsolvable variables, rows, equalities, cells... (all i64): true only if those rows of base/omega.h have no solution.
 OP(UNSOLVABLE,    "unsolvable",    3, MANY, PURE)
 // tune sizes...: an i32 below imm, which says which variant of the code that follows to run. 0 is the model's pick.

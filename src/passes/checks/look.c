@@ -141,6 +141,7 @@ static interval bounds_of(look *self, const ir_node *load, interval place, ir_no
     ir_node *array = ir_arg(load, 0);
     if (place.low == place.high) {
         ir_node *exists = both(b, place.valid, ir_binary(b, IR_ULT, place.low, length));
+        if (self->never_waits) exists = both(b, exists, ir_make(b, IR_MIRRORED, IR_BOOL, IR_LIST(array)));
         ir_node *value = to_i64(b, ir_load(b, load->type, array, to_i32(b, place.low), exists, 0));
         return (interval){value, value, exists, false};
     }
@@ -154,6 +155,10 @@ static interval bounds_of(look *self, const ir_node *load, interval place, ir_no
     return (interval){to_i64(b, to_i32(b, ends)), ir_with_int(b, IR_SHR, ends, 32), is_taken, false};
 }
 
+static const ir_region *root_of(const ir_region *region) {
+    return region->owner ? root_of(region->owner->region) : region;
+}
+
 interval look_at(interval_finder *finder, ir_node *load) {
     look *self = (look *)finder;
     const interval *known = ir_table_get(&self->bounds, load);
@@ -164,6 +169,9 @@ interval look_at(interval_finder *finder, ir_node *load) {
         return (interval){0};
     ir_node *length = checked_length(self, load);
     interval place = length ? interval_in(finder, load->region, ir_arg(load, 1)) : (interval){0};
+    if (self->never_waits &&
+        (place.low != place.high || region_touches(self->c->function, root_of(finder->kernel), array, IR_OP_WRITES)))
+        return (interval){0};
     if (!place.low || !place.high || self->loads.count >= MOST_LOOKS) return (interval){0};
     interval bounds = bounds_of(self, load, place, length);
     vec_push(finder->b->memory, &self->loads, load);

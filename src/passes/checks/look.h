@@ -7,6 +7,7 @@
 typedef struct {
     interval_finder finder; // its `of_load` is look_at
     const compilation *c;
+    bool never_waits;    // only single elements are looked at, in arrays that the host has too
     ir_nodes guards;     // all of the kernel's
     const ir_node *goal; // the guard that is being proven; with none, nothing new is looked at
     ir_node *budget;     // i64: the most elements that are worth looking at

@@ -40,7 +40,8 @@ static void copy_root(prover *p, tier highest) {
 static void remark_on_look(const prover *p) {
     ir_each_node (load, p->look.loads)
         ir_add_remark(p->base.c->function, load->site, false,
-                      "when large enough, looks at the values in %s first, and then needs no checks",
+                      "%s, looks at the values in %s first, and then needs no checks",
+                      p->look.never_waits ? "when the host has them too" : "when large enough",
                       ir_arg(load, 0)->text ? ir_arg(load, 0)->text : "an array");
 }
 
@@ -49,12 +50,12 @@ static ir_node *copy_after_look(prover *p, ir_nodes left) {
     ir_builder *b = p->base.r.b;
     look *l = &p->look;
     if (!left.count || left.count > MOST_GUARDS_FOR_A_LOOK || !p->base.c->options->optimises ||
-        ir_contains(p->root, IR_GROUPS))
+        (!l->never_waits && ir_contains(p->root, IR_GROUPS)))
         return NULL;
     ir_nodes all = ir_all_nodes(b->memory, l->finder.kernel);
     ir_each_node (node, all)
         if (node->op == IR_GUARD) vec_push(b->memory, &l->guards, node);
-    ir_node *pays = pays_to_look(l, runs_of_busiest(&l->finder, l->guards));
+    ir_node *pays = l->never_waits ? ir_bool(b, true) : pays_to_look(l, runs_of_busiest(&l->finder, l->guards));
     if (ir_is_int(pays, 0)) return NULL;
     ir_region *host = b->region;
     ir_node *looks =
@@ -70,13 +71,29 @@ static ir_node *copy_after_look(prover *p, ir_nodes left) {
     prove_all(&p->proofs);
     ir_each_node (load, l->loads) {
         const interval *bounds = ir_table_get(&l->bounds, load);
-        if (bounds->low == bounds->high) record_proof(&p->proofs, load, bounds->valid, false);
+        if (bounds->low == bounds->high && !l->never_waits) record_proof(&p->proofs, load, bounds->valid, false);
     }
     ir_node *holds = ir_open(b, IR_IF, IR_LIST(p->proofs.conditions[SEEN]));
     copy_root(p, SEEN);
     ir_close(b, holds);
     remark_on_look(p);
     return close_or_zeros(b, looks, IR_LIST(p->proofs.conditions[SEEN])).at[0];
+}
+
+// A kernel with no check has no failure record, which a GPU's host would have to wait for. The kernel still loads the
+// elements itself, so that its arguments stay the same. A nest with loops gains more from a look that may wait.
+static ir_node *copy_after_glance(prover *p, ir_nodes left) {
+    const ir_node *root = p->root;
+    bool suits = root->op == IR_GROUPS || (root->op == IR_PARALLEL && !has_loop(root->regions[0]));
+    if (!p->base.c->target->runs_grids || !suits || root->region->owner) return NULL;
+    look before = p->look;
+    p->look.never_waits = true;
+    ir_node *has_run = copy_after_look(p, left);
+    if (has_run) return has_run;
+    p->look = before;
+    p->proofs.conditions[SEEN] = NULL;
+    forget_proofs(&p->proofs, left);
+    return NULL;
 }
 
 static void copy_from_tier(prover *p, tier highest) {
@@ -200,7 +217,8 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
     if (p->root) return copy_proven(p, node);
     if (!is_root(node)) return prove_whole_loop(p, node);
     ir_nodes left = prove_root(p, node, NULL);
-    ir_node *has_run = copy_after_look(p, left);
+    ir_node *has_run = copy_after_glance(p, left);
+    if (!has_run) has_run = copy_after_look(p, left);
     ir_each_node (guard, left) {
         if (node->op == IR_GROUPS && loop_depth(guard, node->regions[0])) continue; // see prove_in_groups.c
         ir_add_remark(r->b->function, guard->site, false, "%skeeps a check in each iteration, for %.*s",

@@ -456,8 +456,12 @@ bool operands_acquire(operands *self, queue *home, slot *slots, bool *is_realign
     return true;
 }
 
+bool slot_equals_host(const slot *self) {
+    return self->copied && !use_is_mapped(self->copied) && buffer_equals_host(use_buffer(self->copied));
+}
+
 bool slot_read_host(const slot *self, uint64_t offset, void *to, uint64_t bytes, bool *is_read, error *failure) {
-    *is_read = self->copied && !use_is_mapped(self->copied) && buffer_equals_host(use_buffer(self->copied));
+    *is_read = slot_equals_host(self);
     return !*is_read || span_read(use_span(self->copied), offset, to, bytes, failure);
 }
 

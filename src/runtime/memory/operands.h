@@ -16,6 +16,7 @@ typedef struct {
     use *copied;    // if it is a device's copy of just that; or NULL
 } slot;
 
+bool slot_equals_host(const slot *self);
 // Reads the host's array in the place of a device's copy, if the two are known to be equal. That needs no wait.
 bool slot_read_host(const slot *self, uint64_t offset, void *to, uint64_t bytes, bool *is_read, error *failure);
 

@@ -142,6 +142,7 @@ static void flatten_node(flattener *self, const ir_node *node) {
     case IR_LOAD:
     case IR_ALIGNMENT:
     case IR_SIZE:
+    case IR_MIRRORED:
     case IR_ON_CPU:
     case IR_TUNE: add_node(self, STEP_NODE, node, IR_NONE); break;
     default:

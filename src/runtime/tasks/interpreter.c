@@ -134,9 +134,13 @@ static uint64_t working_time(const interpreter *self) {
     return platform_nanoseconds() - spent->of[TIME_COMPILER] - spent->of[TIME_CODE_GENERATION] - spent->of[TIME_DRIVER];
 }
 
+static bool is_masked_off(const host_step *load, const uint64_t *values) {
+    return load->argument_count > 2 && !values[2];
+}
+
 static bool load(pass *run, const host_step *step, const uint64_t *values, uint64_t *result, error *failure) {
     *result = 0;
-    if (step->argument_count > 2 && !values[2]) return true;
+    if (is_masked_off(step, values)) return true;
     run->is_taping = false;
     const slot *source = &run->self->slots.at[values[0]];
     uint64_t bytes = ir_scalar_bytes(step->type), offset = values[1] * bytes, bits = 0;
@@ -295,7 +299,8 @@ static bool run_on_cpu(pass *run, const host_step *step, const uint64_t *values,
 
 static bool run_node(pass *run, const host_step *step, const uint64_t *values, error *failure) {
     uint64_t *result = &run->self->frames.at[run->frame].registers[step->result];
-    run->has_stopped = run->only_compiles && (step->op == IR_LOAD || (step->op == IR_GUARD && !values[0]));
+    run->has_stopped = run->only_compiles &&
+                       ((step->op == IR_LOAD && !is_masked_off(step, values)) || (step->op == IR_GUARD && !values[0]));
     if (run->has_stopped) return true;
     switch (step->op) {
     case IR_GUARD: return values[0] || fail_guard(run, step, values, failure);
@@ -307,6 +312,10 @@ static bool run_node(pass *run, const host_step *step, const uint64_t *values, e
     case IR_GROUPS: return run_kernel(run, step, values, failure);
     case IR_STATUS: return begin_status(run, *result, failure);
     case IR_ALIGNMENT: *result = run->self->slots.at[values[0]].alignment; return true;
+    case IR_MIRRORED:
+        run->is_taping = false;
+        *result = !run->only_compiles && slot_equals_host(&run->self->slots.at[values[0]]);
+        return true;
     case IR_SIZE: *result = run->self->slots.at[values[0]].bytes; return true;
     default: return launch(run, step, values, failure);
     }

@@ -7,16 +7,21 @@ import static gyre.kernels.Schedules.sameWithout;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameException;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static uk.ac.manchester.tornado.api.enums.DataTransferMode.EVERY_EXECUTION;
 
 import java.util.Arrays;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import uk.ac.manchester.tornado.api.GridScheduler;
 import uk.ac.manchester.tornado.api.KernelContext;
+import uk.ac.manchester.tornado.api.TaskGraph;
 import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
 import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
+import uk.ac.manchester.tornado.api.types.arrays.IntArray;
 
 /** What people write for work-groups gets the steps that make it fast, and keeps its results and its exceptions. */
 class GroupIdiomsTest {
@@ -87,6 +92,24 @@ class GroupIdiomsTest {
     void neighbouringGroupsAreInterleavedUnlessTheyPart() {
         assumeTrue(!RUNS_VECTORS);
         sameWith("neighbouring groups", rowsOf(2502));
+    }
+
+    static void halfLeave(KernelContext c, int[] values) {
+        int[] line = c.allocateIntLocalArray(SIZE);
+        line[c.localIdx] = values[c.globalIdx];
+        c.localBarrier();
+        if (c.localIdx >= SIZE / 2) {
+            return;
+        }
+        line[c.localIdx] += line[c.localIdx + SIZE / 2];
+        c.localBarrier();
+        values[c.globalIdx] = line[c.localIdx ^ 1];
+    }
+
+    @Test
+    void groupsWhoseWorkItemsLeaveEarlyStayApart() {
+        sameWithout("neighbouring groups",
+                d -> call(GroupIdiomsTest::halfLeave, context, d.ints(7 * SIZE)).on(grid(7, SIZE)));
     }
 
     static void totalOfParts(KernelContext c, float[] in, float[] parts) {
@@ -189,6 +212,30 @@ class GroupIdiomsTest {
         assumeTrue(!RUNS_VECTORS);
         sameWith("private array in registers", cacheOf(0, 6, 7, 12, 19, 0));
         sameWith("pads this local array", cacheOf(0, 6, 7, 12, 19, 0));
+    }
+
+    static void atPosition(KernelContext c, IntArray position, IntArray cache) {
+        cache.set(position.get(0) * SIZE + c.localIdx, c.groupIdx + 7);
+    }
+
+    @Test
+    void aPositionThatTheHostHasIsCheckedThereEachTime() {
+        IntArray position = new IntArray(1);
+        IntArray cache = new IntArray(3 * SIZE);
+        TornadoExecutionPlan plan = new TornadoExecutionPlan(new TaskGraph("g")
+                .transferToDevice(EVERY_EXECUTION, position)
+                .task("t", GroupIdiomsTest::atPosition, context, position, cache)
+                .transferToHost(EVERY_EXECUTION, cache).snapshot());
+        plan.withGridScheduler(new GridScheduler("g.t", grid(1, SIZE)));
+        for (int row = 0; row < 3; row++) {
+            position.set(0, row);
+            plan.execute();
+            assertEquals(7, cache.get(row * SIZE + SIZE - 1));
+        }
+        position.set(0, 3);
+        assertThrows(IndexOutOfBoundsException.class, plan::execute);
+        sameWithIf(!RUNS_VECTORS, "when the host has them", d -> call(GroupIdiomsTest::atPosition, context,
+                IntArray.fromElements(2), d.intArray(3 * SIZE)).on(grid(1, SIZE)));
     }
 
     static void rowsByThreads(KernelContext c, int[] ends, int[] values, int[] out) {
