@@ -52,6 +52,13 @@ bool uses_only_global_ids(arena *memory, const ir_region *body) {
     return true;
 }
 
+bool all_reach_each_barrier(const variations *across, const ir_node *groups) {
+    ir_nodes all = ir_all_nodes(across->memory, groups->regions[0]);
+    ir_each_node (node, all)
+        if (node->regions[0] && diverges(across, node) && ir_contains(node, IR_BARRIER)) return false;
+    return true;
+}
+
 static bool is_used(arena *memory, const ir_node *value) {
     ir_nodes all = ir_all_nodes(memory, value->region);
     ir_each_node (node, all)

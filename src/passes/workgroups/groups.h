@@ -11,6 +11,8 @@ ir_node *item_in_group(ir_builder *b, const ir_node *groups, ir_nodes local_ids)
 ir_nodes work_item_ids(ir_builder *b, const ir_node *groups, ir_nodes group_ids, ir_nodes local_ids);
 // Whether the work-items could as well be the iterations of a loop nest.
 bool uses_only_global_ids(arena *memory, const ir_region *body);
+// Whether the work-items, which vary so, never part around a barrier.
+bool all_reach_each_barrier(const variations *across, const ir_node *groups);
 // Up to the last whose global id is used, and at least one.
 uint32_t dimensions_in_use(arena *memory, const ir_node *groups);
 

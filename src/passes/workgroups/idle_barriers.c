@@ -20,7 +20,7 @@ typedef struct {
 } dropper;
 
 static void add_accesses(dropper *d, ir_node *node, ir_nodes *found) {
-    if (is_access(node) && !variation_of(&d->across, ir_arg(node, 0)).is_own) vec_push(d->across.memory, found, node);
+    if (is_access(node) && ir_arg(node, 0)->op != IR_PRIVATE) vec_push(d->across.memory, found, node);
     for (int i = 0; i < 2 && node->regions[i]; i++)
         ir_each_node (inner, node->regions[i]->nodes) add_accesses(d, inner, found);
 }
@@ -78,9 +78,8 @@ static bool may_lose_barriers(dropper *d, const ir_node *groups) {
     ir_each_node (node, all) {
         bool is_known = is_access(node) || node->op == IR_BARRIER || node->op == IR_SIMD_READ;
         if (!is_known && ir_has_trait(node, IR_OP_READS | IR_OP_WRITES | IR_OP_EFFECT)) return false;
-        if (node->regions[0] && ir_contains(node, IR_BARRIER) && diverges(&d->across, node)) return false;
     }
-    return true;
+    return all_reach_each_barrier(&d->across, groups);
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {

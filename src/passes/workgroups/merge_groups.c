@@ -15,7 +15,7 @@
 enum {
     MOST_MERGED = 4,
     COSTLIEST_KERNEL = 1200,
-    MOST_CARRIED = 16,           // by all the merged groups, round one loop
+    MOST_CARRIED = 16,           // values that all the merged groups hold at once
     MOST_BYTES_FOR_AN_ITEM = 64, // of local memory, for the same
     FEWEST_ITEMS_ON_A_UNIT = 384,
     FEWEST_GROUPS_ON_A_UNIT = 8,
@@ -62,7 +62,7 @@ static uint32_t groups_to_merge(merger *m, const ir_node *groups) {
     const ir_region *body = groups->regions[0];
     if (region_cost(body) > COSTLIEST_KERNEL || !(region_traits(body) & IR_OP_GROUPED)) return 1;
     ir_nodes all = ir_all_nodes(m->base.r.b->memory, body);
-    uint64_t bytes = 0, carried = 1;
+    uint64_t bytes = 0, carried = 1, loaded = 0;
     ir_each_node (node, all) {
         bool is_plain = ir_has_trait(node, IR_OP_PURE | IR_OP_ENDS) || is_indexed(node) || node->op == IR_BARRIER ||
                         node->op == IR_SIMD_READ || node->op == IR_IF || node->op == IR_FOR || node->op == IR_LOOP;
@@ -71,12 +71,17 @@ static uint32_t groups_to_merge(merger *m, const ir_node *groups) {
             if (argument->op == IR_SHARED) return 1;
         if (node->op == IR_SHARED) bytes += ir_allocated_bytes(node->imm);
         if (is_loop(node) && node->results.count > carried) carried = node->results.count;
+        loaded = node->op == IR_BARRIER ? 0 : loaded + (node->op == IR_LOAD && !loop_depth(node, body));
+        if (loaded / 2 > carried) carried = loaded / 2;
     }
     uint32_t merged = MOST_MERGED;
     while (merged > 1 && (merged * carried > MOST_CARRIED || 2 * bytes * merged > m->base.c->target->shared_bytes ||
                           merged * bytes > (uint64_t)MOST_BYTES_FOR_AN_ITEM * group_items(groups)))
         merged /= 2;
-    return merged > 1 && stays_together(m, groups, all) ? merged : 1;
+    if (merged == 1 || !stays_together(m, groups, all)) return 1;
+    // A work-item that ended early would meet the others at a barrier of the next group's.
+    variations across = variations_in_group(m->base.c->function, groups);
+    return all_reach_each_barrier(&across, groups) ? merged : 1;
 }
 
 // Maps the ids for one of the old groups, and returns those of the group itself.
