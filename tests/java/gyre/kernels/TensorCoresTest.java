@@ -73,6 +73,23 @@ class TensorCoresTest {
                 d.bytes(2 * n * n), 2, n));
     }
 
+    static void unsigned(byte[] a, int[] c, int n, int depth) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                for (int k = 0; k < depth; k++) {
+                    c[i * n + j] += (a[i * depth + k] & 255) * (a[j * depth + k] & 255);
+                }
+            }
+        }
+    }
+
+    @Test
+    void sumsOfBytesWrap() {
+        assumeTrue(DEVICE.startsWith("cuda"));
+        int depth = 1 << 19;
+        onUnits("unsigned bytes", d -> call(TensorCoresTest::unsigned, d.bytes(3 * depth), d.ints(9), 3, depth));
+    }
+
     static void gated(Factors a, Factors b, float[] c, int n) {
         for (@Parallel int i = 0; i < n; i++) {
             for (@Parallel int j = 0; j < n; j++) {
