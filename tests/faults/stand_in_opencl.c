@@ -105,6 +105,7 @@ MAKE(cl_program, CreateProgramWithBinary, 1, cl_context context, cl_uint count, 
      const size_t *sizes, const unsigned char **binaries, cl_int *each)
 STEP(BuildProgram, step_use(program), cl_program program, cl_uint count, const cl_device_id *ids, const char *options,
      build_listener *listen, void *data)
+CALL(GetProgramInfo, answer_text("", room, out, size), cl_program program, cl_program_info what, ANSWER)
 CALL(GetProgramBuildInfo, answer_text("a log", room, out, size), cl_program program, cl_device_id id,
      cl_program_build_info what, ANSWER)
 STEP(ReleaseProgram, release(program), cl_program program)

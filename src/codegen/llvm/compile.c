@@ -11,6 +11,7 @@
 
 #include "base/stack.h"
 #include "codegen/llvm/emitter.h"
+#include "codegen/ptxas_faults.h"
 
 // Our own passes have vectorised and tiled, so LLVM only tidies up: -O2 would take four times as long.
 #define TIDY "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg"
@@ -144,7 +145,6 @@ static void compile(void *data) {
     }
     running = c;
     optimise(c);
-    if (targets(&c->e, LLVM_NVPTX)) respell_absolutes(&c->e);
     if (c->form == LLVM_IR) {
         c->message = LLVMPrintModuleToString(c->e.module);
         keep(c, c->message, strlen(c->message));
@@ -156,7 +156,7 @@ static void compile(void *data) {
     if (c->complaint[0]) fail(c, "to generate code", c->complaint);
     keep(c, LLVMGetBufferStart(c->output), LLVMGetBufferSize(c->output));
     if (!targets(&c->e, LLVM_NVPTX)) return;
-    const char *ptx = respell_negations(c->e.memory, c->code.bytes);
+    const char *ptx = respell_ptx(c->e.memory, c->code.bytes);
     c->code = (llvm_code){ptx, strlen(ptx)};
 }
 

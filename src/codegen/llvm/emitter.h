@@ -147,9 +147,5 @@ LLVMValueRef emit_stack_slot(emitter *e, uint64_t bytes);
 // Allocations, printing and what involves the work-group.
 LLVMValueRef emit_service(emitter *e, const ir_node *node);
 
-// ptxas_faults.c, for a GPU: one after LLVM's passes, and one after its back end.
-void respell_absolutes(emitter *e);
-const char *respell_negations(arena *memory, const char *ptx);
-
 // early_start.c
 void emit_with_early_start(emitter *e, const ir_region *body);

@@ -61,7 +61,7 @@ static void describe_features(inquiry *q, opencl_device *self) {
     self->portable.keeps_subnormals = floats & CL_FP_DENORM;
     self->portable.base.has_watchdog =
         offers(extensions, "cl_nv_device_attribute_query") && ask_number(q, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
-    self->takes_register_limit = offers(extensions, "cl_nv_compiler_options");
+    self->is_nvidias = offers(extensions, "cl_nv_compiler_options");
     if (offers(extensions, "cl_khr_il_program"))
         self->create_with_il = (__typeof__(clCreateProgramWithIL) *)self->cl->GetExtensionFunctionAddressForPlatform(
             self->platform, "clCreateProgramWithILKHR");

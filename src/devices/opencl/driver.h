@@ -10,11 +10,12 @@
 // clang-format off
 #define OPENCL_FUNCTIONS(F)                                                                                            \
     F(GetPlatformIDs) F(GetPlatformInfo) F(GetDeviceIDs) F(GetDeviceInfo) F(CreateContext) F(CreateProgramWithSource)  \
-    F(CreateProgramWithBinary) F(BuildProgram) F(GetProgramBuildInfo) F(ReleaseProgram) F(CreateKernel)                \
-    F(SetKernelArg) F(GetKernelWorkGroupInfo) F(ReleaseKernel) F(CreateBuffer) F(ReleaseMemObject)                     \
+    F(CreateProgramWithBinary) F(BuildProgram) F(GetProgramBuildInfo) F(GetProgramInfo) F(ReleaseProgram)              \
+    F(CreateKernel) F(SetKernelArg) F(GetKernelWorkGroupInfo) F(ReleaseKernel) F(CreateBuffer) F(ReleaseMemObject)     \
     F(CreateCommandQueue) F(ReleaseCommandQueue) F(EnqueueWriteBuffer) F(EnqueueReadBuffer) F(EnqueueCopyBuffer)       \
     F(EnqueueNDRangeKernel) F(EnqueueMarkerWithWaitList) F(EnqueueBarrierWithWaitList) F(Flush) F(Finish)              \
-    F(WaitForEvents) F(GetEventInfo) F(GetEventProfilingInfo) F(ReleaseEvent) F(GetExtensionFunctionAddressForPlatform)
+    F(WaitForEvents) F(GetEventInfo) F(GetEventProfilingInfo) F(ReleaseEvent)                                          \
+    F(GetExtensionFunctionAddressForPlatform)
 // clang-format on
 
 typedef struct {
@@ -42,7 +43,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     __typeof__(clCreateProgramWithIL) *create_with_il;
-    bool takes_register_limit;
+    bool is_nvidias;
     const char *save_directory, *load_directory; // of code, and of binaries made from it; or NULL
     cl_context context;
 } opencl_device;

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "codegen/ptxas_faults.h"
 #include "devices/opencl/driver.h"
 
 // The hash ties a binary to the very source that it was made from.
@@ -95,11 +96,52 @@ static bool build(const opencl_device *self, cl_program program, uint64_t regist
     // Some drivers print warnings on the user's standard error.
     int length = snprintf(options, sizeof options, "%s%s", self->portable.spirv_version ? "" : "-w",
                           self->portable.features.rounds_f32_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
-    if (self->takes_register_limit && registers)
+    if (self->is_nvidias && registers)
         (void)snprintf(options + length, sizeof options - (size_t)length, " -cl-nv-maxrregcount=%" PRIu64, registers);
     cl_int status = self->cl->BuildProgram(program, 1, &self->id, options, NULL, NULL);
     if (!opencl_check(status, "clBuildProgram", failure)) add_build_log(self, program, failure);
     return status == CL_SUCCESS;
+}
+
+typedef struct {
+    const opencl_device *self;
+    arena *memory;
+    cl_program program;
+    const char *respelt; // NULL if that changed nothing
+} respelling;
+
+static void respell_binary(void *data) {
+    respelling *job = data;
+    const opencl_functions *cl = job->self->cl;
+    size_t size = 0;
+    error failure;
+    cl_int status = cl->GetProgramInfo(job->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    char *ptx = arena_new(job->memory, char, size + 1);
+    if (status == CL_SUCCESS)
+        status = cl->GetProgramInfo(job->program, CL_PROGRAM_BINARIES, sizeof ptx, (void *)&ptx, NULL);
+    if (!opencl_check(status, "clGetProgramInfo", &failure))
+        arena_fail(job->memory, failure.kind, "%s", failure.message);
+    job->respelt = respell_ptx(job->memory, ptx);
+    if (strcmp(job->respelt, ptx) == 0) job->respelt = NULL;
+}
+
+// NVIDIA's binaries are PTX, which its assembler may get wrong. This replaces the program where that could happen.
+static bool mend_ptx(const opencl_device *self, cl_program *program, uint64_t registers, error *failure) {
+    respelling job = {self, arena_create(failure), *program, NULL};
+    if (!job.memory) return false;
+    bool is_well = arena_try(job.memory, respell_binary, &job, failure);
+    if (is_well && job.respelt) {
+        cl_int status = CL_SUCCESS;
+        cl_program mended = self->cl->CreateProgramWithBinary(
+            self->context, 1, &self->id, (size_t[]){strlen(job.respelt) + 1},
+            (const unsigned char *[]){(const unsigned char *)job.respelt}, NULL, &status);
+        is_well = opencl_check(status, "clCreateProgramWithBinary", failure);
+        if (is_well) self->cl->ReleaseProgram(*program);
+        if (is_well) *program = mended;
+        is_well = is_well && build(self, mended, registers, failure);
+    }
+    arena_destroy(job.memory);
+    return is_well;
 }
 
 // A kernel keeps its program.
@@ -107,7 +149,10 @@ bool opencl_build(device *base, const portable_source *source, portable_handles 
     const opencl_device *self = (opencl_device *)base;
     cl_program program = create_program(self, source->name, source->code, failure);
     if (!program) return false;
-    if (build(self, program, source->launch ? register_limit(source->launch) : 0, failure)) {
+    uint64_t registers = source->launch ? register_limit(source->launch) : 0;
+    bool is_ours = source->launch && !self->load_directory;
+    if (build(self, program, registers, failure) &&
+        (!self->is_nvidias || !is_ours || mend_ptx(self, &program, registers, failure))) {
         cl_int status = CL_SUCCESS;
         cl_kernel kernel = self->cl->CreateKernel(program, source->name, &status);
         if (opencl_check(status, "clCreateKernel", failure)) made->kernel = kernel;

@@ -12,7 +12,7 @@ import uk.ac.manchester.tornado.api.annotations.Reduce;
 /** Products as people write them when they tune by hand, or quantise. */
 class SpellingsTest {
     private static final String TILES = "for tiles of";
-    private static final int N = 37;
+    private static final int N = 131;
 
     static void byPointers(float[] a, float[] b, float[] c, int n, int origin) {
         for (@Parallel int i = 0; i < n; i++) {

@@ -26,6 +26,7 @@ public final class Relatives {
                 new Row("twodots", n, 3, SHARE, Relatives::twoDots),
                 new Row("bordered", n / 32, 2, SHARE, (nest, channels) -> bordered(nest, 16, channels, 56)),
                 new Row("longsums", 16 * n, 1, SHARE, (nest, depth) -> Vendor.product(nest, "floats", 256, 256, depth)),
+                new Row("widersums", 8 * n, 1, SHARE, (nest, depth) -> Vendor.product(nest, "floats", 512, 512, depth)),
                 new Row("batched", n / 16, 1, SHARE, (nest, batches) -> batched(nest, batches, 256)),
                 new Row("todiagonal", n, 3, SHARE, Relatives::toDiagonal),
                 new Row("lowerhalf", n, 3, SHARE, Relatives::lowerHalf),
