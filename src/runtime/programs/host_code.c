@@ -12,6 +12,7 @@ typedef struct {
     bool is_lowered;
     host_code code;
     uint32_t *slot_of; // by node id; one more than the slot, or 0
+    uint32_t *step_of; // likewise, for a computation
 } flattener;
 
 static uint32_t new_slot(flattener *self, uint64_t value) {
@@ -32,6 +33,17 @@ static uint32_t add_step(flattener *self, host_step step, const uint32_t *argume
     return self->code.steps.count - 1;
 }
 
+static value_sources sources_of(const flattener *self, const ir_node *computation) {
+    value_sources all = 0;
+    ir_each_node (value, computation->args) {
+        if (value->op == IR_PARAM)
+            all |= source_of_param((uint32_t)value->imm);
+        else if (value->op != IR_CONST)
+            all |= self->step_of[value->id] ? self->code.steps.at[self->step_of[value->id] - 1].sources : OTHER_SOURCES;
+    }
+    return all;
+}
+
 static void add_node(flattener *self, step_kind kind, const ir_node *node, ir_nodes captures) {
     uint32_t *arguments = arena_new(self->memory, uint32_t, node->args.count + captures.count + 1), count = 0;
     ir_each_node (argument, node->args) arguments[count++] = slot(self, argument);
@@ -39,6 +51,10 @@ static void add_node(flattener *self, step_kind kind, const ir_node *node, ir_no
     host_step step = {.kind = kind, .op = node->op, .type = node->type, .node = node, .result = slot(self, node)};
     if (node->args.count) step.argument_type = ir_arg(node, 0)->type;
     step.target = self->code.launches.count;
+    if (kind == STEP_COMPUTE) {
+        step.sources = sources_of(self, node);
+        self->step_of[node->id] = self->code.steps.count + 1;
+    }
     add_step(self, step, arguments, count);
 }
 
@@ -167,6 +183,7 @@ static void flatten_body(void *data) {
 host_code host_code_create(const ir_function *function) {
     flattener self = {.memory = function->memory, .body = function->body};
     self.slot_of = arena_new(self.memory, uint32_t, function->node_count);
+    self.step_of = arena_new(self.memory, uint32_t, function->node_count);
     self.code.place_count = function->params.count;
     // A parameter's imm is its number, which is what a pointer's slot must hold.
     ir_each_node (param, function->params) slot(&self, param);

@@ -14,6 +14,14 @@ typedef enum {
     STEP_JUMP_UNLESS, // to `target`, if its argument is false
 } step_kind;
 
+// The parameters that a value follows from. Several may share a bit, and the last stands for all that is no parameter.
+typedef uint64_t value_sources;
+#define OTHER_SOURCES (UINT64_C(1) << 63)
+
+static inline value_sources source_of_param(uint32_t param) {
+    return UINT64_C(1) << (param % 63);
+}
+
 typedef struct {
     step_kind kind;
     ir_op op;
@@ -23,6 +31,7 @@ typedef struct {
     uint32_t argument_count;
     const uint32_t *arguments; // a launch's own, then its captures; or a kernel's inputs
     const ir_node *node;
+    value_sources sources; // of a computation that has a node
 } host_step;
 
 typedef struct {

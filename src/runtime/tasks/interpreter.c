@@ -17,6 +17,9 @@ typedef struct {
     program *code;
     launcher *launcher;
     uint64_t *registers, *values;
+    // A computation that follows from none of the `changing` is made once. It then has a later step to go on from.
+    uint32_t *skips;
+    value_sources changing, changed; // the second, since the last run
 } frame;
 
 struct interpreter {
@@ -49,6 +52,7 @@ static void free_frame(const frame *self) {
     launcher_destroy(self->launcher);
     memory_free(self->registers);
     memory_free(self->values);
+    memory_free(self->skips);
 }
 
 // A variant's pointer parameters name the task's slots. Its scratch memory gets new ones.
@@ -58,9 +62,11 @@ static bool add_frame(interpreter *self, program *code, error *failure) {
              count = self->slots.count + host->place_count - shared;
     frame added = {code, launcher_create(code, &self->owner, &self->tally, failure),
                    heap_new(uint64_t, host->slots.count + 1, failure),
-                   heap_new(uint64_t, host->most_arguments + 4, failure)};
-    if (!added.launcher || !added.registers || !added.values || !heap_reserve(&self->slots, count + 1, failure) ||
-        !heap_reserve(&self->scratches, count + 1, failure) || !heap_push(&self->frames, added, failure)) {
+                   heap_new(uint64_t, host->most_arguments + 4, failure),
+                   .skips = heap_new(uint32_t, host->steps.count + 1, failure)};
+    if (!added.launcher || !added.skips || !added.registers || !added.values ||
+        !heap_reserve(&self->slots, count + 1, failure) || !heap_reserve(&self->scratches, count + 1, failure) ||
+        !heap_push(&self->frames, added, failure)) {
         free_frame(&added);
         return false;
     }
@@ -113,9 +119,15 @@ slot *interpreter_slots(const interpreter *self) {
     return self->slots.at;
 }
 
+static bool set_param(frame *self, uint32_t param, uint64_t bits) {
+    if (self->registers[param] == bits) return false;
+    self->registers[param] = bits;
+    self->changed |= source_of_param(param);
+    return true;
+}
+
 bool interpreter_set_scalar(interpreter *self, uint32_t param, uint64_t bits) {
-    if (self->frames.at->registers[param] == bits) return false;
-    self->frames.at->registers[param] = bits;
+    if (!set_param(self->frames.at, param, bits)) return false;
     self->has_tape = false;
     return true;
 }
@@ -252,7 +264,7 @@ static bool run_variant(pass *run, const selection *from, program *variant, cons
     if (own == self->frames.count &&
         !(add_frame(self, variant, failure) && selection_explain(from, &self->owner, variant, failure)))
         return false;
-    memcpy(self->frames.at[own].registers, inputs, variant->function->params.count * sizeof *inputs);
+    for (uint32_t i = 0; i < variant->function->params.count; i++) set_param(&self->frames.at[own], i, inputs[i]);
     run->frame = own;
     bool is_done = run_steps(run, failure);
     run->frame = 0;
@@ -321,18 +333,38 @@ static bool run_node(pass *run, const host_step *step, const uint64_t *values, e
     }
 }
 
+// The parameters that have just changed are taken to be those that will.
+static void note_changes(frame *self) {
+    if (self->changed && self->changed != self->changing) {
+        memset(self->skips, 0, self->code->code.steps.count * sizeof *self->skips);
+        self->changing = self->changed;
+    }
+    self->changed = 0;
+}
+
+static uint32_t after_skips(uint32_t *skips, uint32_t step) {
+    while (skips[skips[step]]) skips[step] = skips[skips[step]];
+    return skips[step];
+}
+
 static bool run_steps(pass *run, error *failure) {
+    note_changes(&run->self->frames.at[run->frame]);
     const frame own = run->self->frames.at[run->frame];
     const host_code *code = &own.code->code;
     uint64_t *registers = own.registers, *values = own.values;
     uint32_t jumps_back = 0;
     for (uint32_t next = 0; next < code->steps.count && !run->has_stopped;) {
+        if (own.skips[next]) {
+            next = after_skips(own.skips, next);
+            continue;
+        }
         const host_step *step = &code->steps.at[next++];
         for (uint32_t i = 0; i < step->argument_count; i++) values[i] = registers[step->arguments[i]];
         switch (step->kind) {
         case STEP_COMPUTE:
             if (!ir_evaluate(step->op, step->type, step->argument_type, values, &registers[step->result]))
                 return error_set(failure, ERROR_INTERNAL, "The host cannot evaluate `%s`", ir_ops[step->op].spelling);
+            if (step->node && !(step->sources & (own.changing | OTHER_SOURCES))) own.skips[next - 1] = next;
             break;
         case STEP_MOVE: registers[step->result] = values[0]; break;
         case STEP_JUMP_UNLESS: next = values[0] ? next : step->target; break;
