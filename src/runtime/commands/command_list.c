@@ -7,10 +7,11 @@ enum {
     MOST_COMMANDS = 1 << 16,
     MOST_SEGMENTS = 1024,
     LONGEST_SEGMENT = 1024,
-    // Where many launches are patched at once, the device runs one short segment while the host patches the next.
-    // The first is the shortest, since the device waits for it.
+    // A long list starts with a few short segments, so that the device works while the host goes on. Where many
+    // launches are patched, the rest are short too.
+    LONG_LIST = 32,
     MANY_PATCHES = 16,
-    FIRST_PATCHED_SEGMENT = 12,
+    FIRST_SEGMENT = 12,
     MOST_DOUBLINGS = 2,
 };
 
@@ -33,7 +34,7 @@ struct command_list {
     VEC(segment) segments;
     uint32_t at, next; // the segment being written, and the place in it
     uint32_t command_count;
-    bool replays_singles, has_many_patches;
+    bool replays_singles, is_long, has_many_patches;
 };
 
 command_list *command_list_create(queue *home, error *failure) {
@@ -70,6 +71,7 @@ void command_list_destroy(command_list *self) {
 void command_list_rewind(command_list *self, bool replays_singles) {
     self->at = self->next = 0;
     self->replays_singles = replays_singles;
+    self->is_long |= self->command_count > LONG_LIST || self->has_many_patches;
 }
 
 static bool patch_replay(command_list *self, segment *part, error *failure) {
@@ -135,8 +137,8 @@ static bool launch_now(const command_list *self, const device_launch *launch, er
 }
 
 static uint32_t longest_segment(const command_list *self) {
-    if (!self->has_many_patches) return LONGEST_SEGMENT;
-    return FIRST_PATCHED_SEGMENT << (self->at < MOST_DOUBLINGS ? self->at : MOST_DOUBLINGS);
+    if (self->at > MOST_DOUBLINGS) return self->has_many_patches ? FIRST_SEGMENT << MOST_DOUBLINGS : LONGEST_SEGMENT;
+    return self->is_long ? FIRST_SEGMENT << self->at : LONGEST_SEGMENT;
 }
 
 bool command_list_add(command_list *self, program *owner, const device_launch *launch, uint32_t argument_count,
