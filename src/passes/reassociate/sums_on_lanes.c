@@ -54,6 +54,7 @@ static ir_nodes folded(ir_builder *b, const row_sum *sum, ir_nodes state, unsign
     return state;
 }
 
+// Into the second-level cache, which can have more lines on their way.
 static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *first, unsigned lanes) {
     ir_builder *b = self->r.b;
     ir_each_node (load, sum->streams) {
@@ -61,7 +62,7 @@ static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *fi
         for (unsigned line = 0; line < lanes * ir_scalar_bytes(load->type); line += CACHE_LINE_BYTES) {
             ir_nodes place =
                 IR_LIST(ir_mapped(&self->r, ir_arg(load, 0)), ir_with_int(b, IR_ADD, here, PREFETCH_DISTANCE + line));
-            ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 1, .args = place});
+            ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = place});
         }
     }
 }

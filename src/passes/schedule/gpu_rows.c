@@ -208,7 +208,7 @@ static ir_nodes chain_trip(row_scheduler *w, const trip_block *block, ir_node *p
 
 // Takes the runs of `run` trips that are numbered from `from` to `below`.
 static ir_nodes chain_runs(row_scheduler *w, const trip_block *block, ir_nodes bounds, uint32_t run, ir_nodes carried) {
-    enum { RUNS_READ_AHEAD = 4 };
+    enum { RUNS_READ_AHEAD = 16 };
     ir_builder *b = w->s->base.r.b;
     ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, bounds, carried));
     loop->imm = run > 1 ? RUNS_READ_AHEAD : 1;
