@@ -13,6 +13,7 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 /** Times a model of Llama 3.2 1B's shape, with random weights. */
 final class Benchmark {
     private static final int RUNS = 3;
+    private static final int COPIES = 20;
     private static final int TOKENS = 200;
     private static final int PROMPT = 512;
     private static final Shape SHAPE = new Shape(16, 2048, 8192, 32, 8, 64, 128_256, 1e-5f,
@@ -24,7 +25,7 @@ final class Benchmark {
         Weights weights = Weights.read(SHAPE, format, true, Benchmark::fill);
         double bandwidth = copyBandwidth();
         try (Llama model = new Llama(weights, 1024, false)) {
-            double rate = TOKENS / bestSeconds(() -> {
+            double rate = TOKENS / bestSeconds(RUNS, () -> {
                 model.keep(0);
                 int token = 1;
                 for (int i = 0; i < TOKENS; i++) {
@@ -35,7 +36,7 @@ final class Benchmark {
             System.out.printf(Locale.ROOT, "%s, %d tokens one by one: %.1f tokens/s, %.0f GB/s of weights, "
                     + "%.2f of copy bandwidth%n", format, TOKENS, rate, streamed / 1e9, streamed / bandwidth);
             int[] prompt = new SplittableRandom(1).ints(PROMPT, 0, SHAPE.vocabulary()).toArray();
-            rate = PROMPT / bestSeconds(() -> {
+            rate = PROMPT / bestSeconds(RUNS, () -> {
                 model.keep(0);
                 model.next(prompt);
             });
@@ -69,14 +70,14 @@ final class Benchmark {
         TaskGraph graph = new TaskGraph("copy").transferToDevice(DataTransferMode.FIRST_EXECUTION, from)
                 .task("copy", Benchmark::copy, from, to).transferToHost(DataTransferMode.UNDER_DEMAND, to);
         try (TornadoExecutionPlan plan = new TornadoExecutionPlan(graph.snapshot())) {
-            return 2.0 * from.getNumBytesOfSegment() / bestSeconds(plan::execute);
+            return 2.0 * from.getNumBytesOfSegment() / bestSeconds(COPIES, plan::execute);
         }
     }
 
     // The first run compiles.
-    private static double bestSeconds(Runnable work) {
+    private static double bestSeconds(int runs, Runnable work) {
         double best = Double.MAX_VALUE;
-        for (int run = 0; run < RUNS; run++) {
+        for (int run = 0; run < runs; run++) {
             long start = System.nanoTime();
             work.run();
             best = Math.min(best, (System.nanoTime() - start) / 1e9);

@@ -114,7 +114,7 @@ abstract class Matrix {
     static final class Bytes extends Matrix {
         private static final int BLOCK = 32;
         private final ByteArray values = new ByteArray(rows * columns);
-        private final HalfFloatArray scales = new HalfFloatArray(rows * columns / BLOCK);
+        private final FloatArray scales = new FloatArray(rows * columns / BLOCK);
 
         Bytes(int rows, int columns) {
             super(rows, columns);
@@ -126,7 +126,7 @@ abstract class Matrix {
         @Override
         float get(int row, int column) {
             int index = row * columns + column;
-            return scales.get(index / BLOCK).getFloat32() * values.get(index);
+            return scales.get(index / BLOCK) * values.get(index);
         }
 
         @Override
@@ -136,7 +136,7 @@ abstract class Matrix {
                 for (int i = first; i < first + BLOCK; i++) {
                     largest = Math.max(largest, Math.abs(from[i]));
                 }
-                scales.set((row * columns + first) / BLOCK, new HalfFloat(largest / Byte.MAX_VALUE));
+                scales.set((row * columns + first) / BLOCK, largest / Byte.MAX_VALUE);
                 float factor = largest == 0 ? 0 : Byte.MAX_VALUE / largest;
                 for (int i = first; i < first + BLOCK; i++) {
                     values.set(row * columns + i, (byte) Math.round(from[i] * factor));
