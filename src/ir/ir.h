@@ -93,7 +93,8 @@ enum {
     IR_CALLED = 1 << 17,     // fma: the source calls Math.fma, so the JVM too rounds once
     IR_BY_HAND = 1 << 18,    // groups: the programmer wrote it, and no pass has laid it out for the device
     IR_WORK_ITEMS = 1 << 19, // parallel, lanes: a CPU's loop of constant length over the work-items of one group
-    IR_FLAG_COUNT = 20,
+    IR_OUTER = 1 << 20,      // for: its trips are long, so a back end need not bother to step what follows its index
+    IR_FLAG_COUNT = 21,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -130,6 +130,9 @@ static void emit_for(emitter *e, const ir_node *node) {
     join *head = join_for(e, node->regions[0]->params), *after = join_for(e, node->results);
     branch_on_count(e, node, head, after, emit_argument(e, node, 0), values_of(e, ir_list_from(node->args, 2)));
     emit_enter(e, head);
+    if (node->flags & IR_OUTER)
+        emit_define(e, node->regions[0]->params.at[0],
+                    emit_assembly(e, "", "=r,0", ir_arg(node, 0)->type, head->values, 1));
     LLVMValueRef *yielded = emit_region(e, node->regions[0]);
     if (yielded) {
         LLVMValueRef next = LLVMBuildNSWAdd(e->b, head->values[0], emit_bits(e, ir_arg(node, 0)->type, 1), "");

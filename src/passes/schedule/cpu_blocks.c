@@ -13,7 +13,6 @@ enum {
     SHORTEST_PACKING_UNIT = 32 * PACKING_TILES, // where each unit has to pack its panels anew
     NARROWEST_BLOCK = 256,                      // in bytes; a narrower one reads its rows too often
     TINY_PARKED_CELLS = 8,
-    PREFETCHED_STEPS = 16,
     STEPS_FOR_AN_EPILOGUE = 32,
     PAUSE_WEIGHT = 16, // the threads must pause at nearly the same time, or the first ones wait
 };
@@ -73,6 +72,12 @@ ir_node *open_count(ir_builder *b, ir_node *count) {
     return ir_region_param(loop, 0);
 }
 
+static ir_node *open_outer_count(ir_builder *b, ir_node *count) {
+    ir_node *index = open_count(b, count);
+    b->region->owner->flags |= IR_OUTER;
+    return index;
+}
+
 void close_loop(ir_builder *b) {
     ir_close(b, b->region->owner);
 }
@@ -114,7 +119,9 @@ typedef struct {
     ir_node *height;         // the tiles and the empty rows
     ir_node *cells;          // of all batches, without the first empty rows
     ir_node *block_strips, *blocks;
-    ir_node *units;
+    ir_node *batch_cells, *block_cells;
+    ir_node *units, *unit_cells, *spare_cells;
+    ir_node *round_tiles; // an i32
 } division;
 
 // A thread reads the least where its part of the result is square.
@@ -172,21 +179,27 @@ static division divide(block_loops *self, ir_node *length) {
                                 self->most_steps / multiple);
     self->depth = ir_with_int(b, IR_MUL, to_i32(b, even_size(b, blocks_covering(b, length, multiple), room)), multiple);
     self->stretches = to_i32(b, quotient_up(b, length, to_i64(b, self->depth)));
-    d.units = choose_units(self, &d, batches);
+    d.batch_cells = at_least_one(b, times(b, d.strips, d.height));
+    d.block_cells = times(b, d.block_strips, d.height);
+    d.units = at_least_one(b, choose_units(self, &d, batches));
+    d.unit_cells = quotient(b, d.cells, d.units);
+    d.spare_cells = modulo(b, d.cells, d.units);
+    ir_node *parked_tiles = quotient(b, ir_i64(b, parked_cells(self)), d.block_strips);
+    d.round_tiles =
+        to_i32(b, ir_select(b, ir_with_int(b, IR_EQ, self->stretches, 1), at_least_one(b, d.tiles), parked_tiles));
     return d;
 }
 
 static ir_node *first_cell(ir_builder *b, const division *d, ir_node *unit) {
-    ir_node *units = at_least_one(b, d->units);
-    ir_node *spare = quotient(b, times(b, unit, modulo(b, d->cells, units)), units);
-    return scaled_sum(b, d->block_strips, PACKING_TILES,
-                      index_sum(b, times(b, unit, quotient(b, d->cells, units)), spare));
+    ir_node *spare = quotient(b, times(b, unit, d->spare_cells), d->units);
+    return scaled_sum(b, d->block_strips, PACKING_TILES, index_sum(b, times(b, unit, d->unit_cells), spare));
 }
 
-static ir_node *block_of(ir_builder *b, const division *d, ir_node *cell) {
-    ir_node *strip = quotient(b, cell, d->height), *strips = at_least_one(b, d->strips);
-    return index_sum(b, times(b, quotient(b, strip, strips), d->blocks),
-                     quotient(b, modulo(b, strip, strips), d->block_strips));
+static ir_node *block_of(const block_loops *self, const division *d, ir_node *cell) {
+    ir_builder *b = self->s->base.r.b;
+    if (self->counts.count < 3) return quotient(b, cell, d->block_cells);
+    return index_sum(b, times(b, quotient(b, cell, d->batch_cells), d->blocks),
+                     quotient(b, modulo(b, cell, d->batch_cells), d->block_cells));
 }
 
 // The tile of the block that `cell` is nearest to, counted from the block's first cell.
@@ -203,27 +216,27 @@ static void open_range(block_loops *self, const division *d) {
     ir_builder *b = self->s->base.r.b;
     ir_node *first = first_cell(b, d, ir_region_param(self->launch, 0)),
             *below = first_cell(b, d, ir_region_param(self->launch, 1));
-    ir_node *first_block = block_of(b, d, first), *last_block = block_of(b, d, ir_with_int(b, IR_SUB, below, 1));
+    ir_node *first_block = block_of(self, d, first), *last_block = block_of(self, d, ir_with_int(b, IR_SUB, below, 1));
     ir_node *block = self->block = index_sum(
-        b, first_block, open_count(b, ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, last_block, first_block), 1)));
-    ir_node *batch = quotient(b, block, d->blocks),
-            *first_strip = times(b, modulo(b, block, d->blocks), d->block_strips);
-    if (self->counts.count == 3)
+        b, first_block, open_outer_count(b, ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, last_block, first_block), 1)));
+    ir_node *batch = ir_i64(b, 0);
+    if (self->counts.count == 3) {
+        batch = quotient(b, block, d->blocks);
+        block = modulo(b, block, d->blocks);
         self->indices.at[3 - self->nest->indices[ROWS] - self->nest->indices[COLUMNS]] = to_i32(b, batch);
+    }
+    ir_node *first_strip = times(b, block, d->block_strips);
     self->first_strip = to_i32(b, first_strip);
     self->strips = to_i32(b, ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, d->strips, first_strip), d->block_strips));
-    ir_node *start = times(b, index_sum(b, times(b, batch, d->strips), first_strip), d->height);
+    ir_node *start = index_sum(b, times(b, batch, d->batch_cells), times(b, block, d->block_cells));
     self->first_tile = tile_at(self, d, ir_binary(b, IR_SUB, first, start));
     self->tiles = ir_binary(b, IR_SUB, tile_at(self, d, ir_binary(b, IR_SUB, below, start)), self->first_tile);
 }
 
 // Takes the range's tiles in rounds, of as many as can be parked.
-static void open_rounds(block_loops *self) {
+static void open_rounds(block_loops *self, ir_node *at_once) {
     ir_builder *b = self->s->base.r.b;
-    ir_node *room = ir_select(b, ir_with_int(b, IR_EQ, self->stretches, 1), at_least_one(b, self->tiles),
-                              quotient(b, ir_i32(b, parked_cells(self)), self->strips));
-    ir_node *at_once = even_size(b, self->tiles, room);
-    ir_node *done = times(b, open_count(b, quotient_up(b, self->tiles, at_once)), at_once);
+    ir_node *done = times(b, open_outer_count(b, quotient_up(b, self->tiles, at_once)), at_once);
     self->first_tile = index_sum(b, self->first_tile, done);
     self->tiles = ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, self->tiles, done), at_once);
 }
@@ -241,8 +254,8 @@ void open_blocks(block_loops *self) {
     ir_each_node (result, loop->results)
         vec_push(b->memory, &self->parked, ir_allocate(b, IR_PRIVATE, results * ir_scalar_bytes(result->type)));
     open_range(self, &d);
-    open_rounds(self);
-    ir_node *stretch = open_count(b, self->stretches), *done = times(b, stretch, self->depth);
+    open_rounds(self, d.round_tiles);
+    ir_node *stretch = open_outer_count(b, self->stretches), *done = times(b, stretch, self->depth);
     self->first_k = index_sum(b, from, done);
     self->steps = ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, length, done), self->depth);
     self->is_first = ir_with_int(b, IR_EQ, stretch, 0);
@@ -284,14 +297,14 @@ static void add_pause(const block_loops *self) {
 
 void open_tiles(block_loops *self) {
     ir_builder *b = self->s->base.r.b;
-    self->tile = open_count(b, self->tiles);
+    self->tile = open_outer_count(b, self->tiles);
     self->first_row = times(b, index_sum(b, self->first_tile, self->tile), ir_i32(b, self->rows));
     add_pause(self);
 }
 
 void open_strips(block_loops *self) {
     ir_builder *b = self->s->base.r.b;
-    self->strip = open_count(b, self->strips);
+    self->strip = open_outer_count(b, self->strips);
     self->panel_start = times(b, self->strip, self->depth);
     self->first_column = times(b, index_sum(b, self->first_strip, self->strip), ir_i32(b, self->columns));
     self->width =
@@ -317,17 +330,21 @@ ir_node *rows_in_tile(const block_loops *self) {
     return ir_with_int(b, IR_MIN, ir_with_int(b, IR_ADD, last_row(self), 1), self->rows);
 }
 
+ir_node *row_within(const block_loops *self, ir_node *row) {
+    ir_builder *b = self->s->base.r.b;
+    return index_sum(b, self->first_row, ir_binary(b, IR_MIN, row, last_row(self)));
+}
+
 void enter_row(block_loops *self, ir_node *row) {
     ir_rewriter *r = &self->s->base.r;
-    self->indices.at[self->nest->indices[ROWS]] =
-        index_sum(r->b, self->first_row, ir_binary(r->b, IR_MIN, row, last_row(self)));
+    self->indices.at[self->nest->indices[ROWS]] = row_within(self, row);
     ir_map_list(r, self->nest->parallel->regions[0]->params, self->indices);
 }
 
 static ir_node *parking_place(const block_loops *self, ir_node *row, ir_node *lane) {
     ir_builder *b = self->s->base.r.b;
     ir_node *cell = index_sum(b, times(b, self->tile, self->strips), self->strip);
-    return scaled_sum(b, scaled_sum(b, cell, self->rows, row), self->columns, lane);
+    return scaled_sum(b, cell, (int64_t)self->rows * self->columns, scaled_sum(b, row, self->columns, lane));
 }
 
 ir_nodes starting_values(block_loops *self, ir_node *row, ir_node *lane) {
@@ -376,42 +393,4 @@ tile_steps steps_of_stretch(block_loops *self) {
     for (size_t i = nest->step_tests.count ? 0 : 2; i < COUNT_OF(all); i++)
         *all[i] = ir_binary(b, IR_MIN, ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, *all[i], done), 0), self->steps);
     return own;
-}
-
-// Asks for what an access touches across the strip, if its place takes no load to work out.
-static void prefetch_across(block_loops *self, const ir_node *access, ir_node *row, ir_node *k) {
-    enum { LINE_BYTES = 64 };
-    ir_rewriter *r = &self->s->base.r;
-    ir_builder *b = r->b;
-    const ir_region *body = self->nest->parallel->regions[0];
-    ir_nodes inputs = joined(b->memory, body->params, IR_LIST(ir_region_param(self->nest->loop, 0)));
-    if (ir_is_inside(ir_arg(access, 0), body) || !is_computable(ir_arg(access, 1), body, inputs)) return;
-    ir_nodes at = joined(b->memory, self->indices, IR_LIST(k));
-    at.at[self->nest->indices[ROWS]] = row;
-    at.at[self->nest->indices[COLUMNS]] = self->first_column;
-    ir_node *index = to_i64(b, recompute(r, ir_arg(access, 1), body, inputs, at));
-    int64_t bytes = ir_scalar_bytes(accessed_type(access));
-    for (int64_t line = 0; line <= bytes * self->columns; line += LINE_BYTES) {
-        ir_node *offset = scaled_sum(b, index, bytes, ir_i64(b, line));
-        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = IR_LIST(ir_mapped(r, ir_arg(access, 0)), offset)});
-    }
-}
-
-// A core's own prefetcher does not follow steps that lie a page or more apart.
-void prefetch_step(block_loops *self, const tile_operand *operand, ir_node *step) {
-    ir_builder *b = self->s->base.r.b;
-    if (operand->value->op != IR_LOAD || operand->runs_along_steps) return;
-    ir_node *ahead =
-        ir_binary(b, IR_MIN, ir_with_int(b, IR_ADD, step, PREFETCHED_STEPS), ir_with_int(b, IR_SUB, self->steps, 1));
-    prefetch_across(self, operand->value, ir_i32(b, 0), index_sum(b, ahead, self->first_k));
-}
-
-void prefetch_results(block_loops *self) {
-    ir_builder *b = self->s->base.r.b;
-    ir_open(b, IR_IF, IR_LIST(self->is_last));
-    ir_node *row = index_sum(b, self->first_row, open_count(b, rows_in_tile(self)));
-    ir_each_node (node, self->nest->parallel->regions[0]->nodes)
-        if (node->op == IR_STORE) prefetch_across(self, node, row, self->first_k);
-    close_loop(b);
-    close_loop(b);
 }

@@ -69,7 +69,9 @@ void close_until(ir_builder *b, const ir_region *outside);
 ir_node *open_columns(block_loops *self);
 // Those that are not past the edge.
 ir_node *rows_in_tile(const block_loops *self);
-// Sets the index of that row of the tile, and maps the kernel's indices. Rows past the edge repeat the last one.
+// The index of that row of the tile. Rows past the edge repeat the last one.
+ir_node *row_within(const block_loops *self, ir_node *row);
+// Sets that index, and maps the kernel's.
 void enter_row(block_loops *self, ir_node *row);
 // The carried values that this stretch starts from, for that row of the tile and that lane. The prologue comes first.
 ir_nodes starting_values(block_loops *self, ir_node *row, ir_node *lane);
@@ -77,7 +79,3 @@ ir_nodes starting_values(block_loops *self, ir_node *row, ir_node *lane);
 void finish_stretch(block_loops *self, ir_node *row, ir_node *lane, ir_nodes results);
 // Counted from the stretch's first.
 tile_steps steps_of_stretch(block_loops *self);
-// Asks early for what the strip's operand will need at that step, if it is a load along the columns.
-void prefetch_step(block_loops *self, const tile_operand *operand, ir_node *step);
-// Likewise for where the tile's results go, so that the stores need not wait.
-void prefetch_results(block_loops *self);

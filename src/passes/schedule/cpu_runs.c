@@ -1,5 +1,7 @@
 #include "passes/schedule/cpu_runs.h"
 
+#include "passes/schedule/cpu_prefetch.h"
+
 enum { SHORTEST_RUN = 4 };
 
 // What a node divides the column by, if that is positive and the same for the whole launch; or NULL.
@@ -56,10 +58,20 @@ column_run open_runs(block_loops *loops) {
     return run;
 }
 
+// A convolution reads a little of each channel, which is more streams than a core's own prefetcher follows.
+static void prefetch_later_strip(const block_loops *loops, const ir_node *load) {
+    ir_builder *b = loops->s->base.r.b;
+    ir_node *ahead = ir_with_int(b, IR_ADD, ir_arg(load, 1), 2L * loops->columns);
+    ir_node *offset = ir_with_int(b, IR_MUL, ahead, ir_scalar_bytes(load->type));
+    ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = IR_LIST(ir_arg(load, 0), offset)});
+}
+
 ir_node *fetch_in_run(block_loops *loops, const column_run *run, const tile_operand *operand, ir_node *step) {
     ir_rewriter *r = &loops->s->base.r;
     if (!run->digits.count) prefetch_step(loops, operand, step);
     slicer copy = slicer_at(r, loops->nest, loops->indices, index_sum(r->b, step, loops->first_k));
     ir_map_list(&copy.r, run->digits, run->known);
-    return ir_cast(r->b, IR_CONVERT, operand->type, sliced(&copy, operand->value));
+    ir_node *value = sliced(&copy, operand->value);
+    if (run->digits.count && value->op == IR_LOAD && !operand->runs_along_steps) prefetch_later_strip(loops, value);
+    return ir_cast(r->b, IR_CONVERT, operand->type, value);
 }

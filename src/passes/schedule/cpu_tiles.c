@@ -7,13 +7,21 @@
 //         c[i][j] = s                    =>      for each tile of rows { lanes j { jam i {
 //     }                                              for k { s += a[i][k] * panel[k][j] }; c[i][j] = s
 //                                            } } } }
+#include "passes/schedule/cpu_prefetch.h"
 #include "passes/schedule/cpu_runs.h"
 
-enum { COSTLIEST_TALL_STEP = 24, TINY_PANEL = 8, DEEPEST_PANEL = 1 << 14 };
+enum {
+    COSTLIEST_TALL_STEP = 24,
+    TINY_PANEL = 8,
+    DEEPEST_PANEL = 1 << 14,
+    STEPS_BETWEEN_PREFETCHES = 32,
+    LONGEST_PREFETCHED_STRETCH = 512, // the cache holds two of them
+};
 
 typedef struct {
     block_loops loops;
-    ir_nodes panels; // private: one for each operand, or NULL for a row's
+    ir_nodes panels;             // private: one for each operand, or NULL for a row's
+    uint32_t between_prefetches; // steps; or 0
 } tiler;
 
 // A condition is kept as a sign. LLVM would turn a test for zero round, and then not mask the arithmetic.
@@ -87,6 +95,20 @@ static ir_nodes run_steps(tiler *t, ir_node *first, ir_node *below, ir_node *lan
     return ir_close(b, steps);
 }
 
+static ir_nodes run_sure_steps(tiler *t, const tile_steps *steps, ir_node *row, ir_node *lane, ir_nodes starts) {
+    ir_builder *b = t->loops.s->base.r.b;
+    if (!t->between_prefetches) return run_steps(t, steps->first_sure, steps->below_sure, lane, starts, true);
+    ir_node *count =
+        blocks_covering(b, ir_binary(b, IR_SUB, steps->below_sure, steps->first_sure), t->between_prefetches);
+    ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(ir_i32(b, 0), count), starts));
+    loop->imm = 1;
+    ir_node *first = scaled_sum(b, ir_region_param(loop, 0), t->between_prefetches, steps->first_sure);
+    prefetch_next(&t->loops, row, first, t->between_prefetches);
+    ir_node *below = ir_binary(b, IR_MIN, index_sum(b, first, ir_i32(b, t->between_prefetches)), steps->below_sure);
+    ir_yield(b, run_steps(t, first, below, lane, ir_list_from(loop->regions[0]->params, 1), true));
+    return ir_close(b, loop);
+}
+
 static void run_tile(tiler *t) {
     block_loops *l = &t->loops;
     ir_builder *b = l->s->base.r.b;
@@ -96,7 +118,7 @@ static void run_tile(tiler *t) {
     copy_tile_prologue(&l->s->base.r, l->nest);
     ir_nodes carried = starting_values(l, row, lane);
     carried = run_steps(t, steps.first, steps.first_sure, lane, carried, false);
-    carried = run_steps(t, steps.first_sure, steps.below_sure, lane, carried, true);
+    carried = run_sure_steps(t, &steps, row, lane, carried);
     finish_stretch(l, row, lane, run_steps(t, steps.below_sure, steps.below, lane, carried, false));
     close_loop(b);
     close_loop(b);
@@ -106,8 +128,20 @@ static const void *analyse(const nest *of) {
     return may_optimise(of) ? of->tiles : NULL;
 }
 
+// The widest tile makes the fewest loads, so for a plain product the tuner could only be misled by another.
+static bool is_needlessly_narrow(const nest_sizes *sizes, uint32_t widest) {
+    enum { MANY_ROWS = 256, MANY_STRIPS = 16 };
+    const nest *of = sizes->of;
+    int64_t columns = (int64_t)widest * of->c.target->vector_bytes / of->tiles->widest_bytes;
+    int64_t count = sizes->counts[of->tiles->indices[COLUMNS]];
+    return of->products && of->tiles->step_cost == 1 && of->tiles->operands.count == 2 &&
+           sizes->counts[of->tiles->indices[ROWS]] >= MANY_ROWS &&
+           (count % columns == 0 || count >= MANY_STRIPS * columns);
+}
+
 // The tile is `across` vectors wide.
-static void propose_shape(const tile_nest *tiles, const nest_sizes *sizes, uint32_t across, ranking *all) {
+static void propose_shape(const tile_nest *tiles, const nest_sizes *sizes, uint32_t across, uint32_t widest,
+                          ranking *all) {
     const ir_target *target = sizes->of->c.target;
     uint32_t columns = across * target->vector_bytes / tiles->widest_bytes;
     uint32_t rows = rows_in_registers(tiles, target, across), step_bytes = 0;
@@ -120,8 +154,14 @@ static void propose_shape(const tile_nest *tiles, const nest_sizes *sizes, uint3
     if (!rows || columns < 2 || !step_bytes) return;
     uint32_t room = target->l2_bytes / 2 / step_bytes;
     room = room < MOST_STEP_MULTIPLE ? MOST_STEP_MULTIPLE : room < DEEPEST_PANEL ? room : DEEPEST_PANEL;
-    schedule steps = steps_for_tiles(tiles, rows, columns, sizes->of->c.options->schedule ? TINY_PANEL * across : room);
-    propose(all, sizes, &steps, suits_tiles(tiles, sizes, rows, columns));
+    bool is_forced = sizes->of->c.options->schedule;
+    schedule steps = steps_for_tiles(tiles, rows, columns, is_forced ? TINY_PANEL * across : room);
+    // A loop that is too long for the panels has to pack them again and again, from far away.
+    if (is_forced ? across == widest
+                  : trips_between(sizes, ir_arg(tiles->loop, 0), ir_arg(tiles->loop, 1)) > power_of_two_within(room))
+        add_step(&steps, PREFETCH_OPERANDS, is_forced ? 3 : STEPS_BETWEEN_PREFETCHES);
+    propose(all, sizes, &steps,
+            suits_tiles(tiles, sizes, rows, columns) && (across == widest || !is_needlessly_narrow(sizes, widest)));
 }
 
 static void propose_tiles(const void *found, const nest_sizes *sizes, ranking *all) {
@@ -130,17 +170,20 @@ static void propose_tiles(const void *found, const nest_sizes *sizes, ranking *a
     if (!has_steps_for_tiles(tiles, sizes)) return;
     vec_each (o, &tiles->operands) staged += o->side == COLUMNS && o->value->type != IR_BOOL;
     uint32_t widest = power_of_two_within(sizes->of->c.target->vector_registers / 8 / (staged ? staged : 1));
-    for (uint32_t across = widest; across; across /= 2) propose_shape(tiles, sizes, across, all);
+    for (uint32_t across = widest; across; across /= 2) propose_shape(tiles, sizes, across, widest, all);
 }
 
 static void lower(scheduler *s, const void *found, const schedule *steps) {
     tiler t = {.loops = loops_for(s, found, steps)};
     block_loops *l = &t.loops;
+    if (has_step(steps, PREFETCH_OPERANDS)) {
+        t.between_prefetches = step_size(steps, PREFETCH_OPERANDS, ANY_INDEX);
+        if (l->most_steps > LONGEST_PREFETCHED_STRETCH) l->most_steps = LONGEST_PREFETCHED_STRETCH;
+    }
     open_blocks(l);
     pack_panels(&t);
     open_tiles(l);
     open_strips(l);
-    prefetch_results(l);
     run_tile(&t);
     close_blocks(l);
     ir_add_remark(s->base.c->function, l->nest->loop->site, false,

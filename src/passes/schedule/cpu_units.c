@@ -9,6 +9,7 @@
 // A unit for bytes may want one factor signed and the other not. The rows' bytes are then moved by 128, and what that
 // adds to a column's sums is taken off again. Where a float would make the unit go wrong, the tile takes the same
 // words one step at a time instead.
+#include "passes/schedule/cpu_prefetch.h"
 #include "passes/schedule/cpu_words.h"
 
 enum {

@@ -3,13 +3,14 @@
 #include "base/text.h"
 
 static const char *const spellings[SCHEDULE_ACTIONS] = {
-    [BIND_THREADS] = "threads",    [BIND_LANES] = "lanes",       [JAM] = "jam",
-    [JAM_ADJACENT] = "adjacent",   [TRANSPOSE] = "transpose",    [FUSE_INDICES] = "fuse",
-    [STAGE_OPERANDS] = "stage",    [SHARE_LOOPS] = "share",      [BLOCK_TRIPS] = "block",
-    [WIDEN_ACCESSES] = "widen",    [GATHER_ATOMICS] = "gather",  [SPLIT_REDUCTION] = "reduce",
-    [STREAM_STORES] = "stream",    [KEEP_RESIDENT] = "resident", [TILE] = "tile",
-    [BIND_WARPS] = "warps",        [COPY_OPERANDS] = "copy",     [PACK_OPERANDS] = "pack",
-    [GATHER_OPERANDS] = "collect", [BIND_UNIT] = "unit",         [WHOLE_TRIPS] = "whole",
+    [BIND_THREADS] = "threads",       [BIND_LANES] = "lanes",       [JAM] = "jam",
+    [JAM_ADJACENT] = "adjacent",      [TRANSPOSE] = "transpose",    [FUSE_INDICES] = "fuse",
+    [STAGE_OPERANDS] = "stage",       [SHARE_LOOPS] = "share",      [BLOCK_TRIPS] = "block",
+    [WIDEN_ACCESSES] = "widen",       [GATHER_ATOMICS] = "gather",  [SPLIT_REDUCTION] = "reduce",
+    [STREAM_STORES] = "stream",       [KEEP_RESIDENT] = "resident", [TILE] = "tile",
+    [BIND_WARPS] = "warps",           [COPY_OPERANDS] = "copy",     [PACK_OPERANDS] = "pack",
+    [GATHER_OPERANDS] = "collect",    [BIND_UNIT] = "unit",         [WHOLE_TRIPS] = "whole",
+    [PREFETCH_OPERANDS] = "prefetch",
 };
 
 void add_step_along(schedule *self, schedule_action action, uint32_t index, uint32_t size) {

@@ -21,17 +21,18 @@ typedef enum {
     GATHER_OPERANDS, // or else it is copied element by element
     PACK_OPERANDS,   // or else an earlier launch lays it out for copying
 
-    FUSE_INDICES,    // the iterations are numbered through as one index
-    STAGE_OPERANDS,  // what a row or a column of iterations shares passes through a panel, or `size` buffers
-    BIND_UNIT,       // the loop's products run on a matrix unit; `size` is its row in ir_units, counted from 1
-    WHOLE_TRIPS,     // the loop's trips are a multiple of `size`
-    SHARE_LOOPS,     // `size` threads share each iteration's loops
-    BLOCK_TRIPS,     // inner loops go `size` trips at a time
-    WIDEN_ACCESSES,  // runs of `size` elements are one access
-    GATHER_ATOMICS,  // each group adds up its own updates first; with a `size` of 2, each thread does so too
-    SPLIT_REDUCTION, // each part of the launch has its own results, which a second launch combines
-    STREAM_STORES,   // the output bypasses the cache
-    KEEP_RESIDENT,   // `size` groups must fit on a compute unit at once
+    FUSE_INDICES,      // the iterations are numbered through as one index
+    STAGE_OPERANDS,    // what a row or a column of iterations shares passes through a panel, or `size` buffers
+    BIND_UNIT,         // the loop's products run on a matrix unit; `size` is its row in ir_units, counted from 1
+    WHOLE_TRIPS,       // the loop's trips are a multiple of `size`
+    SHARE_LOOPS,       // `size` threads share each iteration's loops
+    BLOCK_TRIPS,       // inner loops go `size` trips at a time
+    WIDEN_ACCESSES,    // runs of `size` elements are one access
+    GATHER_ATOMICS,    // each group adds up its own updates first; with a `size` of 2, each thread does so too
+    SPLIT_REDUCTION,   // each part of the launch has its own results, which a second launch combines
+    PREFETCH_OPERANDS, // after each `size` trips, a tile asks for a little of what the next ones will read
+    STREAM_STORES,     // the output bypasses the cache
+    KEEP_RESIDENT,     // `size` groups must fit on a compute unit at once
     SCHEDULE_ACTIONS,
 } schedule_action;
 
