@@ -23,7 +23,7 @@ final class Products {
               4x `T=one int, int, int, long` `R=one /* any order */` `Z=one 0` `F=one ints`
               2x `T=one float` `R=one @Reduce` `Z=one 0` `F=one halves, bf16s`
               3x `T=one float` `R=one @Reduce` `Z=one 0` `F=one floats`
-              `T=one float` `R=one /* in order */` `Z=one -0.0` `F=one halves, floats`
+              `T=one float` `R=one /* in order */` `Z=one -0.0f` `F=one halves, floats`
               3x `T=one double` `R=one /* in order */` `Z=one -0.0` `F=one doubles`
               `T=one double` `R=one @Reduce` `Z=one 0` `F=one doubles`
             product-sides:
