@@ -84,7 +84,7 @@ final class NativePeer implements AutoCloseable {
      * Waits, for a second at most, until no more of a process's threads run than so many. A library's pool spins for up
      * to 0.2 s after its work, and one that shares a core with it loses a whole time slice at each of its barriers.
      */
-    private static void awaitRest(ProcessHandle other, int running) throws IOException {
+    static void awaitRest(ProcessHandle other, int running) throws IOException {
         for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; LockSupport.parkNanos(2_000_000)) {
             try (Stream<Path> threads = Files.list(Path.of("/proc/" + other.pid() + "/task"))) {
                 if (threads.filter(NativePeer::isRunning).count() <= running) {

@@ -66,6 +66,7 @@ final class NestRuns {
             if (!natives.isEmpty()) {
                 results = Values.bytesOf(nest.outputs());
             }
+            NativePeer.awaitRest(ProcessHandle.current(), 1); // the JIT is still compiling the checks
             gyre = Timing.ofFew(longestFirstRun, seconds, () -> Timing.secondsOf(plan::execute));
             if (!nest.isInPlace()) {
                 // The tuner may have settled on other code than that of the first run.
