@@ -7,25 +7,41 @@
 //     }
 //
 // The cuts are around an inner parallel loop that has loops, since that could be tiled; before a contraction that
-// needs what comes before it; and, on a GPU, between a loop
-// that walks along rows and a reduction after it. What a later part needs of an earlier one is computed again, or waits
-// in scratch memory. A kernel with guards stays whole, and so does a launch with too many iterations for that memory.
+// needs what comes before it; and, on a GPU, between a loop that walks along rows and a reduction after it. If there
+// are none of those, a GPU's long inner parallel loop gets a kernel where few columns would leave the device idle. What
+// a later part needs of an earlier one is computed again, or waits in scratch memory. A kernel with guards stays whole,
+// and so does a launch with too many iterations for that memory.
 #include "analysis/sums.h"
 #include "passes/schedule/nest.h"
 
-enum { MOST_ITERATIONS = 1 << 26, MOST_PARTS = 8 };
+enum { MOST_ITERATIONS = 1 << 26, MOST_PARTS = 8, FEW_COLUMNS_ON_A_UNIT = 32, SHORTEST_COLUMN = 256 };
 
 typedef struct {
     pass base;
     const ir_node *parallel;
     const ir_region *body;
     VEC(ir_nodes) parts;
-    ir_table scratch; // of a value that passes from part to part
+    ir_table scratch;      // of a value that passes from part to part
+    const ir_node *column; // the inner loop that is cut out for its threads
     bool has_changed;
 } distributor;
 
 static bool is_heavy_nest(const ir_node *node) {
     return node->op == IR_PARALLEL && has_loop(node->regions[0]);
+}
+
+// An inner parallel loop beside a sequential one, whose stores go down the iteration's column.
+static const ir_node *find_column(const distributor *self) {
+    const compilation *c = self->base.c;
+    if (!c->target->runs_grids || !region_contains(self->body, IR_FOR) || region_contains(self->body, IR_ACCUMULATE))
+        return NULL;
+    variations along = variations_along(c->function->memory, self->body, vec_last(&self->body->params));
+    ir_each_node (loop, self->body->nodes) {
+        if (loop->op != IR_PARALLEL || loop->args.count > 1 || ir_is_inside(ir_arg(loop, 0), self->body)) continue;
+        ir_each_node (store, loop->regions[0]->nodes)
+            if (store->op == IR_STORE && has_unit_stride(&along, ir_arg(store, 1))) return loop;
+    }
+    return NULL;
 }
 
 static bool is_work(const ir_node *node) {
@@ -70,14 +86,14 @@ static bool find_parts(distributor *self) {
         ir_each_node (result, node->results)
             if (result->type == IR_PTR) return false;
         if (node->op == IR_YIELD) break;
-        if (starts_part || is_heavy_nest(node) || holds_waiting_contraction(&sums, node)) {
+        if (starts_part || is_heavy_nest(node) || node == self->column || holds_waiting_contraction(&sums, node)) {
             vec_push(memory, &self->parts, IR_NONE);
             is_counted = false;
         }
         vec_push(memory, &vec_last(&self->parts), node);
         working += is_work(node) && !is_counted;
         is_counted |= is_work(node);
-        starts_part = is_heavy_nest(node) || node == last_loop;
+        starts_part = is_heavy_nest(node) || node == last_loop || node == self->column;
     }
     return working > 1 && self->parts.count <= MOST_PARTS;
 }
@@ -141,7 +157,17 @@ static void copy_parts(distributor *self, ir_node *parallel) {
     ir_builder *b = self->base.r.b;
     ir_nodes counts = ir_mapped_list(&self->base.r, parallel->args);
     ir_node *iterations = iteration_count(b, counts);
-    ir_node *fits = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_LE, iterations, MOST_ITERATIONS)));
+    ir_node *suits = ir_with_int(b, IR_LE, iterations, MOST_ITERATIONS);
+    if (self->column) {
+        const compilation *c = self->base.c;
+        ir_node *are_few = ir_with_int(b, IR_LE, iterations, (int64_t)c->target->compute_units * FEW_COLUMNS_ON_A_UNIT);
+        ir_node *are_long =
+            ir_binary(b, IR_LE, ir_i32(b, SHORTEST_COLUMN), ir_mapped(&self->base.r, ir_arg(self->column, 0)));
+        suits = both(b, suits, if_it_pays(c, b, both(b, are_few, are_long)));
+        ir_add_remark(b->function, self->column->site, false,
+                      "when the loop around it has few iterations, runs as a kernel of its own");
+    }
+    ir_node *fits = ir_open(b, IR_IF, IR_LIST(suits));
     allocate_scratch(self, iterations);
     vec_each (part, &self->parts) copy_part(self, *part, counts);
     ir_else(b, fits);
@@ -150,13 +176,20 @@ static void copy_parts(distributor *self, ir_node *parallel) {
     self->has_changed = true;
 }
 
+static bool find_cuts(distributor *self) {
+    self->column = NULL;
+    if (find_parts(self)) return true;
+    self->column = find_column(self);
+    return self->column && find_parts(self);
+}
+
 static bool distribute(ir_rewriter *r, ir_node *node) {
     distributor *self = (distributor *)r;
     if (self->parallel || !is_kernel(node)) return false;
     self->parallel = node;
     self->body = node->regions[0];
     if (node->op == IR_PARALLEL && !(node->flags & IR_SCALAR_ONLY) &&
-        !(region_traits(self->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && find_parts(self))
+        !(region_traits(self->body) & (IR_OP_EFFECT | IR_OP_ALLOCATES)) && find_cuts(self))
         copy_parts(self, node);
     else
         ir_copy_node(r, node);

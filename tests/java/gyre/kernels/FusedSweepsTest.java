@@ -3,6 +3,7 @@ package gyre.kernels;
 import static gyre.kernels.Call.call;
 import static gyre.kernels.Schedules.sameWith;
 import static gyre.kernels.Schedules.sameWithout;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import org.junit.jupiter.api.Test;
 
@@ -105,6 +106,25 @@ class FusedSweepsTest {
     @Test
     void aMapFollowsALoopThatGoesDown() {
         sameWith(FUSED, d -> call(FusedSweepsTest::smooth, d.floats(999), d.floats(999), d.floats(999), 19, 37));
+    }
+
+    static void centreColumns(float[] a, int m, int n) {
+        for (@Parallel int j = 0; j < n; j++) {
+            float sum = 0;
+            for (int i = 0; i < m; i++) {
+                sum += a[i * n + j];
+            }
+            for (@Parallel int i = 0; i < m; i++) {
+                a[i * n + j] -= sum / m;
+            }
+        }
+    }
+
+    @Test
+    void aGpuTakesTheUpdateOfFewColumnsApart() {
+        String text = Schedules.explained(
+                () -> Twin.same(d -> call(FusedSweepsTest::centreColumns, d.floats(301 * 19), 301, 19)));
+        assertEquals(text.contains("thread"), text.contains("runs as a kernel of its own"), text);
     }
 
     static void intoTheNextRow(float[] a, float[] u, float[] sums, int m, int n) {
