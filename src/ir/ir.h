@@ -71,7 +71,7 @@ enum {
     IR_NO_WRAP = 1 << 0,     // add, sub, mul: does not overflow wherever its value matters
     IR_SAFE = 1 << 1,        // div, rem, udiv, urem: where this runs, y > 0, and for the last two x >= 0
     IR_APPROXIMATE = 1 << 2, // floats: the device's quick, less exact form will do
-    IR_ALIGNED = 1 << 3,     // load, store: the address is a multiple of the whole vector's size
+    IR_ALIGNED = 1 << 3,     // load, store: the address is a multiple of the vector's size; lanes: see ops.h
     IR_READ_ONLY = 1 << 4,   // load: nothing writes this memory during the kernel
     IR_STREAMING = 1 << 5,   // aligned, unmasked store: not read again soon, so it may bypass the cache
     IR_UNLIKELY = 1 << 6,    // if: the condition hardly ever holds

@@ -70,7 +70,7 @@ OP(SELECT,        "select",        3, 3,    PURE)     // condition, then, else; 
 
 OP(CONVERT,       "convert",       1, 1,    PURE)     // Java's cast: sign-extends, truncates, saturates; a bool gives 0 or 1
 OP(ZEXT,          "zext",          1, 1,    PURE)
-OP(BITCAST,       "bitcast",       1, 1,    PURE)     // lane by lane, same width
+OP(BITCAST,       "bitcast",       1, 1,    PURE)     // lane by lane, same width; a pointer's bits are a hint, since arrays move
 OP(FROM_HALF,     "from_half",     1, 1,    PURE)     // i16 -> f32
 OP(TO_HALF,       "to_half",       1, 1,    PURE)     // f32 -> i16, to nearest even
 
@@ -154,6 +154,7 @@ OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 // Two ways to run independent iterations together, which scheduling chooses and later passes spell out.
 // lanes from, below, phase (i32); region(index): imm iterations a step, as vectors. If it is `streaming`, steps begin where
 // index + phase is a multiple of imm. An `aligned` access in it may touch the lanes that are out of range.
+// If it is `aligned` itself, as its `parallel` was, steps begin where the cache lines of its first store do.
 // One that `reduces` is a single step along a row.
 OP(LANES,         "lanes",         3, 3,    STRUCTURED)
 // jam copies (a constant); region(copy): the copies are interleaved, and what they have in common is done once.

@@ -64,7 +64,8 @@ static void copy_lanes(scheduler *s, const layout *l, ir_nodes indices, ir_node 
     ir_node *lanes = ir_open(b, IR_LANES, IR_LIST(from, below, phase));
     unsigned outer_lanes = s->lanes;
     lanes->imm = s->lanes = l->lanes;
-    lanes->flags = (s->streamed.count ? IR_STREAMING : 0) | (l->parallel->flags & IR_WORK_ITEMS);
+    lanes->flags =
+        (s->streamed.count ? IR_STREAMING : l->parallel->flags & IR_ALIGNED) | (l->parallel->flags & IR_WORK_ITEMS);
     indices.at[l->dimension] = ir_region_param(lanes, 0);
     ir_node *jam = copies > 1 ? ir_open(b, IR_JAM, IR_LIST(ir_i32(b, copies))) : NULL;
     if (jam) indices.at[l->copied_dimension] = index_sum(b, indices.at[l->copied_dimension], ir_region_param(jam, 0));

@@ -5,15 +5,17 @@
 //           |   /          \   /          \            for t { for each sweep { parallel (its part of those) } }
 //           +----------------------------> rows    } }
 //
-// A grid with three axes is cut into slabs along the second, which leaves the first for rows that share loads.
 // Within a slab, each sweep lags behind those that it depends on, so that only a few rows of a strip are in use at any
 // time. Nothing is computed twice or copied, and each element sees its reads and writes in Java's order.
+//
+// A store that straddles two cache lines is slow unless both are in the first-level cache. So either the strips are
+// narrow enough for that, or the vectors begin where the lines do.
 #include "passes/stencils/tiling.h"
 
 enum { LOWER, UPPER };
-enum { USUAL, PLAIN, OTHER_STRIPS, DEEP_ROUNDS, VARIANTS }; // what the tuner tries
+enum { USUAL, PLAIN, OTHER_STRIPS, SHALLOW_ROUNDS, VARIANTS }; // what the tuner tries
 enum { NARROWEST_STRIP = 4, WIDEST_VECTOR = 32, MOST_SHARES = 4 };
-enum { CUT_AXES = 2, JAMMED_ROWS = 4, LONGEST_LAG = 16, SHORTEST_PIECE_BYTES = 16384 };
+enum { CUT_AXES = 2, JAMMED_ROWS = 4, LONGEST_LAG = 16, SHORTEST_PIECE_BYTES = 8192 };
 
 // In step t of a round, a sweep keeps `t * slope + start` positions away from an edge.
 typedef struct {
@@ -25,10 +27,11 @@ typedef struct {
     const stencil *s;
     uint32_t axes, split; // how many axes are cut into blocks, and which one into slabs
     uint32_t rows;        // that run together, where they share loads
+    bool is_narrow;       // as the model would have its strips
     lag lags[CUT_AXES][2];
-    ir_node *slabs, *steps;   // of a round, at most
-    ir_node *block[CUT_AXES]; // how many positions a sweep advances at a time
-    ir_node *first_step, *below_step;
+    ir_node *slabs, *steps;                  // of a round, at most
+    ir_node *block[CUT_AXES];                // how many positions a sweep advances at a time
+    ir_node *first_step, *below_step, *step; // the last counts from the first
 } splitter;
 
 // How far to one side an iteration of `later` may depend on one of `earlier`; -1 if it never does.
@@ -94,6 +97,37 @@ static ir_node *slab_start(const splitter *t, ir_node *slab) {
     return index_sum(b, t->s->hull.from[t->split], to_i32(b, quotient(b, rows, to_i64(b, t->slabs))));
 }
 
+// Fetches an element of each array that the sweep brings into the cache: those that it writes, and those that none
+// does.
+static void prefetch_at(const splitter *t, const sweep *w, ir_node *const position[MOST_AXES]) {
+    ir_rewriter *r = &t->p->r;
+    ir_builder *b = r->b;
+    const ir_region *body = w->nest->regions[0];
+    enter_position(t->s, w, r, position);
+    ir_nodes all = ir_all_nodes(b->memory, body), indices = ir_mapped_list(r, body->params), arrays = {0};
+    ir_each_node (node, all) {
+        if (!is_access(node) || (node->op == IR_LOAD && access_at(w, node)) || ir_list_has(arrays, ir_arg(node, 0)) ||
+            ir_is_inside(ir_arg(node, 0), body) || ir_arg(node, 1)->type != IR_I32 ||
+            !is_computable(ir_arg(node, 1), body, body->params))
+            continue;
+        vec_push(b->memory, &arrays, ir_arg(node, 0));
+        ir_node *place = recompute(r, ir_arg(node, 1), body, body->params, indices);
+        place = scaled_sum(b, place, ir_scalar_bytes(accessed_type(node)), ir_i32(b, 0));
+        ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = IR_LIST(ir_mapped(r, ir_arg(node, 0)), place)});
+    }
+}
+
+// The next strip comes from memory while this one is worked on. The rows take turns, so that the steps share the wait.
+static void prefetch_next_strip(const splitter *t, const sweep *w, ir_node *const position[MOST_AXES], uint32_t rows) {
+    ir_builder *b = t->p->r.b;
+    if (t->axes < CUT_AXES || t->s->axes > CUT_AXES || (!w->flat_grid && (!w->index[0] || !w->index[1]))) return;
+    ir_node *turn = ir_with_int(b, IR_AND, ir_binary(b, IR_SUB, t->step, position[0]), t->rows - 1);
+    ir_node *distance =
+        rows > 1 ? t->block[1] : ir_select(b, ir_with_int(b, IR_EQ, turn, 0), t->block[1], ir_i32(b, 0));
+    ir_node *row = rows > 1 ? index_sum(b, position[0], turn) : position[0];
+    prefetch_at(t, w, (ir_node *[MOST_AXES]){row, index_sum(b, position[1], distance), position[2], position[3]});
+}
+
 // The sweep's iterations whose positions lie in `part`, with so many rows in each iteration.
 static void copy_nest(const splitter *t, const sweep *w, const box *part, uint32_t rows) {
     ir_rewriter *r = &t->p->r;
@@ -118,12 +152,13 @@ static void copy_nest(const splitter *t, const sweep *w, const box *part, uint32
         belows.at[0] = quotient(b, ir_binary(b, IR_SUB, belows.at[0], froms.at[0]), ir_i32(b, rows));
         froms.at[0] = ir_i32(b, 0);
     }
-    ir_node *nest = open_nest(b, froms, belows, 0);
+    ir_node *nest = open_nest(b, froms, belows, t->is_narrow || t->s->axes == 1 ? 0 : IR_ALIGNED);
     ir_nodes indices = nest->regions[0]->params;
     for (uint32_t axis = 0, next = 0; axis < placed; axis++)
         if (w->flat_grid || w->index[axis]) position[axis] = indices.at[next++];
     if (rows > 1) position[0] = scaled_sum(b, position[0], rows, part->from[0]);
     ir_map_list(r, others, ir_list_from(indices, indices.count - others.count));
+    prefetch_next_strip(t, w, position, rows);
     copy_rows(r, t->s, w, position, rows);
     ir_close(b, nest);
     ir_close(b, branch);
@@ -169,7 +204,7 @@ static ir_node *open_turns(const splitter *t, box *part, ir_node *is_seam) {
 }
 
 // The front is where a sweep with no lag would be. Slabs do not shrink at the ends of the grid, unless it is a ring.
-static void launch_tiles(const splitter *t, ir_node *fills_gaps) {
+static void launch_tiles(splitter *t, ir_node *fills_gaps) {
     ir_rewriter *r = &t->p->r;
     ir_builder *b = r->b;
     const ir_region *host = b->region;
@@ -193,7 +228,7 @@ static void launch_tiles(const splitter *t, ir_node *fills_gaps) {
     ir_node *last_border = ir_select(b, fills_gaps, edge, far);
     for (uint32_t axis = t->axes; axis-- > 0;) open_blocks(t, &front, axis);
     ir_node *steps = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_binary(b, IR_SUB, t->below_step, t->first_step)));
-    ir_node *step = ir_region_param(steps, 0);
+    ir_node *step = t->step = ir_region_param(steps, 0);
     steps->imm = 1;
     enter_step(t->s, r, index_sum(b, t->first_step, step));
     for (uint32_t number = 0; number < t->s->sweeps.count; number++) {
@@ -217,7 +252,7 @@ static void launch_tiles(const splitter *t, ir_node *fills_gaps) {
 
 // One kernel for slabs and gaps takes half as long to compile. But the pool shares out a launch by how long its
 // kernel last took, so gaps that are far lighter than their slabs get a kernel of their own.
-static void launch_round(const splitter *t) {
+static void launch_round(splitter *t) {
     ir_builder *b = t->p->r.b;
     if (t->s->axes > 1 && t->lags[t->split][LOWER].slope + t->lags[t->split][UPPER].slope) {
         ir_node *phases = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, 2)));
@@ -243,8 +278,8 @@ static ir_node *at_least_one(ir_builder *b, ir_node *x) {
     return ir_with_int(b, IR_MAX, x, 1);
 }
 
-// A strip is narrow enough for one sweep to find the last one's rows in the first-level cache. A wide one only keeps
-// the rows of all steps in the second.
+// A narrow strip keeps most of the rows of all steps in the first-level cache, and a wide one all of them in the
+// second.
 static void choose_blocks(splitter *t, ir_node *is_wide) {
     ir_builder *b = t->p->r.b;
     const compilation *c = t->p->c;
@@ -254,8 +289,9 @@ static void choose_blocks(splitter *t, ir_node *is_wide) {
     ir_node *row = bytes_at(t, 0);
     if (t->axes > 1) {
         ir_node *rows = to_i64(b, ir_with_int(b, IR_ADD, last_lag(t, 0, UPPER), t->rows + 2)), *cell = bytes_at(t, 1);
-        ir_node *bytes = ir_select(b, is_wide, ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / 2), rows),
-                                   ir_i64(b, c->target->l1_bytes / (t->rows + 3)));
+        int64_t wide = c->target->l2_bytes / (t->s->axes > CUT_AXES ? 4 : 2),
+                narrow = (int64_t)c->target->l1_bytes * 4 / 3;
+        ir_node *bytes = ir_binary(b, IR_DIV, ir_select(b, is_wide, ir_i64(b, wide), ir_i64(b, narrow)), rows);
         ir_node *extent = to_i64(b, index_sum(b, hull_extent(t, 1), last_lag(t, 1, UPPER)));
         ir_node *width = ir_with_int(b, IR_MAX, ir_binary(b, IR_DIV, bytes, cell), NARROWEST_STRIP);
         ir_node *strips = ir_binary(b, IR_DIV, index_sum(b, extent, ir_with_int(b, IR_SHR, width, 1)), width);
@@ -269,8 +305,8 @@ static void choose_blocks(splitter *t, ir_node *is_wide) {
     t->block[0] = ir_with_int(b, IR_MUL, to_i32(b, jams), t->rows);
 }
 
-// A slab must be as wide as a gap ever gets, so that no two gaps meet. It had better be twice as wide, since the rows
-// of a gap pass from core to core. Returns whether every thread gets a slab.
+// A slab must be as wide as a gap ever gets, so that no two gaps meet. In shallow rounds it is twice as wide, so
+// that fewer rows pass from core to core. Returns whether every thread gets a slab.
 static ir_node *choose_slabs(splitter *t, ir_node *is_deep) {
     ir_builder *b = t->p->r.b;
     const compilation *c = t->p->c;
@@ -300,8 +336,10 @@ static ir_node *choose_slabs(splitter *t, ir_node *is_deep) {
     return ir_binary(b, IR_LE, ir_i32(b, threads), t->slabs);
 }
 
-// A sweep that runs one row at a time prefetches far along it, which is wasted beyond the end of a strip.
-static bool suits_narrow_strips(const stencil *s) {
+// A sweep that runs one row at a time has too little work in a short piece of it. With three axes, no strip is narrow.
+static bool suits_narrow_strips(const splitter *t) {
+    const stencil *s = t->s;
+    if (t->axes != CUT_AXES || s->axes != CUT_AXES) return false;
     vec_each (w, &s->sweeps)
         if (w->index[0] && w->index[1] && !rows_share_loads(s, w)) return false;
     return true;
@@ -324,23 +362,23 @@ ir_node *offer_split_tiles(pass *p, const stencil *s, ir_node *is_legal) {
     const compilation *c = p->c;
     splitter t = {.p = p, .s = s, .axes = s->axes < CUT_AXES ? s->axes : CUT_AXES};
     // Along a ring, there is no first strip.
-    t.split = s->axes > CUT_AXES && !s->ring[0];
+    t.split = s->axes > CUT_AXES && s->ring[1] && !s->ring[0];
     if (!t.split && s->ring[1]) t.axes = 1;
-    t.rows = c->options->schedule ? 2 : JAMMED_ROWS;
+    t.rows = c->options->schedule || s->axes > CUT_AXES ? 2 : JAMMED_ROWS; // slabs of planes are thin
+    t.is_narrow = suits_narrow_strips(&t);
     for (uint32_t axis = 0; axis < t.axes; axis++)
         for (int side = LOWER; side <= UPPER; side++) t.lags[axis][side] = least_lag(s, axis, side);
     ir_node *bytes = ir_binary(b, IR_MUL, bytes_at(&t, 0), to_i64(b, hull_extent(&t, 0)));
     ir_node *is_large = ir_binary(b, IR_LE, ir_i64(b, (int64_t)c->target->compute_units * c->target->l1_bytes), bytes);
     ir_node *is_open = both(b, is_legal, if_it_pays(c, b, is_large));
     ir_node *variant = tuned_variant(p, s, is_open, VARIANTS);
-    ir_node *is_deep = c->options->schedule ? ir_bool(b, true) : ir_with_int(b, IR_EQ, variant, DEEP_ROUNDS);
-    ir_node *fills_threads = choose_slabs(&t, is_deep);
+    ir_node *fills_threads = choose_slabs(&t, ir_with_int(b, IR_NE, variant, SHALLOW_ROUNDS));
     is_open = both(b, is_open, if_it_pays(c, b, both(b, fills_threads, ir_with_int(b, IR_NE, variant, PLAIN))));
     if (s->ring[t.split]) is_open = both(b, is_open, ir_binary(b, IR_LE, widest_gap(&t), s->ring[t.split]));
     ir_node *branch = ir_open(b, IR_IF, IR_LIST(is_open));
     ir_add_remark(b->function, b->site, false,
                   "when the arrays are large, takes each piece of them through several steps while it is in the cache");
-    choose_blocks(&t, ir_with_int(b, suits_narrow_strips(s) ? IR_EQ : IR_NE, variant, OTHER_STRIPS));
+    choose_blocks(&t, ir_with_int(b, t.is_narrow ? IR_EQ : IR_NE, variant, OTHER_STRIPS));
     launch_rounds(&t);
     return branch;
 }

@@ -74,6 +74,18 @@ static void accumulate(widener *w, const ir_node *reduce) {
     ir_store(b, accumulator, ir_i32(b, 0), w->mask ? ir_select(b, w->mask, after, before) : after, NULL, 0);
 }
 
+// One for each cache line of the lanes' places, if those lie side by side.
+static void widen_prefetch(widener *w, const ir_node *prefetch) {
+    ir_rewriter *r = &w->base.r;
+    ir_nodes args = ir_mapped_list(r, prefetch->args);
+    variation place = variation_of(&w->along, ir_arg(prefetch, 1));
+    if (place.kind != STRIDED || place.stride > CACHE_LINE_BYTES || ir_is_vector(args.at[0]->type)) return;
+    for (int64_t line = 0; line < (int64_t)place.stride * w->lanes; line += CACHE_LINE_BYTES) {
+        ir_node *offset = index_sum(r->b, args.at[1], ir_i32(r->b, line));
+        ir_emit(r->b, &(ir_node){.op = IR_PREFETCH, .imm = prefetch->imm, .args = IR_LIST(args.at[0], offset)});
+    }
+}
+
 static void widen_step(widener *w, const ir_node *lanes, ir_node *first, ir_node *mask) {
     ir_map(&w->base.r, ir_region_param(lanes, 0), first);
     widen_scope(w, lanes->regions[0], mask, IR_NONE);
@@ -83,7 +95,7 @@ static void widen_partial_step(widener *w, const ir_node *lanes, ir_node *first,
     ir_builder *b = w->base.r.b;
     ir_node *offsets = ir_binary(b, IR_ADD, ir_splat(b, ir_binary(b, IR_SUB, first, from), w->lanes), lane_numbers(w));
     ir_node *in_range = ir_binary(b, IR_ULT, offsets, ir_splat(b, ir_binary(b, IR_SUB, below, from), w->lanes));
-    w->leading_lanes = lanes->flags & IR_STREAMING ? NULL : in_range;
+    w->leading_lanes = lanes->flags & (IR_STREAMING | IR_ALIGNED) ? NULL : in_range;
     widen_step(w, lanes, first, in_range);
 }
 
@@ -94,10 +106,30 @@ static ir_node *open_steps(widener *w, ir_node *start, ir_node *steps) {
     return scaled_sum(b, ir_region_param(loop, 0), w->lanes, start);
 }
 
+// How many elements lie before the first iteration's store in its cache line; 0 if no store is contiguous.
+static ir_node *lead_in_line(widener *w, const ir_region *body, ir_node *from) {
+    ir_rewriter *r = &w->base.r;
+    ir_builder *b = r->b;
+    ir_nodes all = ir_all_nodes(b->memory, body);
+    ir_each_node (store, all) {
+        if (store->op != IR_STORE || ir_is_inside(ir_arg(store, 0), body) ||
+            !has_unit_stride(&w->along, ir_arg(store, 1)) || !is_computable(ir_arg(store, 1), body, body->params))
+            continue;
+        unsigned bytes = ir_scalar_bytes(accessed_type(store)), in_line = CACHE_LINE_BYTES / bytes;
+        ir_node *address = to_i32(b, ir_cast(b, IR_BITCAST, IR_I64, ir_mapped(r, ir_arg(store, 0))));
+        ir_node *place = to_i32(b, recompute(r, ir_arg(store, 1), body, body->params, IR_LIST(from)));
+        place = ir_binary(b, IR_ADD, place, ir_with_int(b, IR_USHR, address, __builtin_ctz(bytes)));
+        return ir_with_int(b, IR_AND, place, (in_line < w->lanes ? in_line : w->lanes) - 1);
+    }
+    return ir_i32(b, 0);
+}
+
 static void widen_aligned_steps(widener *w, const ir_node *lanes, ir_node *from, ir_node *below) {
     ir_builder *b = w->base.r.b;
     ir_node *phase = ir_binary(b, IR_ADD, from, ir_mapped(&w->base.r, ir_arg(lanes, 2)));
-    ir_node *start = ir_binary(b, IR_SUB, from, ir_with_int(b, IR_AND, phase, w->lanes - 1));
+    ir_node *lead = lanes->flags & IR_STREAMING ? ir_with_int(b, IR_AND, phase, w->lanes - 1)
+                                                : lead_in_line(w, lanes->regions[0], from);
+    ir_node *start = ir_binary(b, IR_SUB, from, lead);
     ir_node *first = open_steps(
         w, start, to_i32(b, blocks_covering(b, ir_binary(b, IR_SUB, to_i64(b, below), to_i64(b, start)), w->lanes)));
     ir_node *last_whole = ir_with_int(b, IR_SUB, below, w->lanes);
@@ -130,6 +162,7 @@ static void widen_whole_steps_then_rest(widener *w, const ir_node *lanes, ir_nod
 static bool needs_only_masked_steps(const widener *w, const ir_region *body, const ir_node *count) {
     if (count->op == IR_CONST && count->imm % w->lanes == 0) return false;
     if (region_cost(body) > LARGEST_DUPLICATED_COST) return true;
+    if (region_contains(body, IR_PREFETCH)) return false; // a time tile, whose loads come from the first-level cache
     ir_nodes all = ir_all_nodes(w->base.r.b->memory, body);
     ir_each_node (node, all)
         if (node->op == IR_FOR && row_accesses(w->base.c, &w->along, node).count) return false;
@@ -142,6 +175,7 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
     ir_node *count = ir_binary(b, IR_SUB, below, from);
     w->lanes = (unsigned)lanes->imm;
     w->streams = !has_loop(lanes->regions[0]) && (count->op != IR_CONST || (lanes->flags & IR_REDUCES));
+    w->streams &= !(lanes->flags & IR_ALIGNED) && !region_contains(lanes->regions[0], IR_PREFETCH);
     w->prefetched = IR_NONE;
     w->along = variations_along(b->memory, lanes->regions[0], ir_region_param(lanes, 0));
     w->index = ir_region_param(lanes, 0);
@@ -150,10 +184,11 @@ static void widen_lanes(widener *w, const ir_node *lanes) {
          around = around->region->owner)
         if (around->op == IR_LANES) w->group = ir_region_param(around, 0);
     bool is_short = ir_is_int(from, 0) && below->op == IR_CONST && below->imm <= MOST_OFFSETS;
-    uint32_t items =
-        is_short && !(lanes->flags & IR_STREAMING) ? ((uint32_t)below->imm + w->lanes - 1) / w->lanes * w->lanes : 0;
+    uint32_t items = is_short && !(lanes->flags & (IR_STREAMING | IR_ALIGNED))
+                         ? ((uint32_t)below->imm + w->lanes - 1) / w->lanes * w->lanes
+                         : 0;
     w->items = offsets_along(&w->along, w->index, items);
-    if (lanes->flags & IR_STREAMING) {
+    if (lanes->flags & (IR_STREAMING | IR_ALIGNED)) {
         widen_aligned_steps(w, lanes, from, below);
     } else if (needs_only_masked_steps(w, lanes->regions[0], count)) {
         widen_partial_step(w, lanes, open_steps(w, from, blocks_covering(b, count, w->lanes)), from, below);
@@ -184,7 +219,7 @@ static bool widen(ir_rewriter *r, ir_node *node) {
     } else if (node->op == IR_SIMD_READ) {
         ir_map(r, node, widened_simd_read(w, node));
     } else if (node->op == IR_PREFETCH) {
-        return !stays_scalar(w, ir_arg(node, 1));
+        widen_prefetch(w, node);
     } else {
         ir_map(r, node, widened_pure(w, node));
     }
