@@ -4,7 +4,7 @@
 //     parallel (i, j, k) { b[i][j][k] = f(a) }    =>    parallel (block, j, k) { the 8 planes from 8 * block on }
 #include "passes/stencils/tiling.h"
 
-enum { PLANES = 8, COSTLIEST_BLOCK = 800, FEWEST_ON_A_UNIT = 512 };
+enum { PLANES = 8, COSTLIEST_BLOCK = 800, FEWEST_ON_A_UNIT = 512, ALIGNED_COLUMNS = 8 };
 
 // Loads are shared only where their subscripts are equal whatever the sizes, so the host has nothing to prove.
 static bool suits(stencil *s, const ir_function *function, ir_node **nest) {
@@ -25,6 +25,41 @@ static void copy_planes(ir_rewriter *r, const stencil *s, ir_nodes indices, ir_n
     copy_rows(r, s, w, position, planes);
 }
 
+// Whether running an iteration twice, even at the same time, does no harm.
+static bool can_repeat(const stencil *s, const ir_function *function) {
+    const ir_region *body = s->sweeps.at->nest->regions[0];
+    ir_nodes all = ir_all_nodes(function->memory, body), written = {0};
+    ir_each_node (store, all) {
+        if (store->op == IR_LOAD || !is_access(store)) continue;
+        ir_node *array = ir_arg(store, 0);
+        ir_each_node (other, written)
+            if (may_alias(function, array, other)) return false;
+        if (store->op != IR_STORE || region_touches(function, body, array, IR_OP_READS)) return false;
+        vec_push(function->memory, &written, array);
+    }
+    return !(region_traits(body) & IR_OP_EFFECT);
+}
+
+// A last block that takes its planes one by one would be the launch's longest. So it starts early instead, if it may.
+static void copy_block(ir_rewriter *r, const stencil *s, ir_nodes indices, ir_node *first, ir_node *below,
+                       uint32_t planes) {
+    ir_builder *b = r->b;
+    ir_node *last_first = ir_with_int(b, IR_SUB, below, planes);
+    if (can_repeat(s, b->function)) {
+        copy_planes(r, s, indices, ir_binary(b, IR_MIN, first, last_first), planes);
+        return;
+    }
+    ir_node *whole = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, first, last_first)));
+    copy_planes(r, s, indices, first, planes);
+    ir_else(b, whole);
+    ir_node *rest = ir_open(b, IR_FOR, IR_LIST(first, below));
+    rest->imm = 1;
+    copy_planes(r, s, indices, ir_region_param(rest, 0), 1);
+    ir_close(b, rest);
+    ir_close(b, whole);
+}
+
+// Rows start at a round column, so that a group's stores fill whole sectors of memory.
 static void launch_blocks(ir_rewriter *r, const stencil *s, uint32_t planes) {
     ir_builder *b = r->b;
     const ir_node *nest = s->sweeps.at->nest;
@@ -33,17 +68,14 @@ static void launch_blocks(ir_rewriter *r, const stencil *s, uint32_t planes) {
     ir_node *from = froms.at[outer], *below = belows.at[outer];
     froms.at[outer] = ir_i32(b, 0);
     belows.at[outer] = blocks_covering(b, ir_binary(b, IR_SUB, below, from), planes);
+    uint32_t inner = (uint32_t)s->sweeps.at->index[2]->imm;
+    ir_node *column = froms.at[inner];
+    froms.at[inner] = ir_with_int(b, IR_AND, column, -ALIGNED_COLUMNS);
     ir_node *kernel = open_nest(b, froms, belows, IR_SCALAR_ONLY);
     ir_nodes indices = kernel->regions[0]->params;
-    ir_node *first = scaled_sum(b, indices.at[outer], planes, from);
-    ir_node *whole = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, first, ir_with_int(b, IR_SUB, below, planes))));
-    copy_planes(r, s, indices, first, planes);
-    ir_else(b, whole);
-    ir_node *rest = ir_open(b, IR_FOR, IR_LIST(first, below));
-    rest->imm = 1;
-    copy_planes(r, s, indices, ir_region_param(rest, 0), 1);
-    ir_close(b, rest);
-    ir_close(b, whole);
+    ir_node *exists = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_LE, column, indices.at[inner])));
+    copy_block(r, s, indices, scaled_sum(b, indices.at[outer], planes, from), below, planes);
+    ir_close(b, exists);
     ir_close(b, kernel);
 }
 
@@ -62,11 +94,13 @@ static bool join(ir_rewriter *r, ir_node *node) {
     ir_nodes counts = nest_counts(r, node);
     ir_node *is_small = ir_binary(b, IR_ULT, ir_mapped(r, loop_below(w->index[0])), ir_i32(b, LARGEST_POSITION));
     is_small = both(b, is_small, ir_binary(b, IR_ULT, counts.at[w->index[0]->imm], ir_i32(b, LARGEST_POSITION)));
+    is_small = both(b, is_small, ir_binary(b, IR_ULT, counts.at[w->index[2]->imm], ir_i32(b, LARGEST_POSITION)));
+    ir_node *fits = both(b, is_small, ir_binary(b, IR_LE, ir_i32(b, planes), counts.at[w->index[0]->imm]));
     ir_node *pays = ir_binary(b, IR_LE, ir_i64(b, (int64_t)c->target->compute_units * FEWEST_ON_A_UNIT * planes),
                               iteration_count(b, counts));
     pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, IR_SIMD_WIDTH), counts.at[w->index[2]->imm]));
     pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, PLANES), counts.at[w->index[1]->imm]));
-    ir_node *branch = ir_open(b, IR_IF, IR_LIST(both(b, is_small, if_it_pays(c, b, pays))));
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(both(b, fits, if_it_pays(c, b, pays))));
     ir_add_remark(b->function, node->site, false,
                   "when large enough, each thread runs %u planes, which share what they read", planes);
     launch_blocks(r, &s, planes);
