@@ -9,11 +9,11 @@
 #include "base/memory.h"
 #include "runtime/commands/command_list.h"
 
-enum { LAUNCHES = 100, SETTLING_RUNS = 5 };
+enum { LAUNCHES = 30, MOST_LAUNCHES = 200, SETTLING_RUNS = 5 };
 
 typedef struct {
     uint32_t count;
-    uint64_t values[LAUNCHES];
+    uint64_t values[MOST_LAUNCHES];
 } recording;
 
 typedef struct {
@@ -151,6 +151,12 @@ static void a_steady_list_is_one_call(void **unused) {
     assert_calls(execute((execution){.count = LAUNCHES}), (call_counts){.replays = 1});
 }
 
+static void a_long_list_starts_with_three_short_calls(void **unused) {
+    (void)unused;
+    for (int i = 0; i < 2 * SETTLING_RUNS; i++) execute((execution){.count = MOST_LAUNCHES});
+    assert_calls(execute((execution){.count = MOST_LAUNCHES}), (call_counts){.replays = 4});
+}
+
 static void a_new_scalar_is_a_patch(void **unused) {
     (void)unused;
     for (uint64_t value = 1; value < 9; value++)
@@ -178,9 +184,8 @@ static void other_kernels_are_never_replayed(void **unused) {
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, settle, destroy)
     const struct CMUnitTest tests[] = {
-        TEST(a_steady_list_is_one_call),
-        TEST(a_new_scalar_is_a_patch),
-        TEST(many_patches_go_in_several_replays),
+        TEST(a_steady_list_is_one_call),        TEST(a_long_list_starts_with_three_short_calls),
+        TEST(a_new_scalar_is_a_patch),          TEST(many_patches_go_in_several_replays),
         TEST(other_kernels_are_never_replayed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
