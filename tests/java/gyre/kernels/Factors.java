@@ -40,7 +40,8 @@ public final class Factors {
     }
 
     private void set(int i, float value) {
-        e4m3[i] = FP8.e4m3FromFloat(value);
+        // An infinity would become 448, whose products with `wide` are too large to add exactly.
+        e4m3[i] = FP8.e4m3FromFloat(Float.isInfinite(value) ? Float.NaN : value);
         e5m2[i] = FP8.e5m2FromFloat(value);
         bf16[i] = BFloat16.bf16FromFloat(value);
         halves.set(i, new HalfFloat(value));
