@@ -3,8 +3,7 @@
 //
 //     for k { c[i] = c[i] + a[k] }              =>    c[i] = for k (s = c[i]) { s + a[k] }
 //     c[i] = 0; for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = 0) { s + a[k] }
-//     for k { if (a[k] > 0) c[i] += a[k] }      =>    s = for k (s = c[i]) { a[k] > 0 ? s + a[k] : s }; if new, c[i] =
-//     s
+//     for k { if (a[k] > 0) c[i] += a[k] }      =>    c[i], if that changes it, = for k (s = c[i]) { s or s + a[k] }
 //
 // No other access in the loop may touch the element, and the loop must have no guards.
 #include "analysis/dependence.h"
@@ -94,6 +93,19 @@ static const ir_node *branch_around(const promoter *p, const ir_node *store, con
                : NULL;
 }
 
+// A histogram in serial code can be shared out only while its other totals are elements too.
+static bool is_serial_histogram(const ir_node *loop, ir_nodes all) {
+    const ir_node *kernel = kernel_around(loop);
+    if (!kernel || !is_serial_code(kernel) || loop->results.count) return false;
+    ir_each_node (store, all) {
+        if (store->op != IR_STORE || is_computable(ir_arg(store, 1), loop->regions[0], loop->regions[0]->params))
+            continue;
+        ir_each_node (load, all)
+            if (load->op == IR_LOAD && is_same_element(load, store)) return true;
+    }
+    return false;
+}
+
 static void find_elements(promoter *p, const ir_node *loop) {
     const ir_function *function = p->base.c->function;
     const ir_region *body = loop->regions[0];
@@ -101,6 +113,7 @@ static void find_elements(promoter *p, const ir_node *loop) {
         region_contains(body, IR_GROUPS))
         return;
     ir_nodes all = ir_all_nodes(function->memory, body);
+    if (is_serial_histogram(loop, all)) return;
     elements *found = arena_new(function->memory, elements, 1);
     dependence_analysis_renew(p->analysis);
     ir_each_node (store, all) {

@@ -160,15 +160,16 @@ class SerialLoopsTest {
             if (key > 0) {
                 positives[0]++;
             }
+            positives[1] += key;
         }
     }
 
     @Test
     void unmarkedHistograms() {
         runsAs("since it only accumulates",
-                (d, n) -> call(SerialLoopsTest::counts, d.ints(n, 0, 40), d.ints(40), d.longs(8), d.ints(1)));
+                (d, n) -> call(SerialLoopsTest::counts, d.ints(n, 0, 40), d.ints(40), d.longs(8), d.ints(2)));
         Settings.with("gyre.schedule", "1", () -> Twin.sameException(ArrayIndexOutOfBoundsException.class,
-                d -> call(SerialLoopsTest::counts, d.ints(999, 0, 50), d.ints(40), d.longs(8), d.ints(1))));
+                d -> call(SerialLoopsTest::counts, d.ints(999, 0, 50), d.ints(40), d.longs(8), d.ints(2))));
     }
 
     static void roundsInOrder(float[] x, float[] y) {
