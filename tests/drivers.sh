@@ -10,6 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 classes=$work/classes
 squares='[0.0, 1.0, 4.0, 9.0]'
+basic_tests=(ArithmeticTest ExceptionsTest LoopsTest NestsTest ReductionsTest WorkGroupsTest)
 
 gyre() { "$GYRE_BUILD/bin/gyre" -XX:TieredStopAtLevel=1 -Dtornado.recover.bailout=false "$@"; }
 junit() { "$root/scripts/junit.sh" "$@"; }
@@ -48,9 +49,10 @@ part_lowering() {
     for backend in spirv level-zero; do "$GYRE_BUILD/code_test" $backend "$GYRE_BUILD/tests/fill.spv"; done
 }
 
+# `make test` has run every kernel test on PoCL. Here a sample of the code must compile for another vendor too.
 part_pocl() {
-    OCL_ICD_VENDORS=$(vendors "$pocl") junit opencl "-Dgyre.opencl.save=$work/code" gyre.kernels
-    find "$work/code" -name '*.cl' | sort | awk 'NR % 8 == 0' |
+    OCL_ICD_VENDORS=$(vendors "$pocl") junit opencl "-Dgyre.opencl.save=$work/code" "${basic_tests[@]}" MmaTest
+    find "$work/code" -name '*.cl' | sort | awk 'NR % 4 == 0' |
         xargs -P2 -n1 clang-19 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -cl-std=CL1.2 -w -O1 -c -o /dev/null
 }
 
@@ -62,8 +64,9 @@ part_spirv() {
     says 'type OPENCL' sample type -Dgyre.device=spirv -Dgyre.spirv.type=opencl
 }
 
+# Its code is that of the part above, on the same runtime.
 part_level_zero() {
-    junit level-zero gyre.kernels
+    junit level-zero "${basic_tests[@]}"
 }
 
 part_limits() {
@@ -139,9 +142,9 @@ part_doctor() {
 cmake --build "$GYRE_BUILD" --target all java_tests native_tests portable_devices_test empty_icd fpga_compiler
 javac -cp "$GYRE_BUILD/lib/gyre.jar" -d "$classes" "$root/tests/drivers/Sample.java"
 if (($# == 0)); then
-    # The longest go first. Intel's runtime, which the last five need, exists only for x86-64.
-    set -- pocl simulators oclgrind limits doctor
-    if [[ $(uname -m) == x86_64 ]]; then set -- "$@" level_zero spirv fpga lowering hosting; fi
+    # The longest go first. Intel's runtime exists only for x86-64.
+    set -- simulators pocl oclgrind limits doctor
+    if [[ $(uname -m) == x86_64 ]]; then set -- spirv "$@" level_zero fpga lowering hosting; fi
 fi
 
 # Each part has a folder of its own, and leaves the file `passed` there.

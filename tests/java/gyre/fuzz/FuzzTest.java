@@ -15,7 +15,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A short run of the fuzzer, and checks of the fuzzer itself. `make fuzz` runs it for longer. */
 class FuzzTest {
-    private static final int PROGRAMS = 100;
+    // A driver takes seconds over all the schedules of one program.
+    private static final int PROGRAMS = "cpu".equals(System.getProperty("gyre.device")) ? 100 : 30;
 
     @Test
     void aCorpusOfGeneratedProgramsMatchesTheJvm(@TempDir Path corpus) throws Exception {
