@@ -37,7 +37,7 @@ check_cmake() {
 part_clone() {
     git clone -q -c advice.detachedHead=false "file://$root" clone
     cp -r clone/examples/{c,maven} .
-    snippets java README.md >Main.java
+    snippets java README.md | awk '!ended; /^}/ { ended = 1 }' >Main.java
     quietly make -C clone
     check_readme java -cp clone/build/lib/gyre.jar
     newest_javac=$(sed -n 's/^GYRE_JAVAC_22:FILEPATH=//p' clone/build/CMakeCache.txt)
