@@ -194,6 +194,18 @@ static void copy_around_sums(group_builder *g, const ir_node *node) {
     g->pending = before;
 }
 
+// A team that has no iteration follows the first one's, and must not read what that one's own team writes.
+static bool mask_load(ir_rewriter *r, ir_node *node) {
+    const group_builder *g = (group_builder *)r;
+    if (node->op != IR_LOAD || !g->exists || (node->flags & IR_READ_ONLY) ||
+        ir_is_inside(ir_arg(node, 0), g->k->kernel->regions[0]))
+        return false;
+    ir_nodes args = ir_mapped_list(r, node->args);
+    ir_node *mask = both(r->b, g->exists, args.count > 2 ? args.at[2] : NULL);
+    ir_map(r, node, ir_load(r->b, node->type, args.at[0], args.at[1], mask, node->flags));
+    return true;
+}
+
 static void copy_statement(group_builder *g, ir_node *node) {
     ir_builder *b = g->r.b;
     if (node->site) b->site = node->site;
@@ -211,8 +223,10 @@ static void copy_statement(group_builder *g, ir_node *node) {
         ir_node *is_first = ir_open(b, IR_IF, IR_LIST(both(b, ir_with_int(b, IR_EQ, g->member, 0), g->exists)));
         ir_copy_node(&g->r, node);
         ir_close(b, is_first);
-    } else {
+    } else if (!mask_load(&g->r, node)) {
+        g->r.hook = mask_load;
         ir_copy_node(&g->r, node);
+        g->r.hook = NULL;
     }
 }
 
