@@ -14,7 +14,7 @@ function(add_api_program name input)
   target_link_libraries(${name} PRIVATE gyre gyre_options Threads::Threads m ${ARGN})
   add_executable(${name}_sanitized EXCLUDE_FROM_ALL tests/api/${name}.c)
   target_link_options(${name}_sanitized PRIVATE ${GYRE_LLD} -fsanitize=address,undefined)
-  target_link_libraries(${name}_sanitized PRIVATE fault_sweep_core gyre_core -l:libminizip.a -l:libz.a ${ARGN})
+  target_link_libraries(${name}_sanitized PRIVATE fault_sweep_core gyre_core ${GYRE_MINIZIP} ${GYRE_ZLIB} ${ARGN})
   set_target_properties(${name}_sanitized PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib EXPORT_COMPILE_COMMANDS OFF)
   add_dependencies(${name}_sanitized ${name})
