@@ -12,7 +12,7 @@
 #include "passes/vectorise/widener.h"
 
 enum { FEWEST_TRIPS = 64, FEWEST_REPEATED_TRIPS = 256, ROWS_FOR_A_THREAD = 4, COSTLIEST_LIGHT_TRIP = 40 };
-enum { ROWS_TOGETHER = 4, PREFETCH_DISTANCE = 2048 };
+enum { ROWS_TOGETHER = 4, MOST_PARTS = 4, PREFETCH_DISTANCE = 2048 };
 
 typedef struct {
     ir_rewriter r;
@@ -28,7 +28,23 @@ static unsigned lanes_for(const compilation *c, const row_sum *sum) {
     return sum->blocks.divisions.count && sum->blocks.length < lanes ? sum->blocks.length : lanes;
 }
 
-static void copy_step(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned lanes, ir_node *first,
+// Rows that go together hide each other's latency, so each needs only one register.
+static unsigned lanes_in_jam(const compilation *c, const row_sum *sum) {
+    unsigned lanes = lanes_for(c, sum);
+    unsigned in_register = c->target->vector_bytes / ir_scalar_bytes(sum->loop->results.at[0]->type);
+    return lanes < in_register ? lanes : in_register;
+}
+
+// Their steps take a cache line of the narrowest stream, within one block, and so prefetch and load a scale only once.
+static unsigned step_in_jam(const row_sum *sum, unsigned lanes) {
+    unsigned trips = lanes;
+    ir_each_node (load, sum->streams)
+        while (trips * ir_scalar_bytes(load->type) < CACHE_LINE_BYTES && trips < MOST_PARTS * lanes) trips *= 2;
+    return sum->blocks.divisions.count && sum->blocks.length < trips ? sum->blocks.length : trips;
+}
+
+// Takes `count` trips into the lanes, from `offset` trips after `first` on.
+static void copy_part(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned lanes, ir_node *first, ir_node *offset,
                       ir_node *count) {
     ir_builder *b = r->b;
     ir_node *step = ir_open(b, IR_LANES, IR_LIST(ir_i32(b, 0), count, ir_i32(b, 0))), *lane = ir_region_param(step, 0);
@@ -36,9 +52,19 @@ static void copy_step(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned
     step->flags = ((lane_builder *)r)->is_jammed ? 0 : IR_REDUCES;
     ir_nodes state = empty_state(b, sum);
     for (uint32_t i = 0; i < state.count; i++) state.at[i] = ir_load(b, state.at[i]->type, own.at[i], lane, NULL, 0);
-    state = state_after_trip(r, sum, first, lane, state);
+    state = state_after_trip(r, sum, first, index_sum(b, offset, lane), state);
     for (uint32_t i = 0; i < state.count; i++) ir_store(b, own.at[i], lane, state.at[i], NULL, 0);
     ir_close(b, step);
+}
+
+static void copy_parts(ir_rewriter *r, const row_sum *sum, ir_nodes own, unsigned lanes, ir_node *first,
+                       ir_node *count) {
+    ir_builder *b = r->b;
+    ir_node *each = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), blocks_covering(b, count, lanes)));
+    each->imm = 1;
+    ir_node *done = scaled_sum(b, ir_region_param(each, 0), lanes, ir_i32(b, 0));
+    copy_part(r, sum, own, lanes, first, done, ir_with_int(b, IR_MIN, ir_binary(b, IR_SUB, count, done), lanes));
+    ir_close(b, each);
 }
 
 static ir_nodes folded(ir_builder *b, const row_sum *sum, ir_nodes state, unsigned lanes) {
@@ -53,11 +79,11 @@ static ir_nodes folded(ir_builder *b, const row_sum *sum, ir_nodes state, unsign
 }
 
 // Prefetches into the second-level cache, which can have more lines in flight than the first.
-static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *first, unsigned lanes) {
+static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *first, unsigned trips) {
     ir_builder *b = self->r.b;
     ir_each_node (load, sum->streams) {
         ir_node *here = byte_of_stream(&self->r, self->k, sum, load, first);
-        for (unsigned line = 0; line < lanes * ir_scalar_bytes(load->type); line += CACHE_LINE_BYTES) {
+        for (unsigned line = 0; line < trips * ir_scalar_bytes(load->type); line += CACHE_LINE_BYTES) {
             ir_nodes place =
                 IR_LIST(ir_mapped(&self->r, ir_arg(load, 0)), ir_with_int(b, IR_ADD, here, PREFETCH_DISTANCE + line));
             ir_emit(b, &(ir_node){.op = IR_PREFETCH, .imm = 2, .args = place});
@@ -69,15 +95,23 @@ static void prefetch_streams(lane_builder *self, const row_sum *sum, ir_node *fi
 static void copy_steps(lane_builder *self, const row_sum *sum, ir_nodes own, unsigned lanes) {
     ir_rewriter *r = &self->r;
     ir_builder *b = r->b;
-    ir_node *trips = trips_in(r, sum), *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(lanes));
-    ir_node *each = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), steps));
+    unsigned length = self->is_jammed ? step_in_jam(sum, lanes) : lanes;
+    ir_node *zero = ir_i32(b, 0), *trips = trips_in(r, sum);
+    ir_node *steps = ir_with_int(b, IR_USHR, trips, __builtin_ctz(length));
+    ir_node *each = ir_open(b, IR_FOR, IR_LIST(zero, steps));
     each->imm = steps->op != IR_CONST || steps->imm > 2;
-    ir_node *first = ir_with_int(b, IR_MUL, ir_region_param(each, 0), lanes);
-    if (self->is_jammed) prefetch_streams(self, sum, first, lanes);
-    copy_step(r, sum, own, lanes, first, ir_i32(b, lanes));
+    ir_node *first = ir_with_int(b, IR_MUL, ir_region_param(each, 0), length);
+    if (self->is_jammed) prefetch_streams(self, sum, first, length);
+    for (unsigned done = 0; done < length; done += lanes)
+        copy_part(r, sum, own, lanes, first, ir_i32(b, done), ir_i32(b, lanes));
     ir_close(b, each);
-    ir_node *rest = ir_with_int(b, IR_AND, trips, lanes - 1);
-    if (!ir_is_int(rest, 0)) copy_step(r, sum, own, lanes, ir_with_int(b, IR_MUL, steps, lanes), rest);
+    ir_node *rest = ir_with_int(b, IR_AND, trips, length - 1);
+    if (ir_is_int(rest, 0)) return;
+    first = ir_with_int(b, IR_MUL, steps, length);
+    if (length == lanes)
+        copy_part(r, sum, own, lanes, first, zero, rest);
+    else
+        copy_parts(r, sum, own, lanes, first, rest);
 }
 
 static void copy_blocks(lane_builder *self, const row_sum *sum, ir_nodes own, unsigned lanes) {
@@ -102,7 +136,7 @@ static bool copy_sum(ir_rewriter *r, ir_node *node) {
         if (node == (each->around ? each->around : each->loop)) sum = each;
     if (!sum || node->op == IR_PARALLEL) return false;
     ir_builder *b = r->b;
-    unsigned lanes = lanes_for(self->k->c, sum);
+    unsigned lanes = (self->is_jammed ? lanes_in_jam : lanes_for)(self->k->c, sum);
     ir_node *zero = ir_i32(b, 0);
     ir_nodes state = empty_state(b, sum), own = {0};
     ir_each_node (value, state) {
