@@ -13,7 +13,7 @@ import uk.ac.manchester.tornado.api.types.arrays.FloatArray;
 /** Times a model of Llama 3.2 1B's shape, with random weights. */
 final class Benchmark {
     private static final int RUNS = 3;
-    private static final int COPIES = 20;
+    private static final int COPIES = 40;
     private static final int TOKENS = 200;
     private static final int PROMPT = 512;
     private static final Shape SHAPE = new Shape(16, 2048, 8192, 32, 8, 64, 128_256, 1e-5f,
@@ -62,7 +62,8 @@ final class Benchmark {
         }
     }
 
-    // Bytes read and written in a second.
+    // Bytes read and written in a second. Like the tokens, many copies are timed together: on a shared machine the
+    // quickest single one is far above what the memory keeps up.
     private static double copyBandwidth() throws TornadoExecutionPlanException {
         FloatArray from = new FloatArray(1 << 28);
         FloatArray to = new FloatArray(from.getSize());
@@ -70,7 +71,11 @@ final class Benchmark {
         TaskGraph graph = new TaskGraph("copy").transferToDevice(DataTransferMode.FIRST_EXECUTION, from)
                 .task("copy", Benchmark::copy, from, to).transferToHost(DataTransferMode.UNDER_DEMAND, to);
         try (TornadoExecutionPlan plan = new TornadoExecutionPlan(graph.snapshot())) {
-            return 2.0 * from.getNumBytesOfSegment() / bestSeconds(COPIES, plan::execute);
+            return 2.0 * COPIES * from.getNumBytesOfSegment() / bestSeconds(RUNS, () -> {
+                for (int i = 0; i < COPIES; i++) {
+                    plan.execute();
+                }
+            });
         }
     }
 
