@@ -225,6 +225,11 @@ static void JNICALL notice(JNIEnv *env, jclass natives, jobject storage, jlong a
         java_throw(env, &failure);
 }
 
+static void JNICALL forgive(JNIEnv *env, jclass natives, jlong address) {
+    (void)env, (void)natives;
+    watch_forgive((watch *)address);
+}
+
 static jstring JNICALL profile(JNIEnv *env, jclass natives, jlong handle, jlongArray out) {
     (void)natives;
     error failure;
@@ -301,6 +306,7 @@ bool register_plan_natives(JNIEnv *env, jclass natives) {
         NATIVE("freeMemory", "(J)V", free_memory),
         NATIVE("noteNewArrays", "(JI)V", note_new_arrays),
         NATIVE("notice", "(" JAVA_OBJECT "JZ)V", notice),
+        NATIVE("forgive", "(J)V", forgive),
         NATIVE("compile", "(" JAVA_KEEPER "[" JAVA_OBJECT "[I" JAVA_STRING "I)[[B", compile),
         NATIVE("profile", "(J[J)" JAVA_STRING, profile),
     };

@@ -73,6 +73,13 @@ bool watch_notice(watched array, bool writes, error *failure) {
     return is_settled;
 }
 
+void watch_forgive(watch *self) {
+    os_lock(&self->lock);
+    self->is_marked = true;
+    if (self->claims && self->claims->is_loan) unlink_claim(self, self->claims);
+    os_unlock(&self->lock);
+}
+
 static uint64_t version_in(uint64_t state) {
     return state % ONE_VERSION ? NO_VERSION : state;
 }

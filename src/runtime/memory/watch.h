@@ -34,6 +34,8 @@ enum { WATCH_BYTES = 96 }; // gyre.internal.Storage repeats this
 bool watch_is_blind(const watch *self);
 // For the host, before it reads or writes. It lowers the guard.
 bool watch_notice(watched array, bool writes, error *failure);
+// For the host, before it overwrites the whole array. A loan counts as settled, with nothing fetched.
+void watch_forgive(watch *self);
 
 // Turns the watch on, and returns a version number that holds until the array is written. Returns NO_VERSION during a
 // write.

@@ -99,6 +99,9 @@ final class Native {
     /** Does what plans have put off until the host reads, or writes, a native array. */
     static native void notice(Object storage, long watch, boolean writes);
 
+    /** Gives up the results that a device holds for an array, which the host is about to overwrite whole. */
+    static native void forgive(long watch);
+
     static native String profile(long plan, long[] counters);
 
     static native byte[][] compile(Keeper keeper, Object[] call, int[] localSize, String target, int form);

@@ -90,8 +90,30 @@ class CoherenceTest {
         }
     }
 
+    static void addIndices(IntArray data) {
+        for (@Parallel int i = 0; i < data.getSize(); i++) {
+            data.set(i, data.get(i) + i);
+        }
+    }
+
     private static TornadoProfilerResult profile(TornadoExecutionPlan plan) {
         return plan.withProfiler(ProfilerMode.SILENT).execute().getProfilerResult();
+    }
+
+    @Test
+    void clearingAnArrayReplacesTheResultsThatWereNotFetched() {
+        IntArray data = new IntArray(8);
+        TornadoExecutionPlan plan = plan(new TaskGraph("g").task("t", CoherenceTest::addIndices, data));
+        for (int round = 0; round < 2; round++) {
+            plan.execute();
+            plan.execute();
+            data.clear();
+            assertEquals(0, data.get(7));
+            plan.execute();
+            data.clear();
+            plan.execute();
+            assertArrayEquals(new int[] {0, 1, 2, 3, 4, 5, 6, 7}, data.toHeapArray());
+        }
     }
 
     @Test
