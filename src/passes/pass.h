@@ -61,6 +61,7 @@ void prove_in_threads(const compilation *c);
 void unroll_rounds(const compilation *c);
 void even_out_loops(const compilation *c);
 void split_divisions(const compilation *c);
+void keep_own_elements(const compilation *c);
 void keep_arrays_in_registers(const compilation *c);
 void pad_local_arrays(const compilation *c);
 void drop_idle_barriers(const compilation *c);

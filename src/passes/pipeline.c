@@ -98,6 +98,7 @@ static const struct {
     {"cpu-columns", .run = block_columns},
     {"cache-rows", .run = keep_rows},
     {"even-loops", .run = even_out_loops},
+    {"own-elements", .run = keep_own_elements},
     {"private-arrays", .run = keep_arrays_in_registers},
     {"unroll", .run = unroll_short_loops},
     {"pad-banks", .run = pad_local_arrays},

@@ -102,6 +102,12 @@ final class GroupIdioms {
                   for (int t = 0; t < `one 2, at[1] % 5, g`; t++) {`habit-change`
                   for (int k = 0; k < %m; k++) {own[k] = own[`one k, k, k / 2, 0`] * 3 + `one v + k, tile[k]`;}}
                   v += own[`one me % 3, me & 1, 2, v & 3`]; c.localBarrier();
+              `m=one 8, 16, 64` int[] own = new int[%m];
+                  for (int t = 0; t < `one 2, at[1] % 5, g`; t++) {`one ;, ;, c.localBarrier();, v ^= own[me & 7];`
+                  for (int k = 0; k < `one %m, %m, %m, %m - 1`; k++) {`one ;, ;, if (k > t)`
+                  own[k] += v * k + `one tile[k], tile[k], a[at[5] + k], a[v & k]`;}}
+                  `one v += own[me % 8];, if (me < %m) {v += own[me];}, v += own[g & 7] - own[7 - me % 8];`
+                  for (int k = `one me, %m, %m`; k < %m; k += size) {v ^= own[k];} c.localBarrier();
             habit-change:
               2x -
               own[`one me % 3, t, 1`] += v;

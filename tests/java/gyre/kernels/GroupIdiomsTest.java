@@ -208,10 +208,59 @@ class GroupIdiomsTest {
     }
 
     @Test
-    void aGpuKeepsPrivateArraysInRegistersAndPadsLocalOnes() {
+    void aGpuPadsLocalArrays() {
         assumeTrue(!RUNS_VECTORS);
-        sameWith("private array in registers", cacheOf(0, 6, 7, 12, 19, 0));
         sameWith("pads this local array", cacheOf(0, 6, 7, 12, 19, 0));
+    }
+
+    /** A work-item uses two elements of its row, or one, or none. */
+    static void sharedOut(KernelContext c, int[] a, int[] out) {
+        int[] row = new int[2 * SIZE];
+        for (int t = 0; t < 5 + c.groupIdx; t++) {
+            for (int k = 0; k < row.length; k++) {
+                row[k] = row[k] * 3 + a[t + k];
+            }
+            c.localBarrier();
+        }
+        for (int half = 0; half < 2; half++) {
+            int k = 3 * c.localIdx + half * SIZE - 9;
+            if (k >= 0 && k < row.length) {
+                out[c.globalIdx] += row[k];
+            }
+        }
+    }
+
+    /** Each element of the row depends on another. */
+    static void chained(KernelContext c, int[] a, int[] out) {
+        int[] row = new int[SIZE];
+        for (int t = 0; t < 5 + c.groupIdx; t++) {
+            for (int k = 0; k < SIZE; k++) {
+                row[k] = row[k / 2] * 3 + a[t + k];
+            }
+            c.localBarrier();
+        }
+        out[c.globalIdx] = row[c.localIdx];
+    }
+
+    @Test
+    void aWorkItemComputesOnlyTheElementsThatItUses() {
+        sameWith("only the elements", cacheOf(0, 6, 7, 12, 19, 0));
+        sameWith("only the elements",
+                d -> call(GroupIdiomsTest::sharedOut, context, d.ints(99), d.ints(3 * SIZE)).on(grid(3, SIZE)));
+    }
+
+    @Test
+    void theOtherElementsAreStillChecked() {
+        sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(GroupIdiomsTest::sharedOut, context, d.ints(2 * SIZE + 3), d.ints(4)).on(grid(1, 4)));
+    }
+
+    @Test
+    void elementsThatDependOnOthersAllStayInRegisters() {
+        Function<Data, Call> chain =
+                d -> call(GroupIdiomsTest::chained, context, d.ints(99), d.ints(3 * SIZE)).on(grid(3, SIZE));
+        sameWithout("only the elements", chain);
+        sameWith("private array in registers", chain);
     }
 
     static void atPosition(KernelContext c, IntArray position, IntArray cache) {
