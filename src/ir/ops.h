@@ -158,6 +158,7 @@ OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 // One that `reduces` is a single step along a row.
 OP(LANES,         "lanes",         3, 3,    STRUCTURED)
 // jam copies (a constant); region(copy): the copies are interleaved, and what they have in common is done once.
+// If imm is 1, they take turns at whole stretches of arithmetic and loads.
 OP(JAM,           "jam",           1, 1,    STRUCTURED)
 
 // Kernels, the only regions that a back end sees. What they use from outside becomes their arguments.

@@ -115,6 +115,7 @@ static void run_tile(tiler *t) {
     ir_builder *b = l->s->base.r.b;
     tile_steps steps = steps_of_stretch(l);
     ir_node *lane = open_columns(l), *row = open_copies(b, l->rows);
+    row->region->owner->imm = 1; // the rows take turns, since their results leave few registers free
     enter_row(l, row);
     copy_tile_prologue(&l->s->base.r, l->nest);
     ir_nodes carried = starting_values(l, row, lane);

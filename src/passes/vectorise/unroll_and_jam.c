@@ -5,7 +5,8 @@
 //
 // Control flow in which the copies may differ is repeated whole. In a `jam.agreeing`, a branch that touches memory also
 // gets an interleaved form, for when all copies go the same way at run time. Where each copy's number settles
-// a branch, the neighbouring copies that take the same arm stay interleaved.
+// a branch, the neighbouring copies that take the same arm stay interleaved. A `jam[1]` is interleaved more coarsely,
+// so that fewer values are live at once.
 #include "analysis/variation.h"
 #include "passes/pass.h"
 
@@ -14,7 +15,7 @@ typedef struct {
     variations along;
     uint32_t count;
     ir_rewriter *copies; // each with its own map
-    bool tests_agreement;
+    bool tests_agreement, takes_turns;
 } jammer;
 
 static uint32_t copies_of(const jammer *j, const ir_node *value) {
@@ -99,8 +100,24 @@ static bool is_common(const jammer *j, const ir_node *node) {
     return true;
 }
 
+static bool only_computes(const ir_node *node) {
+    return !node->regions[0] && (node->op == IR_LOAD || ir_has_trait(node, IR_OP_PURE));
+}
+
+static void copy_in_turn(jammer *j, ir_nodes nodes) {
+    for (uint32_t copy = 0; copy < j->count; copy++) {
+        ir_each_node (node, nodes) {
+            if (copy && is_common(j, node))
+                ir_map(&j->copies[copy], node, ir_mapped(j->copies, node));
+            else
+                ir_copy_node(&j->copies[copy], node);
+        }
+    }
+}
+
 static void jam_region(jammer *j, const ir_region *region) {
-    ir_each_node (node, region->nodes) {
+    for (uint32_t i = 0; i < region->nodes.count; i++) {
+        ir_node *node = region->nodes.at[i];
         if (node->op == IR_YIELD) return;
         if ((node->op == IR_IF || node->op == IR_FOR || node->op == IR_LOOP) && !diverges(&j->along, node)) {
             jam_structured(j, node);
@@ -114,13 +131,9 @@ static void jam_region(jammer *j, const ir_region *region) {
             jam_if_agreed(j, node);
             continue;
         }
-        bool is_shared = is_common(j, node);
-        for (uint32_t copy = 0; copy < j->count; copy++) {
-            if (copy && is_shared)
-                ir_map(&j->copies[copy], node, ir_mapped(j->copies, node));
-            else
-                ir_copy_node(&j->copies[copy], node);
-        }
+        ir_nodes stretch = {.at = &region->nodes.at[i], .count = 1};
+        for (; j->takes_turns && only_computes(node) && only_computes(region->nodes.at[i + 1]); i++) stretch.count++;
+        copy_in_turn(j, stretch);
     }
 }
 
@@ -133,8 +146,12 @@ typedef struct {
 static bool expand_innermost(ir_rewriter *r, ir_node *node) {
     if (node->op != IR_JAM || region_contains(node->regions[0], IR_JAM)) return false;
     arena *memory = r->b->memory;
-    jammer j = {r->b, variations_along(memory, node->regions[0], ir_region_param(node, 0)),
-                (uint32_t)ir_arg(node, 0)->imm, NULL, (node->flags & IR_AGREEING)};
+    jammer j = {r->b,
+                variations_along(memory, node->regions[0], ir_region_param(node, 0)),
+                (uint32_t)ir_arg(node, 0)->imm,
+                NULL,
+                (node->flags & IR_AGREEING),
+                node->imm};
     j.copies = vec_reserve(memory, &((expander *)r)->copies, j.count);
     ir_nodes captures = ir_captures(memory, node->regions[0]);
     for (uint32_t copy = 0; copy < j.count; copy++) {
