@@ -4,6 +4,7 @@
 //     for k { c[i] = c[i] + a[k] }              =>    c[i] = for k (s = c[i]) { s + a[k] }
 //     c[i] = 0; for k { c[i] = c[i] + a[k] }    =>    c[i] = for k (s = 0) { s + a[k] }
 //     for k { if (a[k] > 0) c[i] += a[k] }      =>    c[i], if that changes it, = for k (s = c[i]) { s or s + a[k] }
+//     c[i] = -1; for k { if (..) c[i] = k }     =>    c[i] = for k (s = -1) { s or k }
 //
 // No other access in the loop may touch the element, and the loop must have no guards.
 #include "analysis/dependence.h"
@@ -12,11 +13,12 @@
 enum { MOST_PROMOTED = 8, MOST_ROUNDS = 4 };
 
 typedef struct {
-    const ir_node *load, *store;
-    const ir_node *first_store; // just before the loop, to the same element; or NULL
-    const ir_node *reload;      // of the same element just after the loop, or NULL
-    const ir_node *branch;      // around the store, or NULL
-    bool is_overwritten;        // after that, before anything else reads it
+    const ir_node *load, *store; // the load may be NULL
+    const ir_node *first_store;  // just before the loop, to the same element; or NULL
+    const ir_node *reload;       // of the same element just after the loop, or NULL
+    const ir_node *branch;       // around the store, or NULL
+    bool is_overwritten;         // after that, before anything else reads it
+    ir_node *carried;            // in the loop's copy
 } element;
 
 typedef struct {
@@ -36,17 +38,17 @@ static bool always_meet(const ir_node *access, const ir_node *other) {
     return is_same_element(access, other) && !ir_mask(access) && !ir_mask(other);
 }
 
-// The one other access of the loop that may touch the store's element.
-static const ir_node *only_other_access(const promoter *p, const ir_node *loop, ir_nodes all, const ir_node *store) {
-    const ir_node *found = NULL;
+// Whether nothing else in the loop may touch the store's element, but for one load of it that comes first.
+static bool has_element_alone(const promoter *p, const ir_node *loop, ir_nodes all, const ir_node *store,
+                              const ir_node **load) {
     ir_each_node (other, all) {
         if (other == store || !is_access(other)) continue;
         dependence_query query = {access_of(store), access_of(other), .common = loop->region};
         if (!is_same_element(other, store) && depends(p->analysis, &query) == INDEPENDENT) continue;
-        if (found) return NULL;
-        found = other;
+        if (*load || other->op != IR_LOAD || other->id > store->id || !always_meet(other, store)) return false;
+        *load = other;
     }
-    return found;
+    return !ir_mask(store);
 }
 
 static const ir_node *store_just_before(const ir_function *function, const ir_node *loop, const ir_node *store) {
@@ -107,9 +109,8 @@ static void find_elements(promoter *p, const ir_node *loop) {
         if (store->op != IR_STORE || (store->region != body && !branch) || ir_is_inside(ir_arg(store, 0), body) ||
             !is_computable(ir_arg(store, 1), body, IR_NONE))
             continue;
-        const ir_node *load = only_other_access(p, loop, all, store);
-        if (!load || load->op != IR_LOAD || load->id > store->id || !always_meet(load, store) ||
-            found->count == MOST_PROMOTED)
+        const ir_node *load = NULL;
+        if (!has_element_alone(p, loop, all, store, &load) || (!load && !branch) || found->count == MOST_PROMOTED)
             continue;
         const ir_node *first_store = store_just_before(function, loop, store);
         element *e = &found->at[found->count++];
@@ -117,7 +118,7 @@ static void find_elements(promoter *p, const ir_node *loop) {
         if (branch) ir_table_set(function->memory, &p->of_branch, branch, e);
         if (!branch) look_after(p, loop, e);
         if (e->reload) ir_table_set(function->memory, &p->is_dropped, e->reload, (void *)e->reload);
-        ir_table_set(function->memory, &p->is_dropped, load, (void *)load);
+        if (load) ir_table_set(function->memory, &p->is_dropped, load, (void *)load);
         ir_table_set(function->memory, &p->is_dropped, store, store);
         if (first_store) ir_table_set(function->memory, &p->is_dropped, first_store, (void *)first_store);
     }
@@ -131,8 +132,8 @@ static ir_node *is_in_array(ir_rewriter *r, const element *e, ir_node *index) {
     ir_region *inside = b->region;
     while (kernel_around(b->region->owner)) b->region = b->region->owner->region;
     b->region = b->region->owner->region;
-    ir_node *bytes = ir_make(b, IR_SIZE, IR_I64, IR_LIST(ir_mapped(r, ir_arg(e->load, 0))));
-    ir_node *length = ir_with_int(b, IR_SHR, bytes, __builtin_ctz(ir_scalar_bytes(e->load->type)));
+    ir_node *bytes = ir_make(b, IR_SIZE, IR_I64, IR_LIST(ir_mapped(r, ir_arg(e->store, 0))));
+    ir_node *length = ir_with_int(b, IR_SHR, bytes, __builtin_ctz(ir_scalar_bytes(accessed_type(e->store))));
     length = ir_cast(b, IR_CONVERT, index->type, ir_with_int(b, IR_MIN, length, INT32_MAX));
     b->region = inside;
     return ir_binary(b, IR_ULT, index, length);
@@ -144,13 +145,13 @@ static void copy_branch(ir_rewriter *r, const element *e) {
     for (int arm = 0; arm < 2; arm++) {
         if (arm) ir_else(r->b, r->b->region->owner);
         ir_nodes own = ir_inline_region(r, e->branch->regions[arm]);
-        const ir_node *latest = e->store->region == e->branch->regions[arm] ? ir_arg(e->store, 2) : e->load;
-        ir_yield(r->b, joined(r->b->memory, own, IR_LIST(ir_mapped(r, (ir_node *)latest))));
+        ir_node *latest = e->store->region == e->branch->regions[arm] ? ir_mapped(r, ir_arg(e->store, 2)) : e->carried;
+        ir_yield(r->b, joined(r->b->memory, own, IR_LIST(latest)));
     }
     ir_map(r, e->store, close_with_more(r, e->branch).at[0]);
 }
 
-static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *found) {
+static void copy_promoted(ir_rewriter *r, const ir_node *loop, elements *found) {
     ir_builder *b = r->b;
     const ir_region *body = loop->regions[0];
     ir_nodes args = ir_mapped_list(r, loop->args), indices = {0};
@@ -160,16 +161,16 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
         vec_push(b->memory, &indices, recompute(r, ir_arg(e->store, 1), body, IR_NONE, IR_NONE));
         ir_node *exists = e->branch ? is_in_array(r, e, vec_last(&indices)) : e->reload ? NULL : runs;
         vec_push(b->memory, &args,
-                 e->first_store
-                     ? ir_mapped(r, ir_arg(e->first_store, 2))
-                     : ir_load(b, e->load->type, ir_mapped(r, ir_arg(e->load, 0)), vec_last(&indices), exists, 0));
+                 e->first_store ? ir_mapped(r, ir_arg(e->first_store, 2))
+                                : ir_load(b, accessed_type(e->store), ir_mapped(r, ir_arg(e->store, 0)),
+                                          vec_last(&indices), exists, 0));
     }
     ir_node *copy = ir_open(b, IR_FOR, args);
     for (uint32_t i = 0; i < found->count; i++) {
-        ir_node *carried = ir_region_param(copy, body->params.count + i);
+        ir_node *carried = found->at[i].carried = ir_region_param(copy, body->params.count + i);
         const ir_node *array = ir_arg(found->at[i].store, 0);
         if (array->op == IR_PARAM) carried->flags |= array->flags & IR_REDUCES;
-        ir_map(r, found->at[i].load, carried);
+        if (found->at[i].load) ir_map(r, found->at[i].load, carried);
     }
     ir_nodes next = inline_with(r, body, copy->regions[0]->params);
     for (const element *e = found->at; e < found->at + found->count; e++)
@@ -191,25 +192,25 @@ static void copy_promoted(ir_rewriter *r, const ir_node *loop, const elements *f
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
     const promoter *p = (const promoter *)r;
-    const elements *found = ir_table_get(&p->of_loop, node);
+    elements *found = ir_table_get(&p->of_loop, node);
     const element *inside = ir_table_get(&p->of_branch, node);
     if (found) copy_promoted(r, node, found);
     if (inside) copy_branch(r, inside);
     return found || inside || ir_table_get(&p->is_dropped, node);
 }
 
-// Returns whether an element has come out of a loop that stands in another.
+// Returns whether another round may find more: in a loop around one that has lost an element, or in the same branch.
 static bool promote_once(const compilation *c) {
     promoter p = {.base = {.r.hook = rewrite, .c = c}, .analysis = dependence_analysis_create(c->function, NULL)};
     ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
-    bool is_nested = false;
+    bool may_find_more = false;
     ir_each_node (node, all) {
         if (node->op != IR_FOR) continue;
         find_elements(&p, node);
-        is_nested |= ir_table_get(&p.of_loop, node) && node->region->owner && node->region->owner->op == IR_FOR;
+        may_find_more |= ir_table_get(&p.of_loop, node) && node->region->owner && node->region->owner->op == IR_FOR;
     }
     if (p.of_loop.capacity) ir_rewrite(c->function, &p.base.r);
-    return is_nested;
+    return may_find_more || p.of_branch.capacity;
 }
 
 void promote_elements(const compilation *c) {
