@@ -62,7 +62,7 @@ static void find_sides(const searcher *s, sum *one) {
     one->rows = rows;
 }
 
-static bool may_come_before(const sum *one, const ir_node *node) {
+bool may_come_before(const sum *one, const ir_node *node) {
     vec_each (region, &one->path)
         if (is_loop((*region)->owner) && ir_is_inside(node, *region)) return true;
     return node->id < one->loop->id;

@@ -26,5 +26,7 @@ typedef struct {
 } kernel_sums;
 
 kernel_sums find_sums(const ir_function *function, const ir_node *kernel);
+// Whether a node of the kernel may run before the sum, in the same iteration of the kernel.
+bool may_come_before(const sum *one, const ir_node *node);
 // The bounds and conditions along a sum's path.
 ir_nodes steering_of(arena *memory, const sum *one);

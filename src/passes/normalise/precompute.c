@@ -8,7 +8,8 @@
 //     }   }
 //
 // A sum that is the same along some index, such as a row's norm, goes too, and is then worked out once. The host takes
-// the first index in chunks, so that the memory is bounded.
+// the first index in chunks, so that the memory is bounded. Where the kernel stores each result anyway, perhaps scaled,
+// that store moves too, and its array stands in for the scratch memory.
 #include "analysis/hulls.h"
 #include "analysis/sums.h"
 #include "ir/slices.h"
@@ -16,17 +17,20 @@
 
 enum {
     CHUNK_ON_GRIDS = 1 << 25, // results
+    CHUNK_IN_PLACE = 1 << 30, // on grids, if none needs scratch memory
     CHUNK_ON_RANGES = 1 << 22,
     SMALLEST_CHUNK = 256,
     LARGEST_SLAB = 1 << 26, // for one value of the first index
     SHORTEST_SIDE = 8,
+    COSTLIEST_STORED = 16, // of the work between a sum and its store
     LONGEST_KEPT_ROW = 32, // cache_rows.c keeps such a row in registers, which is better
 };
 
 typedef struct {
     const sum *of;
     index_set kept;
-    ir_nodes arrays; // for each result
+    const ir_node *store; // the kernel's own, or NULL
+    ir_nodes arrays;      // otherwise, for each result
 } table;
 
 typedef struct {
@@ -85,6 +89,60 @@ static bool find_hulls(precomputer *p) {
     return true;
 }
 
+// Whether a stored value needs nothing but the sum, the indices and memory that the kernel only reads, and the rest of
+// the kernel needs the sum only in that form.
+static bool stands_for_sum(const precomputer *p, const sum *one, const ir_node *stored) {
+    arena *memory = p->base.r.b->memory;
+    const ir_region *body = p->kernel->regions[0];
+    ir_nodes needed = slice_of(memory, body, IR_LIST((ir_node *)stored)), derived = one->loop->results;
+    ir_each_node (node, needed)
+        if (node != one->loop && ((!ir_has_trait(node, IR_OP_PURE) && !(node->flags & IR_READ_ONLY)) ||
+                                  !is_within(support_of(&p->sums.follows, node), one->around)))
+            return false;
+    unsigned cost = 0;
+    ir_each_node (node, one->loop->region->nodes) {
+        ir_nodes inputs = inputs_of(memory, node);
+        bool follows = false;
+        ir_each_node (input, inputs) follows |= input != stored && ir_list_has(derived, input);
+        if (!follows) continue;
+        if (!ir_list_has(needed, node)) return false;
+        derived = joined(memory, derived, IR_LIST(node));
+        cost += node_cost(node);
+    }
+    return cost <= COSTLIEST_STORED && ir_list_has(derived, stored);
+}
+
+// Whether no access that may come before the store, or in another trip, touches its element.
+static bool may_store_early(const precomputer *p, const sum *one, const ir_node *store) {
+    const ir_region *body = p->kernel->regions[0];
+    dependence_analysis *analysis = dependence_analysis_create(p->base.c->function, NULL);
+    ir_nodes all = ir_all_nodes(p->base.r.b->memory, body);
+    ir_each_node (other, all) {
+        if (other == store || !is_access(other) || (other->id > store->id && !may_come_before(one, other))) continue;
+        if (depends(analysis, &(dependence_query){access_of(other), access_of(store), .common = body}) != INDEPENDENT)
+            return false;
+    }
+    vec_each (region, &one->path) {
+        if ((*region)->owner->op != IR_FOR) continue;
+        dependence_query query = carried_by((*region)->params.at[0], access_of(store), access_of(store));
+        if (depends(analysis, &query) != INDEPENDENT) return false;
+    }
+    return true;
+}
+
+// The store that can move with the sum, or NULL.
+static const ir_node *own_store(const precomputer *p, const table *each) {
+    const sum *one = each->of;
+    const ir_region *body = p->kernel->regions[0];
+    if (each->kept != one->around || one->loop->results.count > 1 || region_contains(body, IR_GUARD)) return NULL;
+    ir_each_node (node, one->loop->region->nodes)
+        if (node->op == IR_STORE && !ir_mask(node) && !ir_is_inside(ir_arg(node, 0), body) &&
+            is_computable(ir_arg(node, 1), body, p->sums.follows.indices) && stands_for_sum(p, one, ir_arg(node, 2)) &&
+            may_store_early(p, one, node))
+            return node;
+    return NULL;
+}
+
 static ir_nodes counts_of(const precomputer *p, index_set indices) {
     ir_nodes counts = {0};
     for (uint32_t i = 0; i < p->sums.follows.indices.count; i++)
@@ -125,7 +183,9 @@ static void enter(slicer *copy, const ir_region *region) {
     ir_each_node (index, region->params) {
         if (!loop_below(index) || fills_hull(index, copy->region)) continue;
         ir_node *own = sliced(copy, index);
-        ir_node *has_begun = loop_from(index) ? ir_binary(b, IR_LE, sliced(copy, loop_from(index)), own) : NULL;
+        ir_node *from = loop_from(index);
+        ir_node *has_begun =
+            from && ir_is_inside(from, copy->region) ? ir_binary(b, IR_LE, sliced(copy, from), own) : NULL;
         ir_open(b, IR_IF, IR_LIST(both(b, has_begun, ir_binary(b, IR_LT, own, sliced(copy, loop_below(index))))));
     }
 }
@@ -143,7 +203,11 @@ static void fill_table(precomputer *p, const table *each) {
     vec_each (region, &each->of->path) enter(&copy, *region);
     ir_nodes results = sliced_list(&copy, each->of->loop->results);
     ir_node *place = place_in(p, each, &copy.r);
-    for (uint32_t i = 0; i < results.count; i++) ir_store(b, each->arrays.at[i], place, results.at[i], NULL, 0);
+    for (uint32_t i = 0; i < each->arrays.count; i++) ir_store(b, each->arrays.at[i], place, results.at[i], NULL, 0);
+    if (each->store) {
+        ir_nodes args = sliced_list(&copy, each->store->args);
+        ir_store(b, args.at[0], args.at[1], args.at[2], NULL, each->store->flags);
+    }
     while (b->region != host) ir_close(b, b->region->owner);
     ir_add_remark(b->function, each->of->loop->site, false, "works this sum out beforehand, in a loop of its own");
 }
@@ -152,14 +216,20 @@ static void copy_in_chunks(precomputer *p, ir_node *slab) {
     ir_rewriter *r = &p->base.r;
     ir_builder *b = r->b;
     const compilation *c = p->base.c;
-    int64_t room = c->options->schedule ? SMALLEST_CHUNK : c->target->runs_grids ? CHUNK_ON_GRIDS : CHUNK_ON_RANGES;
+    int64_t room = CHUNK_IN_PLACE;
+    vec_each (each, &p->tables) {
+        each->store = own_store(p, each);
+        if (!each->store) room = CHUNK_ON_GRIDS;
+    }
+    if (!c->target->runs_grids) room = CHUNK_ON_RANGES;
+    if (c->options->schedule) room = SMALLEST_CHUNK;
     ir_node *count = p->hulls[0].count,
             *most = to_i32(b, ir_with_int(b, IR_MAX, quotient(b, ir_i64(b, room), slab), 1));
     ir_node *last = ir_with_int(b, IR_SUB, count, 1), *chunks = ir_with_int(b, IR_ADD, quotient(b, last, most), 1);
     ir_node *size = p->hulls[0].count = ir_with_int(b, IR_ADD, quotient(b, last, chunks), 1);
     vec_each (each, &p->tables) {
         ir_node *elements = iteration_count(b, counts_of(p, each->kept));
-        ir_each_node (result, each->of->loop->results)
+        ir_each_node (result, each->store ? IR_NONE : each->of->loop->results)
             vec_push(b->memory, &each->arrays,
                      ir_make(b, IR_SCRATCH, IR_PTR,
                              IR_LIST(ir_with_int(b, IR_MUL, elements, ir_scalar_bytes(result->type)))));
@@ -198,15 +268,33 @@ static void copy_kernel(precomputer *p, ir_node *kernel) {
     close_or_copy(r, choice, kernel);
 }
 
+// What lies between the sum and the stored value is left unused.
+static bool read_stored(precomputer *p, const table *each, const ir_node *node) {
+    ir_rewriter *r = &p->base.r;
+    ir_node *value = ir_arg(each->store, 2);
+    if (node == each->of->loop) ir_map_list(r, node->results, zeros_like(r->b, node->results));
+    if (node != (value->op == IR_RESULT ? value->owner : value)) return node == each->of->loop || node == each->store;
+    ir_nodes indices = {0};
+    for (uint32_t i = 0; i < p->sums.follows.indices.count; i++)
+        if (has_bit(each->kept, i)) vec_push(r->b->memory, &indices, p->sums.follows.indices.at[i]);
+    ir_node *place = recompute(r, ir_arg(each->store, 1), p->kernel->regions[0], indices, ir_mapped_list(r, indices));
+    ir_map(r, value, ir_load(r->b, value->type, ir_mapped(r, ir_arg(each->store, 0)), place, NULL, 0));
+    return true;
+}
+
+static bool read_scratch(precomputer *p, const table *each, const ir_node *node) {
+    ir_rewriter *r = &p->base.r;
+    if (node != each->of->loop) return false;
+    for (uint32_t i = 0; i < node->results.count; i++)
+        ir_map(r, node->results.at[i],
+               ir_load(r->b, node->results.at[i]->type, each->arrays.at[i], place_in(p, each, r), NULL, 0));
+    return true;
+}
+
 static bool rewrite(ir_rewriter *r, ir_node *node) {
     precomputer *p = (precomputer *)r;
-    vec_each (each, &p->tables) {
-        if (!p->reads_tables || node != each->of->loop) continue;
-        for (uint32_t i = 0; i < node->results.count; i++)
-            ir_map(r, node->results.at[i],
-                   ir_load(r->b, node->results.at[i]->type, each->arrays.at[i], place_in(p, each, r), NULL, 0));
-        return true;
-    }
+    vec_each (each, &p->tables)
+        if (p->reads_tables && (each->store ? read_stored : read_scratch)(p, each, node)) return true;
     if (p->kernel || !is_kernel(node)) return false;
     p->kernel = node;
     copy_kernel(p, node);

@@ -74,8 +74,16 @@ final class Nests {
               for (@Parallel int i = 0; i < m; i++) {%T best = 0; for (int j = 0; j < n; j++) {%T s = 0;
                   for (int p = `0..1`; p < `one 2, 3, 8, 17, 32`; p++) {s += %A * %B;}
                   best = Math.max(best, s);} c[i] = best;}
+              2x for (@Parallel int i = 0; i < m; i++) {%T best = 0; `one ;, c[i * n] = 5;`
+                  for (int j = 1; j < `one n, n, n && j <= i`; j++) {%T s = 0;
+                  for (int p = 0; p < k; p++) {s += %A * %B;} `row-result`} c[i * n + n - 1] += best;}
               for (@Parallel int i = 0; i < m; i++) {for (int p = 0; p < k; p++) {
                   for (@Parallel int j = 0; j < n; j++) {%C += %A * %B;}}}
+            row-result:
+              3x %T v = `one s, s * 2, s + b[j], s - best`; c[i * n + `one j, j, j, j - 1, j / 2`] = v;
+                  best = Math.max(best, `one v, v, v, s, c[i * n + j - 1], c[i * n + n - j]`);
+              if (s > best) {best = s; c[i * n] = j;}
+              if (s > c[i * n + 1]) {c[i * n + 1] = s; c[i * n] = j;}
             row-work:
               -
               c[i * n] += top + 1;

@@ -207,6 +207,27 @@ class ContractionsTest {
                 d.floats(3 * 90 * 40), 3, 90, 40));
     }
 
+    static void scores(float[] a, float[] b, float[] c, float[] tops, int n, int ahead) {
+        for (@Parallel int i = 0; i < n; i++) {
+            float top = 0;
+            for (int j = 0; j < n - 1; j++) {
+                c[i * n + j] = dot(a, i, b, j, n) / 4 + b[j];
+                top = Math.max(top, c[i * n + j + ahead]);
+            }
+            tops[i] = top;
+        }
+    }
+
+    /** With `ahead`, each trip reads what the next will overwrite, so the stores must not come early. */
+    @Test
+    void sumsThatAreStoredAndUsed() {
+        int n = 99;
+        tiled(d -> call((float[] a, float[] b, float[] c, float[] tops) -> scores(a, b, c, tops, n, 0),
+                d.floats(n * n), d.floats(n * n), d.floats(n * n), d.floats(n)));
+        tiled(d -> call(ContractionsTest::scores, d.floats(n * n), d.floats(n * n), d.floats(n * n), d.floats(n),
+                n, 1));
+    }
+
     static void normaliseTriangle(float[] p, int n) {
         for (@Parallel int i = 0; i < n; i++) {
             float total = 0;
