@@ -34,8 +34,7 @@ static value call_exactly(evaluator *e, java_method *method, values arguments) {
                "calls %s, whose class file does not hold the code that the JVM runs", method_title(e, method));
     if (method->access & ACCESS_STATIC) initialise_class(e, method->owner);
     bool locks = (method->access & ACCESS_SYNCHRONIZED) && !is_own_receiver(e, method, arguments);
-    if (e->survey && (locks || !method->code))
-        return survey_past_call(e, method->name, method->descriptor, arguments, !(method->access & ACCESS_STATIC));
+    if (e->survey && (locks || !method->code)) return survey_past_method(e, method, arguments);
     if (locks) refuse_call(e, method->owner, method->name, "is `synchronized`", MONITOR_ADVICE);
     if (!method->code)
         refuse_call(e, method->owner, method->name, method->access & ACCESS_NATIVE ? "is native" : "is abstract",
@@ -73,7 +72,7 @@ value call(evaluator *e, opcode op, java_class *owner, const char *name, const c
         return result;
     if (makes_text(owner, name, descriptor)) return call_on_text(e, op, owner, name, descriptor, arguments);
     if (is_hopeless(owner)) {
-        if (e->survey) return survey_past_call(e, name, descriptor, arguments, op != OP_INVOKESTATIC);
+        if (e->survey) return survey_past_call(e, op, owner, name, descriptor, arguments);
         refuse_call(e, owner, name, NULL, NULL);
     }
     java_method *declared = find_method(e, owner, name, descriptor);

@@ -221,10 +221,25 @@ static const flow_block *leave_block(evaluator *e, const flow_block *block) {
     }
     if (end->op == OP_LOOKUPSWITCH) return run_switch(e, block);
     ir_node *is_taken = is_conditional(end) ? branch_condition(e, end, fused_comparison(block)) : NULL;
-    if (block->next.count == 1) return go_to(e, block->next.at[0]);
+    if (block->next.count - block->handler_count == 1) return go_to(e, block->next.at[0]);
     const ir_region *outside = NULL;
     bool may_jump = branch_off(e, ir_not(&e->b, is_taken), block->next.at[1], &outside);
     return finish_branches(e, block->next.at[!may_jump], outside);
+}
+
+// In a survey, any `try` may throw.
+static const flow_block *leave_with_handlers(evaluator *e, const flow_block *block) {
+    const ir_region *outside = NULL;
+    for (uint32_t i = block->next.count - block->handler_count; i < block->next.count; i++) {
+        fork_point point = begin_fork(e, unknown_test(e));
+        if (!outside) outside = point.node->region;
+        survey_enter_handler(e, block->next.at[i]);
+        run_from(e, go_to(e, block->next.at[i]), false);
+        take_other_arm(e, &point);
+    }
+    run_from(e, leave_block(e, block), false);
+    end_forks(e, outside);
+    return NULL;
 }
 
 // Whether the method is left out of stack traces. The JVM hides lambdas' classes, and has no frames for substitutes.
@@ -373,8 +388,9 @@ static void run_from(evaluator *e, const flow_block *block, bool is_in_own_loop)
             block = NULL;
         } else if (follow(e, run_instructions, (void *)&block)) {
             vec_each (later, &block->after_code) push_label(e, *later);
-            block = leave_block(e, block);
+            block = (block->handler_count ? leave_with_handlers : leave_block)(e, block);
         } else {
+            if (block->handler_count) survey_lose_track(e);
             block = NULL;
         }
     }
@@ -427,7 +443,7 @@ value inline_method(evaluator *e, java_method *method, values arguments) {
         refuse(e, "Write the method with plain loops and branches", "calls %s, but %s", method_title(e, method),
                e->problem.message);
     if (!f.flow) fail_with_problem(e, method->owner->binary_name);
-    if (e->survey) survey_note_call(e, method);
+    if (e->survey) survey_enter_method(e, &f);
     uint32_t kept = e->kept.count;
     f.exit = begin_result(e);
     enter_method(e, &f, arguments);

@@ -11,6 +11,7 @@ typedef struct {
     method_flow *flow;
     flow_blocks all, ordered;
     uint32_t words; // in a set of locals
+    bool has_handlers;
 } analysis;
 
 static void set_bit(uint64_t *bits, uint32_t position, bool on) {
@@ -35,6 +36,13 @@ static void connect(analysis *a, flow_block *from, uint32_t pc) {
     vec_push(a->memory, &from->next, to);
 }
 
+// A handler may have several ranges, and the first of them leads to the others.
+static bool begins_try(const analysis *a, const exception_range *range) {
+    vec_each (other, &a->method->handlers)
+        if (other->handler == range->handler && other->start < range->start) return false;
+    return range->start < range->handler;
+}
+
 static void split_into_blocks(analysis *a, instructions code) {
     start_block(a, 0);
     vec_each (range, &a->method->handlers) {
@@ -45,7 +53,10 @@ static void split_into_blocks(analysis *a, instructions code) {
     vec_each (at, &code) {
         if (has_target(at)) start_block(a, at->target);
         vec_each (one, &at->cases) start_block(a, one->target);
-        if (at != &vec_last(&code) && (has_target(at) || !falls_through(at))) start_block(a, at[1].pc);
+        bool ends_block = has_target(at) || !falls_through(at);
+        vec_each (range, &a->method->handlers)
+            ends_block |= a->has_handlers && range->start == at->pc && begins_try(a, range);
+        if (at != &vec_last(&code) && ends_block) start_block(a, at[1].pc);
     }
     if (!code.at || falls_through(&vec_last(&code))) class_file_reject(a->memory, "a method does not end");
     vec_each (at, &code) {
@@ -84,15 +95,17 @@ static flow_blocks reached_from(analysis *a, flow_block *start) {
     return reversed;
 }
 
-// Whether a handler does more than pass on an exception, as `finally` and the JDK's pattern switches do.
+static bool belongs_to_pattern(const analysis *a, const exception_range *range) {
+    const flow_block *handler = block_at(a, range->handler);
+    for (const instruction *at = handler->first; range->caught && at <= handler->last; at++)
+        if (at->op == OP_NEW && !strcmp(at->constant->text, "java/lang/MatchException")) return true;
+    return false;
+}
+
+// Whether a handler does more than pass on an exception, as `finally` and record patterns do.
 static bool recovers(analysis *a, const exception_range *range) {
-    flow_block *handler = block_at(a, range->handler);
-    if (range->caught) {
-        for (const instruction *at = handler->first; at <= handler->last; at++)
-            if (at->op == OP_NEW && !strcmp(at->constant->text, "java/lang/MatchException")) return false;
-        return true;
-    }
-    flow_blocks reached = reached_from(a, handler);
+    if (range->caught) return !belongs_to_pattern(a, range);
+    flow_blocks reached = reached_from(a, block_at(a, range->handler));
     vec_each (block, &reached) {
         const instruction *end = (*block)->last;
         bool throws_another = end->op == OP_ATHROW && end != (*block)->first && end[-1].op != OP_ILOAD;
@@ -110,14 +123,28 @@ static bool only_computes(analysis *a, const exception_range *range) {
     return true;
 }
 
+static bool has_effect(analysis *a, const exception_range *range) {
+    return recovers(a, range) || (!range->caught && !only_computes(a, range));
+}
+
+static void connect_handlers(analysis *a) {
+    vec_each (range, &a->method->handlers) {
+        if (!begins_try(a, range) || !has_effect(a, range)) continue;
+        flow_block *start = block_at(a, range->start);
+        uint32_t before = start->next.count;
+        connect(a, start, range->handler);
+        start->handler_count += start->next.count - before;
+    }
+}
+
 static void mark_caught_blocks(analysis *a) {
     vec_each (range, &a->method->handlers) {
-        bool catches = recovers(a, range);
-        if (!catches && (range->caught || only_computes(a, range))) continue;
+        bool acts = has_effect(a, range), catches = recovers(a, range), wraps = belongs_to_pattern(a, range);
         vec_each (block, &a->ordered) {
             if ((*block)->first->pc < range->start || (*block)->first->pc >= range->end) continue;
             if (catches) (*block)->caught_by = range;
-            (*block)->needs_finally = true;
+            (*block)->needs_finally |= acts;
+            (*block)->wraps_exceptions |= wraps;
         }
     }
 }
@@ -290,13 +317,15 @@ static void mark_parallel_loops(analysis *a) {
     }
 }
 
-const method_flow *flow_analyse(arena *memory, const class_file *file, const java_method *method) {
-    analysis a = {memory, method, arena_new(memory, method_flow, 1), .words = method->max_locals / 64U + 1};
+static const method_flow *analyse(arena *memory, const class_file *file, const java_method *method, bool has_handlers) {
+    analysis a = {memory, method, arena_new(memory, method_flow, 1), .words = method->max_locals / 64U + 1,
+                  has_handlers};
     a.flow->block_at = arena_new(memory, flow_block *, method->code_size);
     split_into_blocks(&a, bytecode_decode(memory, file, method));
     if (a.all.count * a.words + method->handlers.count * method->code_size > MOST_LIVENESS_WORDS)
         arena_fail(memory, ERROR_REFUSED, "it has too many branches, variables and handlers");
     a.flow->entry = block_at(&a, 0);
+    if (has_handlers) connect_handlers(&a);
     a.ordered = reached_from(&a, a.flow->entry);
     for (uint32_t i = 0; i < a.ordered.count; i++) a.ordered.at[i]->order = i + 1;
     mark_caught_blocks(&a);
@@ -306,4 +335,12 @@ const method_flow *flow_analyse(arena *memory, const class_file *file, const jav
     mark_parallel_loops(&a);
     place_blocks(&a);
     return a.flow;
+}
+
+const method_flow *flow_analyse(arena *memory, const class_file *file, const java_method *method) {
+    return analyse(memory, file, method, false);
+}
+
+const method_flow *flow_with_handlers(arena *memory, const class_file *file, const java_method *method) {
+    return analyse(memory, file, method, true);
 }

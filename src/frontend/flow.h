@@ -12,7 +12,8 @@ typedef VEC(flow_block *) flow_blocks;
 
 struct flow_block {
     const instruction *first, *last;
-    flow_blocks next, previous; // without repeats; exception handlers are no part of the graph
+    flow_blocks next, previous; // without repeats
+    uint32_t handler_count;     // the last so many of `next` handle the exceptions of a `try` that begins here
     uint32_t order;             // in reverse postorder, from 1; 0 if unreachable
     flow_block *dominator;
     flow_block *loop;  // the header of the innermost loop that holds this block; a header's is itself
@@ -23,6 +24,7 @@ struct flow_block {
     uint16_t counter;                 // the local that a parallel loop counts with
     const exception_range *caught_by; // a handler that may carry on after an exception here
     bool needs_finally;               // an exception here leads to a `finally` that does more than compute
+    bool wraps_exceptions;            // it calls a record's accessor for a pattern
     uint64_t *live;                   // the locals that are read before they are written
     uint64_t *written;                // of a header: the locals that its loop writes
 };
@@ -33,7 +35,10 @@ typedef struct method_flow {
 } method_flow;
 
 // Fails with ERROR_REFUSED for malformed code and for a loop with several entries.
+// Exception handlers are no part of the graph.
 const method_flow *flow_analyse(arena *memory, const class_file *file, const java_method *method);
+// The same, but the first instruction of each `try` is a block of its own, which may go on to the handlers.
+const method_flow *flow_with_handlers(arena *memory, const class_file *file, const java_method *method);
 
 // Whether the local may be read after the instruction `at` of `block`.
 bool flow_is_live_after(const flow_block *block, const instruction *at, uint32_t local);

@@ -121,7 +121,7 @@ typedef struct {
 } method_copy;
 
 typedef struct {
-    bool meets;              // some marked loop's iterations depend on each other
+    bool may_meet;           // some marked loop's iterations depend on each other, or do so for all that was seen
     VEC(method_copy) copies; // the task's own method first; none unless some loop may run on several threads
 } survey_findings;
 

@@ -1,6 +1,7 @@
 // Calls of loggers. Whether a level is enabled is asked of the logger before each execution, and compiled in. A call at
 // a level that is off is then nothing, and any other is a trap.
 #include "frontend/inputs.h"
+#include "frontend/survey/survey.h"
 
 #define JDK_LEVEL "java/util/logging/Level"
 
@@ -78,7 +79,9 @@ bool call_logger(evaluator *e, const java_class *owner, const char *name, const 
     bool is_enabled = host_answer(e, arguments.at[0].candidates.at[0], asked.name, asked.descriptor,
                                   asked.argument.node ? asked.argument.candidates.at[0] : NULL);
     bool only_asks = !strcmp(name, asked.name);
-    if (is_enabled && !only_asks)
+    if (is_enabled && !only_asks && e->survey)
+        survey_past_call(e, OP_INVOKEVIRTUAL, owner, name, descriptor, arguments);
+    else if (is_enabled && !only_asks)
         trap_call(e, owner, name, "logs at a level that is enabled", "Log at a finer level, or after the loop");
     *result = only_asks ? primitive(ir_i32(&e->b, is_enabled)) : (value){0};
     return true;

@@ -123,7 +123,7 @@ static bool is_conditional_here(const evaluator *e) {
 }
 
 static void trap_unless(evaluator *e, ir_node *condition, const char *message) {
-    if (e->survey) e->survey->is_blind = true;
+    if (e->survey) survey_lose_track(e);
     ir_guard(&e->b, condition, arena_format(e->memory, IR_TRAP "%s", message), NULL, NULL);
     if (ir_is_int(condition, 0)) end_path(e);
 }
@@ -202,14 +202,15 @@ void restart(evaluator *e) {
     arena_fail(e->memory, ERROR_INTERNAL, "The translation was left unfinished");
 }
 
-// Makes the check a trap if the exception would lead to a handler, since only the JVM can run that.
+// Makes the check a trap if the exception would lead to a handler, since only the JVM can run that. A survey follows
+// handlers by itself.
 static bool is_handled(evaluator *e, ir_node *condition, const char *exception) {
     const frame *f = e->frame;
-    while (f && !f->block->needs_finally) f = f->caller;
-    if (!f) return false;
+    while (f && !f->block->needs_finally && !(f->block->wraps_exceptions && f != e->frame)) f = f->caller;
+    if (!f || e->survey) return false;
     const char *thrown = ir_failure_subject(e->memory, exception);
     const char *method = method_title(e, f->method);
-    if (f->block->caught_by && f->block->caught_by->caught)
+    if (f->block->wraps_exceptions || (f->block->caught_by && f->block->caught_by->caught))
         require_that(e, condition, arena_format(e->memory, "throws %s where %s may catch it", thrown, method),
                      "Test for the condition beforehand, or catch the exception around the call or execute()");
     else

@@ -8,7 +8,7 @@ typedef struct {
     jobject code, listener;
     jobjectArray arguments;
     translation *surveyed;
-    bool meets;
+    bool may_meet;
 } survey_job;
 
 static void tell_copy(const survey_job *job, jmethodID add, const method_copy *copy) {
@@ -25,7 +25,7 @@ static void tell_copy(const survey_job *job, jmethodID add, const method_copy *c
 static void tell_findings(arena *memory, survey_job *job) {
     JNIEnv *env = job->env;
     survey_findings found = survey_conclude(memory, job->surveyed);
-    job->meets = found.meets;
+    job->may_meet = found.may_meet;
     jclass type = (*env)->GetObjectClass(env, job->listener);
     jmethodID add_copy = (*env)->GetMethodID(env, type, "addCopy", "(Ljava/lang/Class;" JAVA_STRING JAVA_STRING "[B)V");
     jmethodID add_memory = add_copy ? (*env)->GetMethodID(env, type, "addNativeMemory", "(" JAVA_OBJECT "Z)V") : NULL;
@@ -54,19 +54,19 @@ static void run_survey(arena *memory, void *data) {
     if (job->surveyed) tell_findings(memory, job);
 }
 
-// A survey that fails has found nothing, and the task runs as it is.
+// A survey that fails has found nothing, and the task runs on one thread.
 static jboolean JNICALL survey(JNIEnv *env, jclass natives, jobject keeper, jobject code, jobjectArray arguments,
                                jobject listener) {
     (void)natives;
     call c;
-    survey_job job = {env, code, listener, .arguments = arguments};
+    survey_job job = {env, code, listener, .arguments = arguments, .may_meet = true};
     call_begin(&c, env, keeper, NULL, NULL);
     with_arena(run_survey, &job, &c.failure);
     jthrowable pending = java_suspend_exception(env);
     translation_destroy(job.surveyed);
     java_resume_exception(env, pending);
     call_end(&c, true);
-    return job.meets;
+    return job.may_meet;
 }
 
 bool register_survey_natives(JNIEnv *env, jclass natives) {

@@ -4,9 +4,12 @@
 
 typedef VEC(copy_plan) copy_plans;
 
-void survey_note_call(evaluator *e, java_method *callee) {
+void survey_enter_method(evaluator *e, frame *callee) {
+    java_method *method = callee->method;
     if (e->frame && !e->parallel_depth)
-        vec_push(e->memory, &e->survey->calls, (call_edge){e->frame->at, e->frame->method, callee});
+        vec_push(e->memory, &e->survey->calls, (call_edge){e->frame->at, e->frame->method, method});
+    if (e->parallel_depth && method->handlers.count && !method->owner->is_trusted)
+        callee->flow = flow_with_handlers(e->memory, file_of(e, method->owner), method);
 }
 
 // A copy's class is in the same nest and package as the original, but does not extend its superclass, and so cannot use
@@ -138,7 +141,7 @@ static void plan_loop(arena *memory, const translation *self, copy_plans *plans,
 
 survey_findings survey_conclude(arena *memory, const translation *self) {
     const survey *s = self->survey;
-    survey_findings found = {.meets = s->meets};
+    survey_findings found = {.may_meet = s->meets || s->is_lost};
     copy_plans plans = {0};
     vec_each (loop, &s->loops) {
         cut_loop added;

@@ -3,7 +3,8 @@
 // An opaque object is immutable, or the iteration's own, or shared. All that an own object leads to is own or
 // immutable, since nothing else may be handed to it. So the JDK's collections, streams, strings and big numbers can be
 // used freely on such objects, and touch nothing that another iteration can see. Whatever else happens leaves the
-// survey blind.
+// survey blind. It is lost too, unless what it cannot see is meant for several threads: I/O on the iteration's own
+// objects, a class that is thread-safe, or code under a monitor.
 #include "frontend/inputs.h"
 #include "frontend/survey/survey.h"
 
@@ -37,6 +38,37 @@ static bool keeps_to_itself(const java_class *type) {
                         "java/util/Timer", "java/lang/Thread") &&
            (is_immutable(type) ||
             BEGINS_WITH(type->name, "java/lang/String", "java/util/", "java/text/", "java/security/MessageDigest"));
+}
+
+static bool is_thread_safe(const java_class *type) {
+    return is_immutable(type) || !strcmp(type->name, "java/io/File") ||
+           BEGINS_WITH(type->name, "java/util/concurrent/", "java/util/logging/", "java/lang/System$Logger",
+                       "org/slf4j/", "org/apache/logging/", "org/apache/commons/logging/", "java/io/PrintStream",
+                       "java/io/PrintWriter", "java/nio/file/Path", "sun/nio/fs/", "java/net/URI", "java/net/http/",
+                       "java/lang/Class");
+}
+
+void survey_lose_track(evaluator *e) {
+    e->survey->is_blind = e->survey->is_lost = true;
+}
+
+// javac covers a `synchronized` block with a handler that lets go of the monitor.
+static bool holds_monitor(const evaluator *e) {
+    for (const frame *f = e->frame; f; f = f->caller) {
+        vec_each (range, &f->method->handlers) {
+            if (range->caught || f->at->pc < range->start || f->at->pc >= range->end) continue;
+            const flow_block *handler = f->flow->block_at[range->handler];
+            for (const instruction *at = handler->first; at <= handler->last; at++)
+                if (at->op == OP_MONITOREXIT) return true;
+        }
+    }
+    return false;
+}
+
+// What iterations share under a monitor is the program's own concern.
+static void lose_track_unless_locked(evaluator *e) {
+    e->survey->is_blind = true;
+    e->survey->is_lost |= !holds_monitor(e);
 }
 
 void survey_begin(evaluator *e) {
@@ -84,8 +116,57 @@ static void use_number(evaluator *e, ir_node *x) {
     ir_guard(&e->b, ir_binary(&e->b, IR_NE, x, unknown_number(e, x->type)), "java.lang.Error", NULL, NULL);
 }
 
+static bool is_own(const evaluator *e, const object *o) {
+    return o == e->null || o == own(e) || o == e->survey->immutable;
+}
+
+// Whether it leads to nothing that can change, except through its own fields, whose assignments are all seen.
+static bool is_flat(evaluator *e, java_class *type) {
+    if (type->name[0] == '[' || is_in_package(type->name, "java/")) return false;
+    for (; !is_in_package(type->name, "java/"); type = super_of(e, type))
+        vec_each (field, &file_of(e, type)->fields)
+            if (!(field->access & ACCESS_STATIC) && strchr("L[", *field->descriptor) &&
+                strcmp(field->descriptor, "Ljava/lang/String;") != 0)
+                return false;
+    return !strcmp(type->name, "java/lang/Object") || !strcmp(type->name, "java/lang/Record");
+}
+
+// An opaque receiver's method is followed as it is declared, which holds while no opaque object overrides it.
+static void check_presumed_methods(evaluator *e) {
+    vec_each (type, &e->survey->handed_types)
+        vec_each (method, &e->survey->presumed_methods)
+            if (is_subclass(e, *type, (*method)->owner) && select_method(e, *type, *method) != *method)
+                lose_track_unless_locked(e);
+}
+
+static void note_handed_type(evaluator *e, java_class *type) {
+    vec_each (known, &e->survey->handed_types)
+        if (*known == type) return;
+    vec_push(e->memory, &e->survey->handed_types, type);
+    check_presumed_methods(e);
+}
+
+// What stands for the objects that an opaque one leads to.
+static object *holder_of(const evaluator *e, value x) {
+    vec_each (o, &x.candidates)
+        if (!is_own(e, *o)) return e->survey->shared;
+    return own(e);
+}
+
+static void note_reading(evaluator *e, value x) {
+    e->survey->is_blind |= holder_of(e, x) == e->survey->shared;
+}
+
+// For an object that unseen code may change.
 static void require_own(evaluator *e, value x) {
-    vec_each (o, &x.candidates) e->survey->is_blind |= *o != e->null && *o != own(e) && *o != e->survey->immutable;
+    note_reading(e, x);
+    vec_each (each, &x.candidates) {
+        const object *o = *each;
+        if (o->kind != OBJECT_OPAQUE && o->type && is_flat(e, o->type))
+            note_handed_type(e, o->type);
+        else if (!is_own(e, o) && !(o->host && is_thread_safe(o->type)))
+            lose_track_unless_locked(e);
+    }
 }
 
 static bool is_lambda(const object *o) {
@@ -109,7 +190,13 @@ static void hand_over(evaluator *e, value x, bool is_only_kept, int depth) {
             if (!is_only_kept) require_own(e, reference_to(e, o));
             continue;
         }
-        e->survey->is_blind |= depth == DEEPEST_HANDED || !(is_only_kept || may_be_handed_over(e, o));
+        e->survey->is_blind |= !is_only_kept && !may_be_handed_over(e, o);
+        if (depth == DEEPEST_HANDED || (!is_only_kept && (is_lambda(o) || o->kind == OBJECT_ROW)))
+            lose_track_unless_locked(e);
+        else if (!is_only_kept && o->kind == OBJECT_ELEMENT)
+            require_own(e, reference_to(e, o));
+        else if (!is_only_kept && o->kind == OBJECT_PLAIN)
+            note_handed_type(e, o->type);
         for (uint32_t i = 0; i < o->length && depth < DEEPEST_HANDED; i++)
             hand_over(e, heap_fields(e, e->heap, o)[i], is_only_kept, depth + 1);
     }
@@ -139,8 +226,15 @@ static bool is_known_array(value x) {
     return !is_opaque(x) && type && type->name[0] == '[' && element_letter(type) != 'L';
 }
 
+// A thread-safe collection or a synchronized method may be given anything.
+static void hand_over_argument(evaluator *e, value x, bool is_guarded) {
+    bool was_lost = e->survey->is_lost;
+    hand_over(e, x, false, 0);
+    if (is_guarded) e->survey->is_lost = was_lost;
+}
+
 // `given` are a call's, with no receiver.
-static void hand_over_arguments(evaluator *e, const char *name, const char *descriptor, values given) {
+static void hand_over_arguments(evaluator *e, const char *name, const char *descriptor, values given, bool is_guarded) {
     bool only_reads = BEGINS_WITH(name, "stream", "of", "toString", "copyOf", "<init>", "valueOf", "equals", "update");
     uint32_t kept = e->kept.count;
     vec_each (argument, &given) keep(e, *argument);
@@ -155,7 +249,7 @@ static void hand_over_arguments(evaluator *e, const char *name, const char *desc
                                           VALUES(*argument))
                               .node);
         else
-            hand_over(e, *argument, false, 0);
+            hand_over_argument(e, *argument, is_guarded);
     }
     e->kept.count = kept;
 }
@@ -165,11 +259,12 @@ typedef struct {
     const char *name, *descriptor;
     value receiver;
     values given;
+    bool is_guarded; // see hand_over_argument
 } jdk_call;
 
 static value call_unseen(evaluator *e, const jdk_call *c, object *result_holder) {
     use_number(e, ir_i32(&e->b, 0));
-    hand_over_arguments(e, c->name, c->descriptor, c->given);
+    hand_over_arguments(e, c->name, c->descriptor, c->given, c->is_guarded);
     return unknown(e, strchr(c->descriptor, ')') + 1, result_holder);
 }
 
@@ -186,21 +281,8 @@ static bool only_asks_the_jvm(const jdk_call *c) {
            BEGINS_WITH(c->name, "nanoTime", "currentTimeMillis", "identityHashCode", "getProperty", "parkNanos");
 }
 
-// javac covers a `synchronized` block with a handler that lets go of the monitor.
-static bool holds_monitor(const evaluator *e) {
-    for (const frame *f = e->frame; f; f = f->caller) {
-        vec_each (range, &f->method->handlers) {
-            if (range->caught || f->at->pc < range->start || f->at->pc >= range->end) continue;
-            const flow_block *handler = f->flow->block_at[range->handler];
-            for (const instruction *at = handler->first; at <= handler->last; at++)
-                if (at->op == OP_MONITOREXIT) return true;
-        }
-    }
-    return false;
-}
-
 // For a receiver of the host's, or an opaque one from outside the loop.
-static bool call_on_shared(evaluator *e, const jdk_call *c, value *result) {
+static bool call_on_shared(evaluator *e, jdk_call *c, value *result) {
     const char *type = c->owner->name;
     bool is_plain = BEGINS_WITH(type, "java/util/Array", "java/util/Hash", "java/util/Linked", "java/util/Tree",
                                 "java/util/Priority", "java/util/Immutable", "java/lang/StringBuilder") &&
@@ -217,6 +299,7 @@ static bool call_on_shared(evaluator *e, const jdk_call *c, value *result) {
     // What a shared collection gives a lambda is not the iteration's own.
     vec_each (argument, &c->given)
         e->survey->is_blind |= argument->candidates.count && is_lambda(vec_last(&argument->candidates));
+    c->is_guarded = true;
     *result = call_unseen(e, c, e->survey->shared);
     return true;
 }
@@ -246,21 +329,54 @@ static bool is_followed(const jdk_call *c) {
     return !strcmp(c->owner->name, "java/util/Objects") || (receiver && !is_immutable(c->owner));
 }
 
+static jdk_call call_of(bool is_static, const java_class *owner, const char *name, const char *descriptor,
+                        values arguments) {
+    if (is_static) return (jdk_call){owner, name, descriptor, .given = arguments};
+    return (jdk_call){owner, name, descriptor, arguments.at[0],
+                      .given = {.at = arguments.at + 1, .count = arguments.count - 1}};
+}
+
+// Only a final class's method is known by its name.
+static value call_on_opaque(evaluator *e, java_class *owner, const jdk_call *c, values arguments) {
+    java_method *method = find_method(e, owner, c->name, c->descriptor);
+    if (!(file_of(e, owner)->access & ACCESS_FINAL)) {
+        e->survey->is_blind = true;
+        if (objects_have(c->receiver.candidates, e->survey->shared)) lose_track_unless_locked(e);
+        vec_push(e->memory, &e->survey->presumed_methods, method);
+        check_presumed_methods(e);
+    }
+    return call_bytecode(e, method, arguments);
+}
+
+static bool runs_other_code(const java_class *owner) {
+    return BEGINS_WITH(owner->name, "java/lang/reflect/", "java/lang/invoke/", "jdk/internal/reflect/");
+}
+
+// Returns what stands for the call's result.
+static object *hand_over_receiver(evaluator *e, jdk_call *c) {
+    bool is_shared = false;
+    vec_each (o, &c->receiver.candidates) is_shared |= !is_own(e, *o) && !is_virtual(*o);
+    c->is_guarded = is_shared && !is_immutable(c->owner) && is_thread_safe(c->owner);
+    if (runs_other_code(c->owner)) lose_track_unless_locked(e);
+    if (c->receiver.node && is_immutable(c->owner)) hand_over(e, c->receiver, true, 0);
+    if (c->receiver.node && !is_immutable(c->owner)) hand_over_argument(e, c->receiver, c->is_guarded);
+    return c->is_guarded && is_in_package(c->owner->name, "java/util/concurrent/") ? e->survey->shared : own(e);
+}
+
 bool survey_call(evaluator *e, opcode op, java_class *owner, const char *name, const char *descriptor, values arguments,
                  value *result) {
-    jdk_call c = {owner, name, descriptor, .given = arguments};
-    if (op != OP_INVOKESTATIC) {
-        c.receiver = arguments.at[0];
-        c.given = (values){.at = arguments.at + 1, .count = arguments.count - 1};
-    }
+    jdk_call c = call_of(op == OP_INVOKESTATIC, owner, name, descriptor, arguments);
     const object *receiver = c.receiver.node && !is_opaque(c.receiver) ? c.receiver.candidates.at[0] : NULL;
     if (receiver && is_lambda(receiver)) return false;
     if (receiver) c.owner = receiver->type;
     if (!is_in_package(c.owner->name, "java/") && c.owner->name[0] != '[') {
-        // Only a final class's method is known by its name.
-        if (!is_opaque(c.receiver)) return false;
-        e->survey->is_blind |= !(file_of(e, owner)->access & ACCESS_FINAL);
-        *result = call_bytecode(e, find_method(e, owner, name, descriptor), arguments);
+        if (is_opaque(c.receiver)) *result = call_on_opaque(e, owner, &c, arguments);
+        return is_opaque(c.receiver);
+    }
+    object *result_holder = own(e);
+    if (receiver && receiver->host && is_instance(e, receiver, "java/lang/ThreadLocal")) {
+        e->survey->is_blind = true;
+        *result = call_unseen(e, &c, result_holder);
         return true;
     }
     if (receiver && receiver->host && call_on_shared(e, &c, result)) return true;
@@ -274,17 +390,31 @@ bool survey_call(evaluator *e, opcode op, java_class *owner, const char *name, c
         bool is_safe = c.receiver.node ? strcmp(owner->name, "java/lang/Thread") != 0
                                        : keeps_to_itself(owner) && !is_in_package(name, "setDefault");
         e->survey->is_blind |= !is_safe;
-        if (c.receiver.node && !is_immutable(owner)) hand_over(e, c.receiver, false, 0);
-        if (c.receiver.node && is_immutable(owner)) hand_over(e, c.receiver, true, 0);
+        c.owner = is_immutable(owner) ? owner : c.owner;
+        result_holder = hand_over_receiver(e, &c);
     }
-    *result = call_unseen(e, &c, own(e));
+    *result = call_unseen(e, &c, result_holder);
     return true;
 }
 
-value survey_past_call(evaluator *e, const char *name, const char *descriptor, values arguments, bool has_receiver) {
-    values given = {.at = arguments.at + has_receiver, .count = arguments.count - has_receiver};
+value survey_past_call(evaluator *e, opcode op, const java_class *owner, const char *name, const char *descriptor,
+                       values arguments) {
+    jdk_call c = call_of(op == OP_INVOKESTATIC, owner, name, descriptor, arguments);
+    const object *receiver = c.receiver.candidates.count == 1 ? c.receiver.candidates.at[0] : NULL;
+    if (receiver && receiver->host && is_thread_safe(receiver->type)) c.owner = receiver->type;
     e->survey->is_blind = true;
-    return call_unseen(e, &(jdk_call){.name = name, .descriptor = descriptor, .given = given}, e->survey->shared);
+    object *result_holder = hand_over_receiver(e, &c);
+    return call_unseen(e, &c, result_holder);
+}
+
+value survey_past_method(evaluator *e, const java_method *method, values arguments) {
+    jdk_call c = call_of(method->access & ACCESS_STATIC, method->owner, method->name, method->descriptor, arguments);
+    e->survey->is_blind = true;
+    c.is_guarded = (method->access & ACCESS_SYNCHRONIZED) != 0;
+    if (!c.is_guarded &&
+        (!method->owner->is_trusted || !is_in_package(method->owner->name, "java/") || runs_other_code(method->owner)))
+        lose_track_unless_locked(e);
+    return call_unseen(e, &c, e->survey->shared);
 }
 
 // A second activation, on unknown numbers, does all that any deeper one can.
@@ -335,7 +465,7 @@ static void access_place(evaluator *e, object *array, ir_node *index, value item
         else
             s->is_modelled = true;
     }
-    e->survey->is_blind |= s->is_stored && s->is_modelled;
+    if (s->is_stored && s->is_modelled) lose_track_unless_locked(e);
 }
 
 static bool access_array(evaluator *e, const instruction *at) {
@@ -343,10 +473,10 @@ static bool access_array(evaluator *e, const instruction *at) {
     value array = operand(e, width + 1), index = operand(e, width), item = width ? operand(e, width - 1) : (value){0};
     value loaded = {0};
     if (is_opaque(array)) {
-        require_own(e, array);
+        (item.node ? require_own : note_reading)(e, array);
         use_number(e, index.node);
         if (item.node) hand_over(e, item, false, 0);
-        if (!item.node) loaded = unknown(e, at->letter == 'L' ? "[" : (char[]){at->letter, 0}, own(e));
+        if (!item.node) loaded = unknown(e, at->letter == 'L' ? "[" : (char[]){at->letter, 0}, holder_of(e, array));
     } else {
         if (at->letter != 'L') return false;
         bool are_hosts = true;
@@ -355,7 +485,7 @@ static bool access_array(evaluator *e, const instruction *at) {
             if ((*o)->host) access_place(e, *o, index.node, item, &loaded);
         }
         if (!are_hosts || (!item.node && !loaded.node)) return false;
-        e->survey->is_blind |= array.candidates.count > 1;
+        if (array.candidates.count > 1) lose_track_unless_locked(e);
     }
     e->frame->slots.count -= width + 2;
     push(e, loaded);
@@ -373,21 +503,27 @@ static bool allocate_array(evaluator *e, const instruction *at) {
     return true;
 }
 
-// Handlers are never followed. One that assigns a field, or updates an element in place, is taken to keep a total.
-static bool has_updating_handler(const frame *f) {
-    enum { DUP2 = OP_DUP + 3 };
-    for (uint32_t pc = 0; pc < f->method->code_size; pc++) {
-        const flow_block *block = f->flow->block_at[pc];
-        if (!block || block->order) continue;
-        for (const instruction *at = block->first; at <= block->last; at++)
-            if (at->op == OP_PUTSTATIC || at->op == OP_PUTFIELD ||
-                (at->op == DUP2 && at != block->last && at[1].op == OP_IALOAD))
-                return true;
-    }
-    return false;
+static void forget_variable(evaluator *e, const instruction *at) {
+    value *variable = &e->frame->slots.at[at->local];
+    if (!variable->node) return;
+    *variable =
+        variable->candidates.count ? unknown(e, "[", own(e)) : primitive(unknown_number(e, variable->node->type));
 }
 
-// What iterations share under a monitor is the program's own concern, so a store there makes no iterations meet.
+void survey_enter_handler(evaluator *e, const flow_block *handler) {
+    frame *f = e->frame;
+    vec_each (range, &f->method->handlers) {
+        for (uint32_t pc = range->start; range->handler == handler->first->pc && pc < range->end; pc++) {
+            const flow_block *block = f->flow->block_at[pc];
+            for (const instruction *at = block ? block->first : NULL; at && at <= block->last; at++)
+                if (at->op == OP_ISTORE || at->op == OP_IINC) forget_variable(e, at);
+        }
+    }
+    f->slots.count = f->method->max_locals;
+    push(e, reference_to(e, own(e)));
+}
+
+// A store under a monitor makes no iterations meet.
 static bool drop_locked_store(evaluator *e, const instruction *at) {
     if ((at->op != OP_IASTORE && at->op != OP_PUTFIELD && at->op != OP_PUTSTATIC) || !holds_monitor(e)) return false;
     uint32_t slots = at->op == OP_IASTORE ? letter_width(at->letter) : letter_width(*at->constant->descriptor);
@@ -402,9 +538,7 @@ static bool drop_locked_store(evaluator *e, const instruction *at) {
 }
 
 bool survey_instruction(evaluator *e, const instruction *at) {
-    const flow_block *block = e->frame->block;
-    e->survey->is_blind |= block->needs_finally;
-    e->survey->meets |= e->parallel_depth && block->caught_by && at == block->first && has_updating_handler(e->frame);
+    e->survey->is_blind |= e->frame->block->needs_finally;
     if (at->op == OP_MONITORENTER || at->op == OP_MONITOREXIT) {
         e->survey->is_blind = true;
         pop(e, 'L');
@@ -421,7 +555,7 @@ bool survey_instruction(evaluator *e, const instruction *at) {
     }
     if (at->op == OP_INVOKEDYNAMIC && !strcmp(at->constant->text, "makeConcatWithConstants")) {
         const char *descriptor = at->constant->descriptor;
-        hand_over_arguments(e, "", descriptor, pop_arguments(e, descriptor, false));
+        hand_over_arguments(e, "", descriptor, pop_arguments(e, descriptor, false), true);
         push(e, reference_to(e, e->survey->immutable));
         return true;
     }
@@ -430,7 +564,7 @@ bool survey_instruction(evaluator *e, const instruction *at) {
         check_that(e, ir_bool(&e->b, false), "java.lang.Error", NULL, NULL);
     if (!asks || !is_opaque(operand(e, 0))) return false;
     value subject = pop(e, 'L');
-    if (at->op == OP_GETFIELD) require_own(e, subject);
-    push(e, unknown(e, at->op == OP_GETFIELD ? at->constant->descriptor : "I", own(e)));
+    if (at->op == OP_GETFIELD) note_reading(e, subject);
+    push(e, unknown(e, at->op == OP_GETFIELD ? at->constant->descriptor : "I", holder_of(e, subject)));
     return true;
 }

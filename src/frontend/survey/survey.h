@@ -27,17 +27,26 @@ typedef struct survey {
     object *immutable, *shared, *own[2]; // opaque; the last are made outside the marked loops, and inside one
     VEC(struct shadow *) shadows;
     VEC(surveyed_loop) loops;
-    call_edges calls; // outside the marked loops
-    bool is_blind;    // the task may do something that has not been seen
-    bool meets;       // some loop's iterations depend on each other
+    call_edges calls;                    // outside the marked loops
+    bool is_blind;                       // the task may do something that has not been seen
+    bool is_lost;                        // and nothing shows that to be safe on several threads, as a lock would
+    VEC(java_class *) handed_types;      // of the program's own objects that have become opaque
+    VEC(java_method *) presumed_methods; // followed for an opaque receiver, as if no class overrode them
+    bool meets;                          // some loop's iterations depend on each other
 } survey;
 
 // opaque.c. The first two are false where the evaluator is to go on as usual.
 bool survey_instruction(evaluator *e, const instruction *at);
 bool survey_call(evaluator *e, opcode op, java_class *owner, const char *name, const char *descriptor, values arguments,
                  value *result);
-// Goes on past a call that no device can make, so that what follows it is still seen.
-value survey_past_call(evaluator *e, const char *name, const char *descriptor, values arguments, bool has_receiver);
+// These go on past a call that no device can make, so that what follows it is still seen. The first is for a library's
+// method, and the second for one that is native or synchronized.
+value survey_past_call(evaluator *e, opcode op, const java_class *owner, const char *name, const char *descriptor,
+                       values arguments);
+value survey_past_method(evaluator *e, const java_method *method, values arguments);
+void survey_lose_track(evaluator *e);
+// Makes the frame's variables what they may be anywhere in the handler's `try`, and pushes an exception.
+void survey_enter_handler(evaluator *e, const flow_block *handler);
 void survey_begin(evaluator *e);
 value survey_recursion(evaluator *e, java_method *method, values arguments);
 bool is_opaque(value x);
@@ -45,7 +54,8 @@ value opaque_cast(evaluator *e, value x, const java_class *type);
 ir_node *unknown_test(evaluator *e);
 
 // loops.c
-void survey_note_call(evaluator *e, java_method *callee);
+// Inside a marked loop, the frame gets a flow that leads to its exception handlers too.
+void survey_enter_method(evaluator *e, frame *callee);
 // Notes a write to a virtual object, whose fields the dependence analysis never sees.
 void survey_note_write(evaluator *e, const object *holder);
 void survey_note_loop(evaluator *e, const flow_block *header);

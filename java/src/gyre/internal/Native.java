@@ -106,7 +106,7 @@ final class Native {
 
     static native byte[][] compile(Keeper keeper, Object[] call, int[] localSize, String target, int form);
 
-    /** Tells the listener how the task may be split, and returns whether some loop's iterations meet. */
+    /** Tells the listener how the task may be split, and returns whether some loop's iterations may meet. */
     static native boolean survey(Keeper keeper, Object code, Object[] arguments, SplitTask listener);
 
     /** Reads a reference field, whatever module it is in. */

@@ -10,7 +10,7 @@ final class RefusedLoops {
     private final SurveyCost cost = new SurveyCost();
 
     void run(Task nest, int length, AllCores.Range range) {
-        boolean hasAllCores = cost.isRepaid(length) && (!NativeLibrary.isLoaded() || survey(nest));
+        boolean hasAllCores = cost.isRepaid(length) && NativeLibrary.isLoaded() && survey(nest);
         long start = System.nanoTime();
         AllCores.run(0, length, !hasAllCores, range);
         cost.noteRun(System.nanoTime() - start, length, hasAllCores);

@@ -1,16 +1,23 @@
 package gyre.kernels;
 
 import static gyre.kernels.Call.call;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import gyre.Gyre;
+import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Method;
 import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -20,13 +27,18 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.function.ObjIntConsumer;
+import java.util.logging.Logger;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -54,6 +66,8 @@ class AllCoresTest {
         final PrintStream printer = new PrintStream(printed, true);
         final Set<Thread> threads = ConcurrentHashMap.newKeySet();
         final ThreadLocal<int[]> counts = ThreadLocal.withInitial(() -> new int[1]);
+        final AtomicLong sum = new AtomicLong();
+        int[] last;
         long total;
         int patience;
 
@@ -286,6 +300,122 @@ class AllCoresTest {
             }
         }));
         assertTrue(free.threads.size() > 1 && free.out[N - 1] == N - 1, free::results);
+    }
+
+    static class Term {
+        void addTo(State s, int i) {
+            s.numbers[i] = i;
+        }
+    }
+
+    static final class SharedTerm extends Term {
+        @Override
+        void addTo(State s, int i) {
+            s.total += i;
+        }
+    }
+
+    private static void count(State s, int i) {
+        s.total += i;
+    }
+
+    @Test
+    void codeThatCannotBeSeenKeepsACallOnOneThread() throws NoSuchMethodException {
+        Method count = AllCoresTest.class.getDeclaredMethod("count", State.class, int.class);
+        Map<Integer, List<Integer>> lists = new ConcurrentHashMap<>();
+        List<ObjIntConsumer<State>> bodies = List.of(
+                (s, i) -> {
+                    s.last = new int[] {s.slow(i)};
+                    s.total += i;
+                },
+                (s, i) -> {
+                    try {
+                        Integer.parseInt("x" + s.slow(i));
+                    } catch (NumberFormatException e) {
+                        count(s, i);
+                    }
+                },
+                (s, i) -> {
+                    int place = i;
+                    try {
+                        place = 0;
+                        Integer.parseInt("x" + s.slow(i));
+                    } catch (NumberFormatException e) {
+                        s.out[place] += i;
+                    }
+                },
+                (s, i) -> {
+                    try {
+                        count.invoke(null, s, s.slow(i));
+                    } catch (ReflectiveOperationException e) {
+                        throw new AssertionError(e);
+                    }
+                },
+                (s, i) -> {
+                    List<Term> terms = new ArrayList<>();
+                    terms.add(new SharedTerm());
+                    terms.get(0).addTo(s, s.slow(i));
+                },
+                (s, i) -> {
+                    s.printed.write(s.slow(i));
+                    s.sum.addAndGet(i);
+                },
+                (s, i) -> {
+                    lists.computeIfAbsent(0, key -> new ArrayList<>()).add(s.slow(i));
+                    s.sum.addAndGet(i);
+                });
+        for (ObjIntConsumer<State> body : bodies) {
+            State s = patient(false);
+            s.patience *= 10;
+            withFallBack(() -> Gyre.forEach(N, i -> body.accept(s, i)));
+            assertEquals(List.of(1, N * (N - 1L) / 2), List.of(s.threads.size(), s.total + s.out[0] + s.sum.get()),
+                    "" + bodies.indexOf(body));
+        }
+    }
+
+    @Test
+    void whatIsMeantForSeveralThreadsLeavesACallOnAllCores(@TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("one"), "1");
+        Map<Integer, LongAdder> tallies = new ConcurrentHashMap<>();
+        Pattern digits = Pattern.compile("[0-9]+");
+        Logger log = Logger.getAnonymousLogger();
+        log.setUseParentHandlers(false);
+        List<ObjIntConsumer<State>> bodies = List.of(
+                (s, i) -> {
+                    try (BufferedReader reader = Files.newBufferedReader(file)) {
+                        s.out[i] = s.slow(i) * Integer.parseInt(reader.readLine());
+                    } catch (IOException e) {
+                        throw new UncheckedIOException("At " + i, e);
+                    }
+                },
+                (s, i) -> {
+                    for (String word : (s.slow(i) + " x").split(" ")) {
+                        try {
+                            s.out[i] += Integer.parseInt(word);
+                        } catch (NumberFormatException e) {
+                            s.words[i] = e.getMessage();
+                        } finally {
+                            s.sum.incrementAndGet();
+                        }
+                    }
+                },
+                (s, i) -> {
+                    tallies.computeIfAbsent(i % 3, key -> new LongAdder()).increment();
+                    log.warning("At " + i);
+                    s.out[i] = digits.matcher("" + s.slow(i)).matches() ? i : -1;
+                },
+                (s, i) -> {
+                    List<Term> terms = new ArrayList<>();
+                    terms.add(new Term());
+                    terms.get(0).addTo(s, i);
+                    s.out[i] = s.counts.get()[0] = s.slow(i);
+                });
+        for (ObjIntConsumer<State> body : bodies) {
+            State s = patient(true);
+            withFallBack(() -> Gyre.forEach(N, i -> body.accept(s, i)));
+            assertArrayEquals(IntStream.range(0, N).toArray(), s.out);
+            assertTrue(s.threads.size() > 1, "" + bodies.indexOf(body));
+        }
     }
 
     @Test

@@ -1,7 +1,11 @@
 package gyre.kernels;
 
 import static gyre.kernels.Elementwise.onSmallInts;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import gyre.Gyre;
 import org.junit.jupiter.api.Test;
 
 /** The switches of Java 21 and later, which javac leaves to invokedynamic. */
@@ -30,6 +34,27 @@ class PatternsTest {
                 case Unknown other -> other.ordinal();
             };
         });
+    }
+
+    record Share(int parts) {
+        @Override
+        public int parts() {
+            return 100 / parts;
+        }
+    }
+
+    private static int share(Object thing) {
+        return thing instanceof Share(int parts) ? parts : -1;
+    }
+
+    @Test
+    void anAccessorsExceptionIsWrapped() {
+        int[] out = new int[100_000];
+        Gyre.forEach(out.length, i -> out[i] = share(new Share(i + 1)));
+        assertEquals(50, out[1]);
+        Warnings.of(() -> Settings.with("tornado.recover.bailout", "true", () -> assertInstanceOf(
+                ArithmeticException.class, assertThrows(MatchException.class,
+                        () -> Gyre.forEach(out.length, i -> out[i] = share(new Share(i - 777)))).getCause())));
     }
 
     @Test
