@@ -67,12 +67,16 @@ static value access_memory(evaluator *e, value array, const element_request *req
     if (request->access == ELEMENT_LOAD)
         return primitive(from_stored(e, letter, ir_load(b, stored_type(letter), pointer, index, NULL, 0)));
     ir_node *stored = to_stored(e, letter, request->item.node);
-    if (request->expected)
-        return primitive(ir_make(b, IR_COMPARE_SWAP, stored->type, IR_LIST(pointer, index, request->expected, stored)));
     if (request->update) {
-        ir_nodes args = IR_LIST(pointer, index, stored);
-        return primitive(
-            ir_emit(b, &(ir_node){.op = IR_ATOMIC, .type = stored->type, .imm = request->update, .args = args}));
+        // The algorithms' work-groups pass each other nothing but the atomics' own values.
+        ir_node model = {.op = IR_ATOMIC, .type = stored->type, .flags = e->has_own_grid ? 0 : IR_ORDERED};
+        model.args =
+            request->expected ? IR_LIST(pointer, index, request->expected, stored) : IR_LIST(pointer, index, stored);
+        if (request->expected)
+            model.op = IR_COMPARE_SWAP;
+        else
+            model.imm = request->update;
+        return primitive(ir_emit(b, &model));
     }
     if (request->access == ELEMENT_STORE)
         ir_store(b, pointer, index, stored, NULL, 0);

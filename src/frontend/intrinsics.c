@@ -250,7 +250,7 @@ static value update_atomic(evaluator *e, value atomic, const void *data) {
     address at = field_address(e, o, field);
     if (o->host && c->count > 3) host_field_use(e, o, field)->is_updated_atomically = true;
     if (o->host) note_volatile_read(e, host_field_use(e, o, field));
-    ir_node model = {.op = (ir_op)c->detail, .type = is_long ? IR_I64 : IR_I32};
+    ir_node model = {.op = (ir_op)c->detail, .type = is_long ? IR_I64 : IR_I32, .flags = IR_ORDERED};
     ir_node *operands[] = {at.pointer, at.index, c->count > 3 ? c->arguments[3].node : ir_int(b, model.type, 0),
                            c->count > 4 ? c->arguments[4].node : NULL};
     model.args = (ir_nodes){.at = operands, .count = model.op == IR_COMPARE_SWAP ? 4 : 3};

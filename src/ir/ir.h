@@ -85,7 +85,7 @@ enum {
     IR_KEEPS_LAST = 1 << 11,  // likewise, but the last stays
     IR_SCALAR_ONLY = 1 << 12, // parallel: its iterations are not to be vectorised
     IR_AGREEING = 1 << 13,    // jam: copies that go the same way at run time stay interleaved
-    IR_VOLATILE = 1 << 14,    // store: others store there too, so a pass must not add such a store;
+    IR_VOLATILE = 1 << 14,    // load, store: others store there too, so a pass must not add such a store;
                               // private: the memory outlasts its range, for a `recall`
     IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
     // store to shared memory, of 4, 8 or 16 bytes from an aligned load: both may be put off until an await_copies
@@ -95,7 +95,8 @@ enum {
     IR_WORK_ITEMS = 1 << 19, // parallel, lanes: a CPU's loop of constant length over the work-items of one group
     IR_OUTER = 1 << 20,      // for: its trips are long, so a back end need not strength-reduce its index
     IR_SPARING = 1 << 21,    // launch_grid: a thread should use a few registers fewer than the limit
-    IR_FLAG_COUNT = 22,
+    IR_ORDERED = 1 << 22,    // an access: other iterations see this one's other accesses on their own side of it
+    IR_FLAG_COUNT = 23,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

@@ -89,7 +89,7 @@ OP(DOT,           "dot",           3, 3,    PURE)
 // Lanes that are masked off touch nothing, and load as any fixed value.
 OP(LOAD,          "load",          2, 3,    READS)    // pointer, index, m
 OP(STORE,         "store",         3, 4,    WRITES)   // pointer, index, value, m
-OP(ATOMIC,        "atomic",        3, 4,    READS | WRITES | COMBINES) // pointer, index, value, m -> the old value; relaxed
+OP(ATOMIC,        "atomic",        3, 4,    READS | WRITES | COMBINES) // pointer, index, value, m -> the old value; relaxed unless `ordered`
 OP(COMPARE_SWAP,  "compare_swap",  4, 5,    READS | WRITES) // pointer, index, expected, new, m -> the old value
 // accumulate pointer, index, value, length: combines the value into the element, in any order among the iterations of
 // the `parallel.reduces` loops around it. The i32 length is the buffer's, or 0 if the buffer cannot be copied.

@@ -104,6 +104,10 @@ const ir_region *common_region(const ir_region *x, const ir_region *y) {
     return x;
 }
 
+bool may_precede(const ir_node *first, const ir_node *second, const ir_region *region) {
+    return first->id < second->id || loop_depth(ir_terminator(common_region(first->region, second->region)), region);
+}
+
 ir_node *loop_from(const ir_node *index) {
     const ir_node *loop = index->region->owner;
     if (loop->op == IR_FOR) return ir_arg(loop, 0);

@@ -21,6 +21,8 @@ unsigned region_traits(const ir_region *region);
 unsigned loop_depth(const ir_node *node, const ir_region *region);
 // The innermost region that holds both.
 const ir_region *common_region(const ir_region *x, const ir_region *y);
+// Whether `first` may run before `second` in one run of `region`, which holds both.
+bool may_precede(const ir_node *first, const ir_node *second, const ir_region *region);
 // The bounds of a `for`'s or a `parallel`'s index. loop_from is NULL if a nest has no lower bounds, and so starts at 0.
 // loop_below is NULL for a value that is no such index.
 ir_node *loop_from(const ir_node *index);

@@ -41,6 +41,7 @@ static inline bool was_turned_down(const ir_node *node) {
 
 void drop_guards(const compilation *c);
 void emulate_units(const compilation *c);
+void relax_atomics(const compilation *c);
 void lower_reductions(const compilation *c);
 void lower_accumulations(const compilation *c);
 void lower_new_accumulations(const compilation *c);

@@ -33,6 +33,7 @@ static const struct {
     {"drop-guards", .run = drop_guards},
     {"emulate-units", .run = emulate_units},
     {"prune", .run = prune},
+    {"relax-atomics", .run = relax_atomics},
     {"relaxations", .run = block_relaxations}, // `parallelise` has done those with marked loops
     {"reductions", .run = lower_reductions},
     {"insert-barriers", .run = protect_broadcasts},

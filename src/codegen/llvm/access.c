@@ -52,6 +52,7 @@ static unsigned alignment_of(const access *a) {
 static LLVMValueRef plain_load(emitter *e, const access *a) {
     LLVMValueRef load = LLVMBuildLoad2(e->b, emit_type(e, a->type), a->address, "");
     LLVMSetAlignment(load, alignment_of(a));
+    LLVMSetVolatile(load, (a->node->flags & IR_ORDERED) != 0);
     // LLVM would move an invariant load past a pause, after which its address may be stale.
     if ((a->node->flags & IR_READ_ONLY) && !e->pauses)
         emit_annotate(e, load, "invariant.load", emit_tuple(e, NULL, NULL, 0));
@@ -61,7 +62,8 @@ static LLVMValueRef plain_load(emitter *e, const access *a) {
 static LLVMValueRef plain_store(emitter *e, const access *a) {
     LLVMValueRef store = LLVMBuildStore(e->b, a->operands[0], a->address);
     // LLVM 19 miscompiles three longs narrowed to bytes and stored on AArch64, but leaves a volatile store alone.
-    LLVMSetVolatile(store, a->type == ir_vector(IR_I8, 3) && targets(e, LLVM_AARCH64));
+    LLVMSetVolatile(store,
+                    (a->type == ir_vector(IR_I8, 3) && targets(e, LLVM_AARCH64)) || (a->node->flags & IR_ORDERED));
     LLVMSetAlignment(store, alignment_of(a));
     if (a->node->flags & IR_STREAMING) {
         emit_annotate(e, store, "nontemporal", emit_tuple(e, NULL, (uint32_t[]){1}, 1));
@@ -89,35 +91,18 @@ static LLVMValueRef bits_of(emitter *e, ir_type type, LLVMValueRef value) {
     return LLVMBuildBitCast(e->b, value, LLVMIntTypeInContext(e->context, 8 * ir_scalar_bytes(type)), "");
 }
 
-// Iterations may pass data to each other through an atomic whose result they use, as through a lock. Java then orders
-// their other accesses around the atomic. x86 does so by itself, but Arm and RISC-V need fences.
-void find_synchronisers(emitter *e) {
-    const ir_region *body = e->launch->regions[0];
-    ir_each_node (user, ir_all_nodes(e->memory, body)) {
-        ir_each_node (value, user->args) {
-            if ((value->op != IR_ATOMIC && value->op != IR_COMPARE_SWAP) || !ir_is_inside(value, body)) continue;
-            const ir_node *pointer = ir_arg(value, 0);
-            if (pointer->op != IR_PRIVATE && pointer->op != IR_CONST)
-                ir_table_set(e->memory, &e->synchronisers, pointer, value);
-        }
-    }
-}
-
-static bool synchronises(const emitter *e, const access *a) {
-    return ir_arg(a->node, 0)->op != IR_CONST && ir_table_get(&e->synchronisers, ir_arg(a->node, 0));
-}
-
 static LLVMAtomicOrdering ordering_of(const emitter *e, const access *a) {
-    return synchronises(e, a) ? LLVMAtomicOrderingSequentiallyConsistent : LLVMAtomicOrderingMonotonic;
+    bool is_ordered = (a->node->flags & IR_ORDERED) && !targets(e, LLVM_NVPTX);
+    return is_ordered ? LLVMAtomicOrderingSequentiallyConsistent : LLVMAtomicOrderingMonotonic;
 }
 
-// An atomic's `get` and `set` are a plain load and store.
-static LLVMValueRef fenced_access(emitter *e, const access *a) {
-    bool is_load = a->node->op == IR_LOAD;
-    if (!is_load && synchronises(e, a)) LLVMBuildFence(e->b, LLVMAtomicOrderingRelease, false, "");
-    LLVMValueRef made = is_load ? plain_load(e, a) : plain_store(e, a);
-    if (is_load && synchronises(e, a)) LLVMBuildFence(e->b, LLVMAtomicOrderingAcquire, false, "");
-    return made;
+// LLVM 19 has neither fences nor ordered atomics for NVIDIA's GPUs.
+static void fence_if_ordered(emitter *e, const access *a) {
+    if (!(a->node->flags & IR_ORDERED)) return;
+    if (targets(e, LLVM_NVPTX))
+        emit_assembly(e, "membar.gl;", "~{memory}", IR_VOID, NULL, 0);
+    else if (a->node->op == IR_LOAD || a->node->op == IR_STORE)
+        LLVMBuildFence(e->b, LLVMAtomicOrderingSequentiallyConsistent, false, "");
 }
 
 // Compares bits. Returns the old value, and in `swapped` whether it was the expected one.
@@ -204,14 +189,21 @@ static LLVMValueRef combine_in_private(emitter *e, const access *a) {
     return old;
 }
 
-static LLVMValueRef unmasked_access(emitter *e, const access *a) {
+static LLVMValueRef unfenced_access(emitter *e, const access *a) {
     LLVMValueRef swapped = NULL;
     switch (a->node->op) {
-    case IR_LOAD:
-    case IR_STORE: return fenced_access(e, a);
+    case IR_LOAD: return plain_load(e, a);
+    case IR_STORE: return plain_store(e, a);
     case IR_COMPARE_SWAP: return compare_swap(e, a, a->operands[0], a->operands[1], &swapped);
     default: return (ir_arg(a->node, 0)->op == IR_PRIVATE ? combine_in_private : combine_atomically)(e, a);
     }
+}
+
+static LLVMValueRef unmasked_access(emitter *e, const access *a) {
+    fence_if_ordered(e, a);
+    LLVMValueRef result = unfenced_access(e, a);
+    fence_if_ordered(e, a);
+    return result;
 }
 
 // An access whose mask, if it has one, is a single bool.

@@ -32,9 +32,8 @@ typedef struct {
     LLVMValueRef provided; // see llvm_provided_bytes; NULL if there is none
     pauses *pauses;        // NULL if the kernel has none
     partition parts;
-    const piece *current;   // NULL in the kernel's own function
-    ir_table capture_at;    // of a kernel in pieces: a capture with no slot -> uint64_t *: its offset in the arguments
-    ir_table synchronisers; // on a CPU: the pointers whose accesses order all others
+    const piece *current; // NULL in the kernel's own function
+    ir_table capture_at;  // of a kernel in pieces: a capture with no slot -> uint64_t *: its offset in the arguments
     uint32_t texts;
     bool has_streamed, holds_tiles;
 } emitter;
@@ -115,7 +114,6 @@ LLVMValueRef emit_conversion(emitter *e, const ir_node *node);
 LLVMValueRef emit_combine(emitter *e, ir_op op, ir_type type, LLVMValueRef x, LLVMValueRef y);
 
 // access.c
-void find_synchronisers(emitter *e);
 LLVMValueRef emit_access(emitter *e, const ir_node *node);
 
 // tensor_cores.c

@@ -213,7 +213,6 @@ static void emit_pieces(emitter *e, ir_nodes captures, bool has_pauses) {
 
 static void start_range(emitter *e, ir_nodes captures) {
     bool has_pauses = ir_contains(e->launch, IR_PAUSE);
-    find_synchronisers(e);
     e->parts = cut_into_pieces(e->memory, e->launch, captures);
     if (e->parts.pieces.count) emit_pieces(e, captures, has_pauses);
     start_range_function(e, captures, has_pauses);

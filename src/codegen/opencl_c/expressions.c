@@ -171,8 +171,7 @@ const char *expression_text(writer *w, const ir_node *node, bool *is_compound) {
     case IR_COMPARE_SWAP: return atomic_text(w, node);
     case IR_PRINT: return print_text(w, node);
     case IR_BARRIER:
-        return format(w, "%s(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
-                      node->imm == PORTABLE_FENCE ? "mem_fence" : "barrier");
+        return node->imm == PORTABLE_FENCE ? "DEVICE_FENCE()" : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
     default: return function_text(w, node);
     }
 }

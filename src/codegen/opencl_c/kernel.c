@@ -234,6 +234,20 @@ static bool has_mixed(writer *w, ir_nodes buffers) {
     return false;
 }
 
+// NVIDIA's mem_fence orders accesses only within a work-group.
+static void define_fence(writer *w, const portable_kernel *kernel) {
+    ir_nodes all = ir_all_nodes(w->memory, kernel->body);
+    ir_each_node (node, all) {
+        if (node->op != IR_BARRIER || node->imm != PORTABLE_FENCE) continue;
+        line(w, "#ifdef __NV_CL_C_VERSION");
+        line(w, "#define DEVICE_FENCE() asm volatile(\"membar.gl;\" ::: \"memory\")");
+        line(w, "#else");
+        line(w, "#define DEVICE_FENCE() mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)");
+        line(w, "#endif");
+        return;
+    }
+}
+
 static void write_preamble(writer *w, const portable_kernel *kernel, types_used types) {
     line(w, "#pragma OPENCL FP_CONTRACT OFF");
     if ((types.computed | types.accessed) & 1U << IR_F64) line(w, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable");
@@ -243,6 +257,7 @@ static void write_preamble(writer *w, const portable_kernel *kernel, types_used 
         line(w, "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable");
         line(w, "#endif");
     }
+    define_fence(w, kernel);
     if (!has_mixed(w, kernel->arguments) && !has_mixed(w, kernel->allocations)) return;
     for (ir_type type = IR_I8; type <= (ir_type)IR_F64; type++)
         if (types.accessed & 1U << type)

@@ -14,7 +14,7 @@ static const char reserved[] =
     " restrict return short signed sizeof static struct switch true typedef typeof uchar uint ulong uniform union unix"
     " unsigned ushort void volatile while"
     " acos asin atan barrier cbrt ceil clz cos cosh exp expm fabs floor fma fmod hypot log log1p max min popcount pow"
-    " printf rint sin sinh sqrt tan tanh ";
+    " printf rint shuffle sin sinh sqrt tan tanh ";
 
 value_facts *facts_of(writer *w, const ir_node *value) {
     if (!ir_table_get(&w->facts, value))

@@ -48,7 +48,7 @@ static ir_node *update_by_swapping(const update *u) {
     return ir_close(b, loop).at[0];
 }
 
-static void fence(ir_builder *b) {
+void portable_fence(ir_builder *b) {
     ir_emit(b, &(ir_node){.op = IR_BARRIER, .imm = PORTABLE_FENCE});
 }
 
@@ -74,9 +74,9 @@ static ir_node *update_under_lock(const update *u, ir_node *lock) {
     ir_node *zero = ir_i32(b, 0), *one = ir_i32(b, 1);
     ir_node *loop = ir_open(b, IR_LOOP, IR_LIST(ir_i64(b, 0), zero));
     ir_node *branch = ir_open(b, IR_IF, IR_LIST(ir_binary(b, IR_EQ, swap_if(b, lock, zero, zero, one), zero)));
-    fence(b);
+    portable_fence(b);
     ir_node *old = update_halves(u);
-    fence(b);
+    portable_fence(b);
     // Ending on the release's own result keeps a compiler from moving the release after the loop.
     ir_yield(b, IR_LIST(old, swap_if(b, lock, zero, one, zero)));
     ir_else(b, branch);

@@ -20,6 +20,7 @@ bool lower_pointer_use(lowering *l, ir_node *node);
 void join_pointers(lowering *l, ir_nodes nodes);
 void add_origin(lowering *l, ir_node *origin, ir_node *buffer);
 
+void portable_fence(ir_builder *b);
 // Builds an atomic or compare_swap on `buffer`, without its mask, and returns the old value.
 ir_node *lower_atomic(lowering *l, const ir_node *access, ir_node *buffer);
 // One of the operations that atomics combine with.

@@ -168,7 +168,9 @@ bool lower_pointer_use(lowering *l, ir_node *node) {
         value = pointers_equal(l, ir_arg(node, 0), ir_arg(node, 1));
         if (node->op == IR_NE) value = ir_not(l->rewriter.b, value);
     } else if (ir_has_trait(node, IR_OP_READS | IR_OP_WRITES)) {
+        if (node->flags & IR_ORDERED) portable_fence(l->rewriter.b);
         value = lower_access(l, node);
+        if (node->flags & IR_ORDERED) portable_fence(l->rewriter.b);
     } else {
         return false;
     }

@@ -6,7 +6,8 @@
 // results of regions;
 // - no integer division by 0 or -1, no cast of a float that is out of range, and no min or max of floats;
 // - no ctz, dp4a, half, prefetch or accumulate, and only the atomics that the device has;
-// - a barrier whose imm is PORTABLE_FENCE, which orders this work-item's accesses and waits for nobody.
+// - a barrier whose imm is PORTABLE_FENCE, which orders this work-item's accesses for the whole device, and waits for
+// nobody. It stands on both sides of an `ordered` access.
 #pragma once
 
 #include "ir/ir.h"

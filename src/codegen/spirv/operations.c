@@ -133,7 +133,7 @@ static spirv_id barrier(module *m, const ir_node *node) {
                         SpvMemorySemanticsCrossWorkgroupMemoryMask);
     spirv_id group = constant_id(m, IR_I32, SpvScopeWorkgroup);
     if (node->imm == PORTABLE_FENCE)
-        emit(m, SECTION_CODE, SpvOpMemoryBarrier, WORDS(group, semantics));
+        emit(m, SECTION_CODE, SpvOpMemoryBarrier, WORDS(constant_id(m, IR_I32, SpvScopeDevice), semantics));
     else
         emit(m, SECTION_CODE, SpvOpControlBarrier, WORDS(group, group, semantics));
     return 0;
