@@ -96,6 +96,14 @@ static value on_whole_storage(evaluator *e, const intrinsic_call *c) {
     refuse_storage(e);
 }
 
+// Memory that the task has allocated has no address yet, and overlaps no other.
+static value storages_overlap(evaluator *e, const intrinsic_call *c) {
+    for (uint32_t i = 0; i < c->count; i++)
+        vec_each (o, &c->arguments[i].candidates)
+            if (!(*o)->host) return default_value(e, 'Z');
+    return call_bytecode(e, c->method, (values){.at = c->arguments, .count = c->count});
+}
+
 static value atomic_add(evaluator *e, const intrinsic_call *c) {
     return access_element(e, ELEMENT_ADD, c->arguments[0], c->arguments[1].node, c->arguments[2]);
 }
@@ -335,6 +343,7 @@ static const intrinsic STORAGE[] = {
     {"set*", storage_element, ELEMENT_STORE, "(I"},
     {"add*", storage_element, ELEMENT_ADD, "(I"},
     {"length", storage_length, 0, NULL},
+    {"overlaps", storages_overlap, 0, NULL},
     {"<init>", allocate_storage, 0, "(II)"},
     {"<init>", on_whole_storage, 0, NULL},
     {"copy*", on_whole_storage, 0, NULL},

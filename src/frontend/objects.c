@@ -23,6 +23,9 @@ static uint32_t position_of(evaluator *e, const java_field *field) {
     return field_count(e, super_of(e, field->owner)) + field->position;
 }
 
+// The variant of a box that was made with `new`, and so is none of those that the JVM shares.
+static const char UNCACHED[] = "new";
+
 value new_instance(evaluator *e, java_class *type) {
     if (is_text_class(type->name)) return new_text(e, type);
     if (!strcmp(type->name, STORAGE_CLASS)) return reference_to(e, object_create(e, OBJECT_MEMORY, type));
@@ -41,7 +44,8 @@ value new_instance(evaluator *e, java_class *type) {
             if (!(field->access & ACCESS_STATIC))
                 fields[below + field->position] = default_value(e, *field->descriptor);
     }
-    return virtual_create(e, &(object){OBJECT_PLAIN, .type = type, .length = count}, fields);
+    const void *variant = boxed_letter(type) ? UNCACHED : NULL;
+    return virtual_create(e, &(object){OBJECT_PLAIN, .type = type, .variant = variant, .length = count}, fields);
 }
 
 void refuse_storage(evaluator *e) {
@@ -174,7 +178,8 @@ static ir_node *are_one_object(evaluator *e, object *x, object *y) {
     if (x->type && is_text_class(x->type->name) && !(x->host && y->host) && x->kind + y->kind != 2 * OBJECT_STRING)
         refuse_string(e);
     char letter = boxed_letter(x->type);
-    if (!letter || !strchr("IJSBC", letter) || (x->host && y->host)) return ir_bool(b, false);
+    if (!letter || !strchr("IJSBC", letter) || (x->host && y->host) || x->variant == UNCACHED || y->variant == UNCACHED)
+        return ir_bool(b, false);
     ir_node *number = boxed_value(e, x);
     ir_node *is_cached = ir_with_int(b, IR_ULT, ir_with_int(b, IR_ADD, number, 128), 256);
     return ir_binary(b, IR_AND, is_cached, ir_binary(b, IR_EQ, number, boxed_value(e, y)));

@@ -74,6 +74,23 @@ static bool is_widened_int(const ir_node *x) {
     return x->op == IR_CONVERT && ir_arg(x, 0)->type == IR_I32;
 }
 
+// The budget bounds the walk, which may meet a shared value many times.
+static bool has_counter(const ir_node *x, int *budget) {
+    if (x->op == IR_ARG || x->op == IR_RESULT || --*budget < 0) return true;
+    ir_each_node (term, ir_has_trait(x, IR_OP_PURE) ? x->args : IR_NONE)
+        if (has_counter(term, budget)) return true;
+    return false;
+}
+
+// An int offset wraps around before its quotient does. The terms of a loop's counter must stay apart for the passes,
+// but any other offset is divided whole.
+static ir_node *index_at(evaluator *e, ir_node *offset, unsigned shift) {
+    int budget = 64;
+    ir_node *index = exact_quotient(e, offset, shift);
+    if (!index || !is_widened_int(offset) || has_counter(offset, &budget)) return index;
+    return ir_cast(&e->b, IR_CONVERT, IR_I64, ir_with_int(&e->b, IR_SHR, ir_arg(offset, 0), shift));
+}
+
 // The low half of a long, worked out in ints.
 static ir_node *to_int(ir_builder *b, ir_node *x, int depth) {
     if (is_widened_int(x)) return ir_arg(x, 0);
@@ -182,7 +199,7 @@ static ir_node *access_stored(evaluator *e, const byte_access *at, ir_type type,
     ir_builder *b = &e->b;
     const input *buffer = own_buffer(e, at->memory);
     ir_node *first = buffer ? exact_quotient(e, at->start, shift_of(type)) : NULL;
-    ir_node *index = first ? exact_quotient(e, at->offset, shift_of(type)) : NULL;
+    ir_node *index = first ? index_at(e, at->offset, shift_of(type)) : NULL;
     if (index) return access_whole(e, at, first, index, type, item);
     vec_each (o, &at->memory.candidates)
         if (!buffer && strcmp((*o)->type->name, "[B") != 0)

@@ -11,6 +11,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import gyre.Gyre;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.IntBuffer;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -203,6 +206,22 @@ class SortsTest {
             assertElements(Inputs.FALLING.of(float.class, length), values, "the input");
             assertArrayEquals(new float[] {7, 7}, out);
             assertArrayEquals(new int[] {7, 7}, indices);
+        }
+    }
+
+    @Test
+    void twoWrappersOfOneBufferAreNotApart() {
+        IntBuffer both = ByteBuffer.allocateDirect(800_000).order(ByteOrder.nativeOrder()).asIntBuffer();
+        IntArray keys = IntArray.wrap(both.slice(0, 100_000));
+        for (int start : new int[] {100_000, 99_999, 0, 100_000}) {
+            IntArray order = IntArray.wrap(both.slice(start, 100_000));
+            if (start < 100_000) {
+                assertThrows(IllegalArgumentException.class, () -> Gyre.sortedOrder(keys, order));
+            } else {
+                order.clear();
+                Gyre.sortedOrder(keys, order);
+                assertArrayEquals(IntStream.range(0, 100_000).toArray(), order.toHeapArray());
+            }
         }
     }
 }

@@ -46,6 +46,17 @@ class BuffersTest {
         return ByteBuffer.allocateDirect(bytes).put(0, d.bytes(bytes)).order(order);
     }
 
+    @Test
+    void anOffsetMayWrapAroundIntoTheBuffer() {
+        for (Function<Data, ByteBuffer> kind : KINDS) {
+            same(d -> call((ByteBuffer in, int[] places, int[] out) -> {
+                for (@Parallel int i = 0; i < out.length; i++) {
+                    out[i] = in.getInt(4 * places[i]) + in.getShort(8 * places[i] + 2);
+                }
+            }, kind.apply(d), IntStream.range(0, COUNT).map(i -> i + (i << 30)).toArray(), d.ints(COUNT)));
+        }
+    }
+
     static void mix(IntBuffer in, IntBuffer out) {
         for (@Parallel int i = 0; i < in.remaining(); i++) {
             out.put(i, out.get(i) / 3 + in.get(in.position() + i));

@@ -103,6 +103,8 @@ class JdkCallsTest {
                 : IntStream.range(x, y).filter(k -> k % 7 == 6).findFirst().orElse(0));
         Twin.sameException(ArrayIndexOutOfBoundsException.class,
                 d -> smallInts(d, 99, (x, y) -> (int) Arrays.stream(table, x, y).count()));
+        onSmallInts((x, y) -> (int) IntStream.range(x, y).map(k -> 9 / k).asLongStream().count()
+                + (int) IntStream.rangeClosed(x, y).filter(k -> k != 0).map(k -> 9 / k).count());
     }
 
     @Test

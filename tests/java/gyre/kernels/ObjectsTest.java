@@ -113,6 +113,17 @@ class ObjectsTest {
     }
 
     @Test
+    @SuppressWarnings("removal")
+    void aNewBoxIsNoneOfTheSharedOnes() {
+        onSmallInts((x, y) -> {
+            Integer first = x < 0 ? new Integer(y) : Integer.valueOf(y);
+            Integer second = x % 2 == 0 ? new Integer(y) : Integer.valueOf(y);
+            Integer either = y < 0 ? first : second;
+            return (first == second ? 1 : 0) + (either == first ? 2 : 0) + (first.equals(second) ? 4 : 0);
+        });
+    }
+
+    @Test
     void instanceofAndCasts() {
         onSmallInts((x, y) -> {
             Object thing = y < -10 ? null : y < 0 ? Integer.valueOf(x) : shape(x, y);
