@@ -21,7 +21,7 @@ public class Race {
     public static void main(String[] args) {
         int[] customerOf = new int[100_000];
         Arrays.setAll(customerOf, order -> order % 3);
-        racy(customerOf, 3);
-        System.out.println("last orders " + Arrays.toString(mended(customerOf, 3)));
+        racy(customerOf, 200_000);
+        System.out.println("last orders " + Arrays.toString(Arrays.copyOf(mended(customerOf, 200_000), 3)));
     }
 }

@@ -3,7 +3,7 @@
 #include "ir/builder.h"
 #include "ir/fold.h"
 
-enum { MOST_STEPS = 400000, SAMPLED_ITERATIONS = 2048, SAMPLED_TRIPS = 16 };
+enum { MOST_STEPS = 400000, SAMPLED_ITERATIONS = 2048, SAMPLED_TRIPS = 16, SAMPLED_TURNS = 128 };
 
 // A pointer's bits are its buffer's node.
 typedef struct {
@@ -180,9 +180,11 @@ static void run_loop(tracer *t, const ir_node *loop) {
     ir_nodes yielded = ir_terminator(body)->args;
     traced again = {.bits = 1, .is_known = !is_generalised(t, loop)};
     assign(t, body->params, loop->args);
-    while (again.is_known && again.bits && t->steps_left-- > 0) {
+    // In a sample, one iteration's long loop must not use up the steps of all the others.
+    bool is_sampled = t->request->mode == TRACE_SAMPLE && ir_is_inside(loop, t->request->loop->regions[0]);
+    for (int turn = 1; again.is_known && again.bits && t->steps_left-- > 0; turn++) {
         run_region(t, body);
-        again = t->values[yielded.at[0]->id];
+        again = is_sampled && turn == SAMPLED_TURNS ? unknown : t->values[yielded.at[0]->id];
         assign(t, body->params, ir_list_from(yielded, 1));
     }
     assign(t, loop->results, body->params);

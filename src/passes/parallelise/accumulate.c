@@ -61,6 +61,7 @@ bool close_accumulations(loop_case *c, ir_table *known, ir_nodes *members, bool 
 }
 
 void build_accumulate(parallel_plan *p, const accumulation *a) {
-    ir_nodes args = joined(p->function->memory, ir_mapped_list(&p->r, a->store->args), IR_LIST(length_of(p, a->store)));
+    ir_node *length = ir_is_whole_buffer(ir_arg(a->store, 0)) ? length_of(p, &p->r, a->store) : ir_i32(p->r.b, 0);
+    ir_nodes args = joined(p->function->memory, ir_mapped_list(&p->r, a->store->args), IR_LIST(length));
     ir_emit(p->r.b, &(ir_node){.op = IR_ACCUMULATE, .flags = a->ties, .imm = a->op, .args = args});
 }

@@ -1,13 +1,12 @@
 // Decides how each marked loop runs. A conflict between its iterations is, in this order of preference:
 //
-//     harmless, if both store one value              the programmer's promise, if it depends on data
+//     harmless, if both store one value              inspected, or the programmer's promise, if it depends on data
 //     a reduction, if both accumulate                avoided by a private copy, or by reading a snapshot
 //     a carried value, if it is in one element       and otherwise the reason that the loop runs in order
 #include "analysis/aliases.h"
 #include "analysis/collisions.h"
 #include "analysis/coverage.h"
 #include "analysis/scans.h"
-#include "analysis/variation.h"
 #include "passes/parallelise/plan.h"
 
 enum { MOST_PRIVATE_BYTES = 16 << 10, MOST_PROMOTED = 16, MOST_VALUE_NODES = 64 };
@@ -15,7 +14,6 @@ enum { MOST_PRIVATE_BYTES = 16 << 10, MOST_PROMOTED = 16, MOST_VALUE_NODES = 64 
 typedef struct {
     loop_case c;
     arena *memory;
-    variations along;
     ir_table accumulations; // what accumulation_of has found
     ir_nodes converted;     // the stores that become accumulates
     loop_plan plan;
@@ -25,14 +23,8 @@ typedef struct {
     const ir_node *stale_read;
 } examination;
 
-typedef VEC(conflict) conflict_list;
-
 static bool is_hard(const conflict *one) {
     return one->answer == DEPENDENT || one->answer == DEPENDENCE_POSSIBLE;
-}
-
-static const ir_node *writer_of(const conflict *one) {
-    return one->earlier->op == IR_LOAD ? one->later : one->earlier;
 }
 
 // Whether the value may follow from a load that the loop's own stores reach.
@@ -88,12 +80,12 @@ static bool stores_one_value(const examination *e, const conflict *one) {
     const ir_node *x = one->earlier, *y = one->later;
     int budget = MOST_VALUE_NODES;
     return x->op == IR_STORE && y->op == IR_STORE && is_same_value(ir_arg(x, 2), ir_arg(y, 2)) &&
-           is_uniform(&e->along, ir_arg(x, 2)) && ir_arg(x, 0) == ir_arg(y, 0) &&
+           is_uniform(&e->c.along, ir_arg(x, 2)) && ir_arg(x, 0) == ir_arg(y, 0) &&
            !follows_conflict(e, ir_arg(x, 2), &budget) && element_decides_value(e, one);
 }
 
 static bool follows_only_array(const examination *e, const ir_node *value, const ir_node *array, int depth) {
-    if (is_uniform(&e->along, value) || (value->op == IR_LOAD && ir_arg(value, 0) == array)) return true;
+    if (is_uniform(&e->c.along, value) || (value->op == IR_LOAD && ir_arg(value, 0) == array)) return true;
     if (!depth || !ir_has_trait(value, IR_OP_PURE)) return false;
     ir_each_node (argument, value->args)
         if (!follows_only_array(e, argument, array, depth - 1)) return false;
@@ -108,22 +100,15 @@ static bool keeps_old_value(const ir_node *store) {
     return false;
 }
 
-// As in Floyd-Warshall or a breadth-first search, where all iterations read some elements, and the data keeps those
-// from being written: `if (d[i][k] + d[k][j] < d[i][j]) d[i][j] = d[i][k] + d[k][j]`. The old value is only tested.
+// As in Floyd-Warshall, where all iterations read some elements, and the data keeps their owner from writing them:
+// `if (d[i][k] + d[k][j] < d[i][j]) d[i][j] = d[i][k] + d[k][j]`. The old value is only tested.
 static bool is_relaxation(const examination *e, const conflict *one) {
     const ir_node *store = writer_of(one);
-    const ir_region *body = e->c.loop->regions[0];
-    if (store->op != IR_STORE || is_computable(ir_arg(store, 1), body, IR_NONE) ||
-        (!is_uniform(&e->along, ir_arg(one->earlier, 1)) && !is_uniform(&e->along, ir_arg(one->later, 1))) ||
-        !follows_only_array(e, ir_arg(store, 2), ir_arg(store, 0), 4) || keeps_old_value(store))
-        return false;
-    for (const ir_region *around = store->region; around != body; around = around->owner->region)
-        if (around->owner->op == IR_IF && load_behind(store, ir_arg(around->owner, 0))) return true;
-    return false;
-}
-
-static void add_once(arena *memory, ir_nodes *list, const ir_node *node) {
-    if (!ir_list_has(*list, node)) vec_push(memory, list, (ir_node *)node);
+    return store->op == IR_STORE && !is_computable(ir_arg(store, 1), e->c.loop->regions[0], IR_NONE) &&
+           (is_uniform(&e->c.along, ir_arg(one->earlier, 1)) || is_uniform(&e->c.along, ir_arg(one->later, 1))) &&
+           (one->earlier->op == IR_LOAD || one->later->op == IR_LOAD) &&
+           follows_only_array(e, ir_arg(store, 2), ir_arg(store, 0), 4) && !keeps_old_value(store) &&
+           tests_before_storing(&e->c, store) && !meets_itself(&e->c, store);
 }
 
 static bool is_open(const conflict *one) {
@@ -162,8 +147,8 @@ static bool may_reorder(const examination *e, ir_op op, ir_type type, const ir_n
     return !order_matters(op, type) || e->c.p->options->math != IR_MATH_EXACT || (holder->flags & IR_REDUCES);
 }
 
-// Keeps a sum in Java's order. Only an outermost loop earns a warning, since users expect that of an inner sum.
-static void keep_order_of_sum(examination *e, const char *why, const ir_node *what) {
+// Only an outermost loop earns a warning, since users expect an inner sum to keep Java's order.
+static void keep_order(examination *e, const char *why, const ir_node *what) {
     bool is_quiet = e->c.root != e->c.loop && (!e->obstacle || e->is_quiet);
     if (is_quiet || e->c.root == e->c.loop) run_in_order(e, why, what);
     e->is_quiet = is_quiet;
@@ -180,48 +165,14 @@ static bool updates_at_data(examination *e, const conflict *one) {
     const accumulation *a = accumulation_of(&e->c, &e->accumulations, store);
     if (!affine_follows_data(e->c.p->analysis, ir_arg(store, 1)) || (!a && !updates_itself(store))) return false;
     if (!a || !ir_is_float(accessed_type(store)) || e->c.p->options->math == IR_MATH_EXACT) return true;
-    return other != store && !ir_list_has(a->loads, other) && (other->op != IR_LOAD || is_same_element(other, store));
-}
-
-static bool is_assigned_field(const examination *e, const ir_node *value) {
-    return value->op == IR_LOAD && ir_arg(value, 0)->op == IR_PARAM &&
-           e->c.p->bindings[ir_arg(value, 0)->imm].kind == BINDING_FIELD;
+    return other != store && !ir_list_has(a->loads, other) &&
+           (other->op != IR_LOAD || is_same_element(other, store) || !is_at_data(&e->c, other));
 }
 
 static bool is_pooled_column(const examination *e, const ir_node *pointer) {
     if (pointer->op == IR_SELECT)
         return is_pooled_column(e, ir_arg(pointer, 1)) || is_pooled_column(e, ir_arg(pointer, 2));
     return pointer->op == IR_PARAM && e->c.p->bindings[pointer->imm].is_pooled;
-}
-
-typedef struct {
-    ir_table is_seen;
-    bool has_field, has_data;
-} sources;
-
-// Finds whether a value follows from assigned fields, or from other data. An inner index follows from its loop's ends.
-static void find_sources(const examination *e, const ir_node *value, sources *found) {
-    if (!value || !value->region || ir_table_get(&found->is_seen, value)) return;
-    ir_table_set(e->memory, &found->is_seen, value, found);
-    if (is_assigned_field(e, value)) {
-        found->has_field = true;
-    } else if (loop_below(value) && ir_is_inside(value->region->owner, e->c.loop->regions[0])) {
-        find_sources(e, loop_from(value), found);
-        find_sources(e, loop_below(value), found);
-    } else if (ir_has_trait(value, IR_OP_PURE) && value->op != IR_ARG && value->op != IR_RESULT) {
-        ir_each_node (argument, value->args) find_sources(e, argument, found);
-    } else {
-        found->has_data |= affine_follows_data(e->c.p->analysis, value);
-    }
-}
-
-// A field that the task assigns lives in memory, like data. But the programmer's promise about subscripts from data
-// does not cover it.
-static bool rests_on_fields(const examination *e, const conflict *one) {
-    sources found = {0};
-    find_sources(e, ir_arg(one->earlier, 1), &found);
-    find_sources(e, ir_arg(one->later, 1), &found);
-    return found.has_field && !found.has_data;
 }
 
 // Returns whether the conflict has been dealt with, either as a reduction or by keeping the loop in order.
@@ -243,10 +194,10 @@ static bool settle_as_accumulation(examination *e, conflict *one) {
     if (!close_accumulations(&e->c, &e->accumulations, &members, &rests_on_data)) {
         if (!is_hard(one) && !rests_on_data) one->answer = DEPENDENCE_POSSIBLE;
         if (e->c.root == e->c.loop || !is_hard(one)) return false;
-        keep_order_of_sum(e, "its iterations add to one element of %s, which the code around it uses too", array);
+        keep_order(e, "its iterations add to one element of %s, which the code around it uses too", array);
         return true;
     }
-    if (!may_reorder(e, x->op, accessed_type(x->store), array)) keep_order_of_sum(e, KEEPS_ORDER, array);
+    if (!may_reorder(e, x->op, accessed_type(x->store), array)) keep_order(e, KEEPS_ORDER, array);
     ir_each_node (store, members) add_once(e->memory, &e->converted, store);
     return true;
 }
@@ -331,22 +282,53 @@ static void settle_array(examination *e, const ir_node *array, conflict_list con
                  array);
 }
 
+static bool needs_rewriting(examination *e) {
+    bool converts = false;
+    ir_each_node (store, e->converted) converts |= store->op == IR_STORE;
+    return converts || e->plan.promoted.count || e->plan.private_copies.count || e->plan.snapshots.count;
+}
+
+static void settle_marks(examination *e) {
+    ir_table is_examined = {0};
+    vec_each (first, &e->c.conflicts.all) {
+        const ir_node *array = ir_arg(writer_of(first), 0);
+        if (first->answer == INDEPENDENT || ir_table_get(&is_examined, array)) continue;
+        ir_table_set(e->memory, &is_examined, array, first);
+        if (!is_only_marked(&e->c, array)) continue;
+        vec_each (one, &e->c.conflicts.all)
+            if (ir_arg(writer_of(one), 0) == array) one->answer = INDEPENDENT;
+    }
+}
+
+// Iterations that tell each other through atomics when an element is ready need no inspection.
+static void settle_doubts(examination *e, conflict_list doubts) {
+    bool is_synchronised = false;
+    e->plan.inspection = plan_inspection(&e->c, doubts, &is_synchronised);
+    if (e->plan.inspection || is_synchronised) return;
+    keep_order(e, "an iteration may use an element of %s that another one writes, at a subscript that comes from data",
+               ir_arg(writer_of(doubts.at), 0));
+}
+
 static void settle_conflicts(examination *e) {
-    conflict_list left = {0};
+    conflict_list left = {0}, doubts = {0};
     dependence_analysis_renew(e->c.p->analysis);
     vec_each (one, &e->c.conflicts.all)
         if (stores_one_value(e, one)) one->answer = INDEPENDENT;
+    settle_marks(e);
     trace_open_conflicts(e);
     dependence_analysis_renew(e->c.p->analysis);
     vec_each (one, &e->c.conflicts.all) {
         if (one->answer == INDEPENDENT || settle_as_accumulation(e, one)) continue;
-        if (one->answer == DEPENDENCE_ON_DATA && updates_at_data(e, one)) one->answer = DEPENDENCE_POSSIBLE;
+        if (one->answer == DEPENDENCE_ON_DATA && (updates_at_data(e, one) || replaces_at_key(&e->c, one)))
+            one->answer = DEPENDENCE_POSSIBLE;
         if (!is_hard(one) && is_pooled_column(e, ir_arg(writer_of(one), 0))) one->answer = DEPENDENCE_POSSIBLE;
-        if (!is_hard(one) && rests_on_fields(e, one))
+        if (!is_hard(one) && rests_on_fields(&e->c, one))
             run_in_order(e, "its subscripts in %s follow from a field that the task assigns, and may meet",
                          ir_arg(writer_of(one), 0));
         if (is_hard(one) && (!is_relaxation(e, one) || is_pooled_column(e, ir_arg(writer_of(one), 0))))
             vec_push(e->memory, &left, *one);
+        else if (one->answer == DEPENDENCE_ON_DATA && needs_inspection(&e->c, one))
+            vec_push(e->memory, &doubts, *one);
     }
     while (left.count && !e->obstacle) {
         const ir_node *array = ir_arg(writer_of(left.at), 0);
@@ -363,6 +345,7 @@ static void settle_conflicts(examination *e) {
         e->converted = kept;
         left = others;
     }
+    if (doubts.count && !e->obstacle && !needs_rewriting(e)) settle_doubts(e, doubts);
 }
 
 // A loop with too many accesses for the dependence query is judged by computing its subscripts.
@@ -387,7 +370,7 @@ static void settle_carried_values(examination *e) {
     vec_each (one, &found.all) {
         const ir_node *carried = ir_region_param(loop, 1 + one->slots.at[0]);
         if (one->kind == REDUCTION_COMBINED && !may_reorder(e, one->op, carried->type, carried))
-            keep_order_of_sum(e, KEEPS_ORDER, carried);
+            keep_order(e, KEEPS_ORDER, carried);
     }
     ir_each_node (guard, found.guards) {
         if (can_fail(e->c.p->analysis, guard))
@@ -396,12 +379,6 @@ static void settle_carried_values(examination *e) {
             ir_table_set(e->memory, &e->c.p->is_dropped, guard, guard);
     }
     e->has_reductions = true;
-}
-
-static bool needs_rewriting(examination *e) {
-    bool converts = false;
-    ir_each_node (store, e->converted) converts |= store->op == IR_STORE;
-    return converts || e->plan.promoted.count || e->plan.private_copies.count || e->plan.snapshots.count;
 }
 
 static void adopt_remedies(examination *e) {
@@ -470,9 +447,13 @@ static verdict examine(parallel_plan *p, const ir_node *loop, surroundings *arou
         return STAYS_MARKED;
     }
     if (!p->uses) p->uses = count_uses(p->function);
-    e.along = variations_along(e.memory, loop->regions[0], ir_region_param(loop, 0));
+    e.c.along = variations_along(e.memory, loop->regions[0], ir_region_param(loop, 0));
     if (loop->results.count) settle_carried_values(&e);
     if (!e.obstacle || e.is_quiet) (e.c.conflicts.is_partial ? settle_by_tracing : settle_conflicts)(&e);
+    plan_of(p, loop)->inspection = e.plan.inspection;
+    if (e.plan.inspection)
+        ir_add_remark(p->function, loop->site, false,
+                      "first computes its subscripts that come from data, and runs sequentially if they meet");
     if (!e.obstacle && !needs_rewriting(&e)) return e.has_reductions ? RUNS_REDUCING : RUNS_FREELY;
     if (!e.obstacle && !p->is_last_round) {
         adopt_remedies(&e);

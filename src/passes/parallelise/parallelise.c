@@ -15,7 +15,7 @@
 #include "passes/parallelise/plan.h"
 #include "passes/pass.h"
 
-enum { MOST_ROUNDS = 16, ANALYSIS_STACK_BYTES = 512 << 10, STACK_FOR_A_NODE = 512 };
+enum { MOST_ROUNDS = 16, MOST_INTERVAL_STEPS = 2000, ANALYSIS_STACK_BYTES = 512 << 10, STACK_FOR_A_NODE = 512 };
 
 loop_plan *plan_of(parallel_plan *p, const ir_node *loop) {
     if (!ir_table_get(&p->plans, loop))
@@ -28,8 +28,16 @@ const char *name_of(arena *memory, const ir_node *value) {
     return value->type == IR_PTR ? "an array" : "a variable";
 }
 
+void add_once(arena *memory, ir_nodes *list, const ir_node *node) {
+    if (!ir_list_has(*list, node)) vec_push(memory, list, (ir_node *)node);
+}
+
 // A size is a parameter, so that tasks that differ only in it share their program.
-static ir_node *bytes_of(parallel_plan *p, ir_node *pointer) {
+static ir_node *bytes_of(parallel_plan *p, ir_rewriter *r, ir_node *pointer) {
+    if (pointer->op == IR_SELECT) {
+        ir_node *first = bytes_of(p, r, ir_arg(pointer, 1));
+        return ir_select(r->b, ir_mapped(r, ir_arg(pointer, 0)), first, bytes_of(p, r, ir_arg(pointer, 2)));
+    }
     if (pointer->op == IR_SCRATCH) return ir_mapped(&p->r, ir_arg(pointer, 0));
     if (pointer->op != IR_PARAM) return ir_i64(p->r.b, (int64_t)launch_bytes(&p->analysis->launch, pointer));
     ir_node **size = &p->sizes[pointer->imm];
@@ -42,10 +50,30 @@ static ir_node *bytes_of(parallel_plan *p, ir_node *pointer) {
     return *size;
 }
 
-ir_node *length_of(parallel_plan *p, const ir_node *access) {
+ir_node *length_of(parallel_plan *p, ir_rewriter *r, const ir_node *access) {
     ir_builder *b = p->r.b;
     int places = __builtin_ctz(ir_scalar_bytes(accessed_type(access)));
-    return to_i32(b, ir_with_int(b, IR_MIN, ir_with_int(b, IR_SHR, bytes_of(p, ir_arg(access, 0)), places), INT32_MAX));
+    return to_i32(b,
+                  ir_with_int(b, IR_MIN, ir_with_int(b, IR_SHR, bytes_of(p, r, ir_arg(access, 0)), places), INT32_MAX));
+}
+
+hull reach_of(parallel_plan *p, const ir_node *loop, ir_nodes accesses) {
+    ir_builder *b = p->r.b;
+    interval_finder finder = finder_for(&p->r, loop->regions[0]);
+    finder.steps_left = MOST_INTERVAL_STEPS;
+    ir_node *length = to_i64(b, length_of(p, &p->r, accesses.at[0])), *zero = ir_i64(b, 0), *from = length,
+            *below = zero;
+    ir_each_node (access, accesses) {
+        interval reach = interval_in(&finder, access->region, ir_arg(access, 1));
+        ir_node *is_known = reach.valid ? reach.valid : ir_bool(b, true);
+        ir_node *low = reach.low ? ir_select(b, is_known, reach.low, zero) : zero;
+        ir_node *end = reach.high ? ir_select(b, is_known, ir_with_int(b, IR_ADD, reach.high, 1), length) : length;
+        from = ir_binary(b, IR_MIN, from, low);
+        below = ir_binary(b, IR_MAX, below, end);
+    }
+    from = ir_binary(b, IR_MAX, from, zero);
+    ir_node *count = ir_binary(b, IR_MAX, ir_binary(b, IR_SUB, ir_binary(b, IR_MIN, below, length), from), zero);
+    return (hull){to_i32(b, from), to_i32(b, count)};
 }
 
 static void copy_as_for(parallel_plan *p, const ir_node *loop, const loop_plan *plan) {
@@ -63,11 +91,7 @@ static void copy_as_for(parallel_plan *p, const ir_node *loop, const loop_plan *
     close_with_more(r, loop);
 }
 
-static void copy_loop(parallel_plan *p, ir_node *loop, const loop_plan *plan) {
-    vec_each (each, &plan->snapshots) take_snapshot(p, loop, each);
-    p->r.b->site = loop->site;
-    if (p->surveyed && (loop->flags & IR_MARKED) && plan->verdict != RUNS_FREELY)
-        survey_note_meeting(p->surveyed, loop->site);
+static void copy_as_planned(parallel_plan *p, ir_node *loop, const loop_plan *plan) {
     if (!(loop->flags & IR_MARKED))
         ir_copy_node(&p->r, loop);
     else if (plan->promoted.count)
@@ -76,6 +100,39 @@ static void copy_loop(parallel_plan *p, ir_node *loop, const loop_plan *plan) {
         copy_for_as_parallel(&p->r, loop, plan->verdict == RUNS_REDUCING ? IR_REDUCES : 0);
     else
         copy_as_for(p, loop, plan);
+}
+
+static bool drop_mark(ir_rewriter *r, ir_node *node) {
+    ir_node model = *node;
+    model.flags &= ~(uint32_t)IR_MARKED;
+    ir_copy_node(r, &model);
+    return true;
+}
+
+static void copy_without_marks(ir_rewriter *r, ir_node *loop) {
+    ir_rewrite_hook *hook = r->hook;
+    r->hook = drop_mark;
+    ir_rewrite_node(r, loop);
+    r->hook = hook;
+}
+
+static void copy_with_inspection(parallel_plan *p, ir_node *loop, const loop_plan *plan) {
+    ir_rewriter *r = &p->r;
+    ir_node *branch = open_unlikely(r->b, inspect(p, loop, plan->inspection));
+    copy_without_marks(r, loop);
+    ir_yield(r->b, ir_mapped_list(r, loop->results));
+    ir_else(r->b, branch);
+    copy_as_planned(p, loop, plan);
+    ir_yield(r->b, ir_mapped_list(r, loop->results));
+    ir_map_list(r, loop->results, ir_close(r->b, branch));
+}
+
+static void copy_loop(parallel_plan *p, ir_node *loop, const loop_plan *plan) {
+    vec_each (each, &plan->snapshots) take_snapshot(p, loop, each);
+    p->r.b->site = loop->site;
+    if (p->surveyed && (loop->flags & IR_MARKED) && plan->verdict != RUNS_FREELY)
+        survey_note_meeting(p->surveyed, loop->site);
+    (plan->inspection ? copy_with_inspection : copy_as_planned)(p, loop, plan);
 }
 
 static void copy_redirected(ir_rewriter *r, const ir_node *access, const redirection *to) {

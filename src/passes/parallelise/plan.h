@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/conflicts.h"
+#include "analysis/hulls.h"
 #include "analysis/reductions.h"
+#include "analysis/variation.h"
 #include "ir/idioms.h"
 #include "ir/queries.h"
 #include "ir/target.h"
@@ -22,11 +24,15 @@ typedef struct {
 } array_copy;
 typedef VEC(array_copy) array_copies;
 
+typedef VEC(conflict) conflict_list;
+typedef struct inspection inspection;
+
 typedef struct {
     verdict verdict;
     ir_nodes promoted;           // an access to each element that becomes a carried value
     array_copies private_copies; // one for each iteration
     array_copies snapshots;      // taken before the loop
+    inspection *inspection;      // unless NULL, the loop runs in order where this finds that its iterations meet
 } loop_plan;
 
 typedef struct {
@@ -56,8 +62,16 @@ typedef struct {
 
 loop_plan *plan_of(parallel_plan *p, const ir_node *loop);
 const char *name_of(arena *memory, const ir_node *value);
-// The i32 number of elements of the access's type in its buffer; 0 if it is not one whole buffer.
-ir_node *length_of(parallel_plan *p, const ir_node *access);
+void add_once(arena *memory, ir_nodes *list, const ir_node *node);
+// The i32 number of elements of the access's type in its buffer, with the old values as `r` maps them. It is 0 unless
+// the buffer is a whole one, or a choice among such.
+ir_node *length_of(parallel_plan *p, ir_rewriter *r, const ir_node *access);
+// The elements of their one buffer that the accesses may touch in a run of the loop, for the host.
+hull reach_of(parallel_plan *p, const ir_node *loop, ir_nodes accesses);
+
+static inline const ir_node *writer_of(const conflict *one) {
+    return one->earlier->op == IR_LOAD ? one->later : one->earlier;
+}
 
 // decide.c
 void decide_loops(parallel_plan *p);
@@ -68,7 +82,30 @@ typedef struct {
     const ir_node *loop;
     const ir_node *root; // the outermost loop around it that is not in order; or the loop itself
     loop_conflicts conflicts;
+    variations along; // the loop's index
 } loop_case;
+
+// data_conflicts.c
+bool is_at_data(const loop_case *c, const ir_node *access);
+// A field that the task assigns lives in memory, like data. But the programmer's promise about subscripts from data
+// does not cover it.
+bool rests_on_fields(const loop_case *c, const conflict *one);
+// Whether just one of the subscripts follows from data, or a store has more iterations than elements to go to. Data
+// that is only a place within a row does not count.
+bool needs_inspection(const loop_case *c, const conflict *one);
+// Whether an element at a key from the data is read, and then replaced by a value that does not follow from it.
+bool replaces_at_key(const loop_case *c, const conflict *one);
+bool tests_before_storing(const loop_case *c, const ir_node *store);
+bool meets_itself(const loop_case *c, const ir_node *store);
+// Whether the loop uses the array as a level of a breadth-first search does: it gives one mark to the elements that it
+// finds unmarked, and otherwise only looks for an older mark.
+bool is_only_marked(const loop_case *c, const ir_node *array);
+
+// inspect.c
+// NULL if the subscripts cannot be computed ahead of the loop. `*is_synchronised` says whether atomics decide them.
+inspection *plan_inspection(const loop_case *c, conflict_list doubts, bool *is_synchronised);
+// Returns a bool for the host: whether the iterations may meet.
+ir_node *inspect(parallel_plan *p, const ir_node *loop, inspection *self);
 
 // accumulate.c
 // The accumulation that a store or a load is part of; an `accumulate` stands for itself. NULL for any other access.

@@ -88,7 +88,7 @@ void copy_with_elements_promoted(parallel_plan *p, const ir_node *loop, ir_nodes
     ir_each_node (element, elements) {
         ir_node *index = recompute(&p->r, ir_arg(element, 1), loop->regions[0], IR_NONE, IR_NONE);
         vec_push(b->memory, &indices, index);
-        vec_push(b->memory, &exist, ir_binary(b, IR_ULT, index, length_of(p, element)));
+        vec_push(b->memory, &exist, ir_binary(b, IR_ULT, index, length_of(p, &p->r, element)));
         vec_push(b->memory, &self.values,
                  ir_load(b, accessed_type(element), ir_mapped(&p->r, ir_arg(element, 0)), index, vec_last(&exist), 0));
     }

@@ -3,10 +3,7 @@
 //                                               parallel k < n { old[k] = a[k + 1] }
 //     for.marked i < n { a[i] = a[i + 1] }  =>  for.marked i < n { a[i] = old[i] }
 #include "analysis/aliases.h"
-#include "analysis/hulls.h"
 #include "passes/parallelise/plan.h"
-
-enum { MOST_STEPS = 2000 };
 
 static bool flows(const loop_case *c, dependence_query query) {
     return depends(c->p->analysis, &query) != INDEPENDENT;
@@ -43,24 +40,12 @@ bool can_read_snapshot(const loop_case *c, const ir_node *load, bool ignores_mar
 void take_snapshot(parallel_plan *p, const ir_node *root, const array_copy *copy) {
     ir_builder *b = p->r.b;
     const ir_node *first = copy->accesses.at[0];
-    interval_finder finder = finder_for(&p->r, root->regions[0]);
-    finder.steps_left = MOST_STEPS;
-    ir_node *length = to_i64(b, length_of(p, first)), *zero = ir_i64(b, 0), *from = length, *below = zero;
-    ir_each_node (load, copy->accesses) {
-        interval reach = interval_in(&finder, load->region, ir_arg(load, 1));
-        ir_node *is_known = reach.valid ? reach.valid : ir_bool(b, true);
-        ir_node *low = reach.low ? ir_select(b, is_known, reach.low, zero) : zero;
-        ir_node *end = reach.high ? ir_select(b, is_known, ir_with_int(b, IR_ADD, reach.high, 1), length) : length;
-        from = ir_binary(b, IR_MIN, from, low);
-        below = ir_binary(b, IR_MAX, below, end);
-    }
-    from = ir_binary(b, IR_MAX, from, zero);
-    ir_node *count = ir_binary(b, IR_MAX, ir_binary(b, IR_SUB, ir_binary(b, IR_MIN, below, length), from), zero);
-    ir_node *bytes = ir_with_int(b, IR_MUL, count, ir_scalar_bytes(first->type));
+    hull reach = reach_of(p, root, copy->accesses);
+    ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, reach.count), ir_scalar_bytes(first->type));
     redirection *to = arena_new(b->memory, redirection, 1);
     b->site = root->site;
-    *to = (redirection){ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes)), to_i32(b, from)};
-    ir_node *each = ir_open(b, IR_PARALLEL, IR_LIST(to_i32(b, count))), *place = ir_region_param(each, 0);
+    *to = (redirection){ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes)), reach.first};
+    ir_node *each = ir_open(b, IR_PARALLEL, IR_LIST(reach.count)), *place = ir_region_param(each, 0);
     ir_node *old =
         ir_load(b, first->type, ir_mapped(&p->r, ir_arg(first, 0)), index_sum(b, place, to->origin), NULL, 0);
     ir_store(b, to->pointer, place, old, NULL, 0);

@@ -263,11 +263,11 @@ static void offer(estimate *e, ir_node *node) {
                   e->o->takes_steps ? " with the steps around it" : "");
 }
 
-static bool has_serial_loop(const ir_region *region) {
+static bool has_serial_loop(const ir_region *region, bool only_likely) {
     ir_each_node (node, region->nodes) {
         if (is_serial_code(node) && has_loop(node->regions[0])) return true;
-        for (int i = 0; i < 2 && node->regions[i] && !is_kernel(node); i++)
-            if (has_serial_loop(node->regions[i])) return true;
+        for (int i = only_likely && (node->flags & IR_UNLIKELY); i < 2 && node->regions[i] && !is_kernel(node); i++)
+            if (has_serial_loop(node->regions[i], only_likely)) return true;
     }
     return false;
 }
@@ -277,7 +277,7 @@ static bool can_be_part(const offloader *o, const ir_node *node) {
     const ir_region *body = node->regions[0];
     ir_each_node (result, node->results)
         if (o->uses[result->id] && (result->type == IR_PTR || result->type == IR_BOOL)) return false;
-    return (o->takes_steps ? has_serial_loop(body) : is_serial_code(node) && has_loop(body)) &&
+    return (o->takes_steps ? has_serial_loop(body, true) : is_serial_code(node) && has_loop(body)) &&
            region_cost(body) <= COSTLIEST_PART && !ir_contains(node, IR_GROUPS) && !ir_contains(node, IR_TUNE) &&
            o->base.c->function->parts.count < MOST_PARTS;
 }
@@ -299,7 +299,7 @@ static bool offload(ir_rewriter *r, ir_node *node) {
 static void offload_all(const compilation *c, bool takes_steps) {
     ir_serial_code place = c->options->serial_code;
     bool is_wanted = place == IR_SERIAL_ON_CPU ? c->target->runs_grids : place == IR_SERIAL_AUTO && c->target->is_gpu;
-    if (!c->options->optimises || !is_wanted || !has_serial_loop(c->function->body)) return;
+    if (!c->options->optimises || !is_wanted || !has_serial_loop(c->function->body, false)) return;
     offloader o = {.base = {.r.hook = offload, .c = c},
                    .body = c->function->body,
                    .uses = count_uses(c->function),

@@ -2,7 +2,10 @@ package gyre.fuzz;
 
 /** The {@link Grammar} of nests whose checks rest on small arrays of rows, positions and bounds. */
 final class Gathers {
-    /** Now and then one entry is just out of range, or an array is too short. Results go to places of their own. */
+    /**
+     * Now and then one entry is just out of range, or an array is too short. Results go to places of their own, which
+     * other iterations may read.
+     */
     static final String RULES = """
             gathers:
               public Call apply(Data d) {int m = `1..40`, n = `1..40`; int[] rows = d.ints(m + `one 0, 0, 0, 3`, 0, m);
@@ -25,6 +28,17 @@ final class Gathers {
                   `gather-step`}
               for (@Parallel int i = 0; i < m; i++) {for (int j = 0; j < n; j++) {
                   c[i * n + j] = a[rows[i] * n + j]; rows[i] += `one j & 1, j / 30, 0`;}}
+              2x for (@Parallel int u = `one 0, 0, n, m`; u < m * n; u += `one 1, 1, 1, 2`) {`gather-in-place`}
+              for (int t = 0; t < 2; t++) {for (@Parallel int u = m * n - 1; u >= n; u--) {`gather-in-place`}
+                  `gather-step`}
+            gather-in-place:
+              3x c[`one u, u, u + n, 2 * u`] = c[`gather-far`] + a[u / 2];
+              2x if (`one a[u / 2] > 0, u % 2 == 0, small[u % n] > 2`) {c[u] = c[`gather-far`] + 1;}
+              for (int k = 0; k < small[u % n]; k++) {c[u] += c[`gather-far` + k];}
+              int s = 0; for (int k = at[0]; k < n; k++) {s += c[k];} c[u] = s;
+            gather-far:
+              `one rows[u % m], small[u % n], at[2], (c[u] & 15), m * n + rows[u % m], u + at[0] / 30`
+              `one u - small[u % n], u + small[u % n], (u | 1) + rows[0] / 35, rows[u / n] * n + u % n`
             gather-step:
               -
               rows[0] += `one 1, m`;

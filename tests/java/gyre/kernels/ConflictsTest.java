@@ -178,6 +178,21 @@ class ConflictsTest {
         inOrder(SIZES, (d, n) -> call(ConflictsTest::ranks, d.ints(n, 0, 9), d.ints(9), d.ints(n)));
     }
 
+    static void leastFactors(int[] factors) {
+        for (@Parallel int i = 2; i < factors.length; i++) {
+            for (int k = i; k < factors.length; k += i) {
+                if (factors[k] == 0) {
+                    factors[k] = i;
+                }
+            }
+        }
+    }
+
+    @Test
+    void oneIterationsLongLoopDoesNotHideTheOthers() {
+        inOrder(new int[] {300_000}, (d, n) -> call(ConflictsTest::leastFactors, new int[n]));
+    }
+
     static void differences(int[] a) {
         for (@Parallel int i = 0; i < a.length - 2; i++) {
             a[i] = a[i + 2] - a[i + 1] + a[i];
