@@ -122,19 +122,34 @@ static const ir_node *checked_length(const loop_case *c, const ir_node *access) 
     return length;
 }
 
-// Whether the loop has more iterations than the array has elements. That is presumed of a column whose row is found by
-// a search, as a map's value is.
+// The trips of a `for` at this launch; 0 if data decides them.
+static double present_trips(const loop_case *c, const ir_node *loop) {
+    launch_values *launch = &c->p->analysis->launch;
+    uint64_t from = 0, below = 0;
+    launch_assume(launch, ASSUME_VALUES);
+    bool is_known = launch_constant(launch, ir_arg(loop, 0), &from) && launch_constant(launch, ir_arg(loop, 1), &below);
+    return is_known ? (double)(int64_t)below - (double)(int64_t)from : 0;
+}
+
+static double present_bytes(const loop_case *c, const ir_node *pointer, int depth) {
+    if (pointer->op != IR_SELECT || !depth) return (double)launch_bytes(&c->p->analysis->launch, pointer);
+    return present_bytes(c, ir_arg(pointer, 1), depth - 1) + present_bytes(c, ir_arg(pointer, 2), depth - 1);
+}
+
+// Whether the marked loops around the store have more iterations than its array has elements. That is presumed of a
+// column whose row is found by a search, as a map's value is.
 static bool outnumbers_elements(const loop_case *c, const ir_node *store) {
     const ir_node *index = ir_region_param(c->loop, 0), *length = checked_length(c, store), *array = ir_arg(store, 0);
+    double iterations = present_trips(c, c->loop), bytes = present_bytes(c, array, DEEPEST_TERM);
+    for (const ir_region *around = store->region; around != body_of(c); around = around->owner->region)
+        if (around->owner->flags & IR_MARKED) iterations *= present_trips(c, around->owner);
+    if (bytes > 0 && iterations * ir_scalar_bytes(accessed_type(store)) > bytes) return true;
     if (!length)
         return array->op == IR_PARAM && c->p->bindings[array->imm].kind == BINDING_COLUMN &&
                ir_arg(store, 1)->op == IR_RESULT;
-    launch_values *launch = &c->p->analysis->launch;
+    // The query also has the task translated again if a later run has too many.
     uint64_t bits = 0;
-    launch_assume(launch, ASSUME_VALUES);
-    if (!launch_constant(launch, length, &bits) || !launch_constant(launch, ir_arg(c->loop, 0), &bits) ||
-        !launch_constant(launch, ir_arg(c->loop, 1), &bits))
-        return false;
+    if (iterations <= 0 || !launch_constant(&c->p->analysis->launch, length, &bits)) return false;
     query_term terms[] = {{index, END_SECOND, 1}, {index, END_FIRST, -1}, {length, END_FIRST, -1}};
     dependence_query query = carried_by(index, access_of(store), access_of(store));
     vec_push(c->p->function->memory, &query.facts, (query_fact){{terms, COUNT_OF(terms), COUNT_OF(terms)}, 0});
@@ -147,7 +162,23 @@ static bool is_crowded(const loop_case *c, const ir_node *store) {
     return is_at_data(c, store) && (updates_key || !may_be_skipped(c, store)) && outnumbers_elements(c, store);
 }
 
+static bool has_scaled_term(const loop_case *c, const ir_node *index, int depth) {
+    if (index->op == IR_MUL || index->op == IR_SHL || (index->flags & IR_ROW_START) || !depth) return true;
+    if (loop_below(index) && ir_is_inside(index->region->owner, body_of(c)))
+        return !loop_from(index) || has_scaled_term(c, loop_from(index), depth - 1);
+    ir_each_node (term, index->op == IR_ADD || index->op == IR_SUB ? index->args : IR_NONE)
+        if (has_scaled_term(c, term, depth - 1)) return true;
+    return false;
+}
+
+bool may_overrun(const loop_case *c, const ir_node *access) {
+    sources found = {.counts_lengths = true};
+    find_sources(c, ir_arg(access, 1), &found);
+    return found.has_data && !is_at_data(c, access) && !has_scaled_term(c, ir_arg(access, 1), DEEPEST_TERM);
+}
+
 bool needs_inspection(const loop_case *c, const conflict *one) {
+    if (may_overrun(c, one->earlier) || may_overrun(c, one->later)) return true;
     if (one->earlier == one->later) return !is_in_own_row(c, one->later) && is_crowded(c, one->later);
     return is_at_data(c, one->earlier) != is_at_data(c, one->later) && !keep_to_rows(c, one);
 }

@@ -116,7 +116,7 @@ static void add_access(const loop_case *c, inspection *self, const ir_node *acce
     arena *memory = c->p->function->memory;
     if (!array_of(self, access)) vec_push(memory, &self->arrays, (inspected_array){.array = ir_arg(access, 0)});
     inspected_array *own = array_of(self, access);
-    add_once(memory, is_at_data(c, access) ? &own->at_data : &own->regular, access);
+    add_once(memory, is_at_data(c, access) || may_overrun(c, access) ? &own->at_data : &own->regular, access);
 }
 
 static ir_node *own_index_of(const loop_case *c, ir_nodes regular) {

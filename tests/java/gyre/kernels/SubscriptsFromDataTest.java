@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import gyre.Gyre;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Function;
@@ -271,6 +272,39 @@ class SubscriptsFromDataTest {
                 }
             }, d.ints(N, 0, 9), d.ints(N));
         });
+    }
+
+    @Test
+    void allTheMarkedLoopsAroundAStoreCount() {
+        runs(true, true, d -> call((int[] keys, int[][] bins) -> {
+            for (@Parallel int y = 0; y < SIDE; y++) {
+                for (@Parallel int x = 0; x < SIDE; x++) {
+                    bins[keys[x]][keys[y]] = y * SIDE + x;
+                }
+            }
+        }, d.ints(SIDE, 0, 20), new int[20][20]));
+    }
+
+    static void fillRuns(int[] lengths, int[] out) {
+        for (@Parallel int i = 0; i < lengths.length; i++) {
+            Arrays.fill(out, i, i + lengths[i], i);
+        }
+    }
+
+    @Test
+    void anInnerLoopMayReachTheNextIterationsElements() {
+        runs(true, true, d -> call(SubscriptsFromDataTest::fillRuns, d.ints(N, 0, 5), d.ints(N + 5)));
+        runs(true, false, d -> call(SubscriptsFromDataTest::fillRuns, table(N, i -> i % 4 == 0 ? 4 : 0),
+                d.ints(N + 5)));
+        runs(true, true, d -> call((int[] lengths, int[] a) -> {
+            for (@Parallel int i = 0; i < lengths.length; i++) {
+                int sum = 0;
+                for (int k = 0; k < lengths[i]; k++) {
+                    sum += a[i + 5 - k];
+                }
+                a[i + 5] = sum;
+            }
+        }, d.ints(N, 0, 5), d.ints(N + 5)));
     }
 
     private static int[] lastOf(int[] keys, int length) {
