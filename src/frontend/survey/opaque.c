@@ -209,28 +209,28 @@ static const java_method *abstract_method(evaluator *e, java_class *interface) {
     return file->interfaces.count ? abstract_method(e, find_class(e, interface, file->interfaces.at[0])) : NULL;
 }
 
-// The JDK calls a lambda with what its own objects hold.
-static void hand_over_lambda(evaluator *e, value lambda, java_class *interface) {
+// A guarded call may be given anything. It is thread-safe, or only reads, and what it gives back counts as shared.
+static void hand_over_argument(evaluator *e, value x, bool is_guarded) {
+    bool was_lost = e->survey->is_lost;
+    hand_over(e, x, false, 0);
+    if (is_guarded) e->survey->is_lost = was_lost;
+}
+
+// The JDK calls a lambda with what its own objects hold, or those that it shares.
+static void hand_over_lambda(evaluator *e, value lambda, java_class *interface, bool is_guarded) {
     const java_method *method = abstract_method(e, interface);
     if (!method) refuse_escape(e, "keeps a lambda in a collection");
     values arguments = {0};
     vec_push(e->memory, &arguments, lambda);
     for (const char *next = method->descriptor + 1; *next != ')'; descriptor_next(&next))
-        vec_push(e->memory, &arguments, unknown(e, next, own(e)));
+        vec_push(e->memory, &arguments, unknown(e, next, is_guarded ? e->survey->shared : own(e)));
     value result = call(e, OP_INVOKEINTERFACE, interface, method->name, method->descriptor, arguments);
-    if (result.node) hand_over(e, result, false, 0);
+    if (result.node) hand_over_argument(e, result, is_guarded);
 }
 
 static bool is_known_array(value x) {
     const java_class *type = vec_last(&x.candidates)->type;
     return !is_opaque(x) && type && type->name[0] == '[' && element_letter(type) != 'L';
-}
-
-// A thread-safe collection or a synchronized method may be given anything.
-static void hand_over_argument(evaluator *e, value x, bool is_guarded) {
-    bool was_lost = e->survey->is_lost;
-    hand_over(e, x, false, 0);
-    if (is_guarded) e->survey->is_lost = was_lost;
 }
 
 // `given` are a call's, with no receiver.
@@ -242,7 +242,7 @@ static void hand_over_arguments(evaluator *e, const char *name, const char *desc
     vec_each (argument, &given) {
         const char *type = descriptor;
         if (descriptor_next(&descriptor) == 'L' && is_lambda(vec_last(&argument->candidates)))
-            hand_over_lambda(e, *argument, described_class(e, NULL, type));
+            hand_over_lambda(e, *argument, described_class(e, NULL, type), is_guarded);
         else if (only_reads && argument->candidates.count && is_known_array(*argument))
             use_number(e, call_substitute(e, "hash",
                                           arena_format(e->memory, "(%s)I", vec_last(&argument->candidates)->type->name),
@@ -289,8 +289,8 @@ static bool call_on_shared(evaluator *e, jdk_call *c, value *result) {
                     strcmp(type, "java/util/Hashtable") != 0;
     bool changes =
         is_plain && BEGINS_WITH(c->name, "add", "put", "remove", "merge", "compute", "append", "offer", "push", "poll");
-    bool looks_up =
-        is_plain && !strstr(type, "Linked") && !strstr(type, "List") && BEGINS_WITH(c->name, "get", "contains");
+    bool looks_up = is_plain && (!strcmp(c->name, "stream") || (!strstr(type, "Linked") && !strstr(type, "List") &&
+                                                                BEGINS_WITH(c->name, "get", "contains")));
     bool prints = !strcmp(type, "java/io/PrintStream");
     if (!changes && !looks_up && !prints && !is_in_package(type, "java/util/concurrent/ConcurrentHashMap"))
         return false;
@@ -352,15 +352,23 @@ static bool runs_other_code(const java_class *owner) {
     return BEGINS_WITH(owner->name, "java/lang/reflect/", "java/lang/invoke/", "jdk/internal/reflect/");
 }
 
+// For a collection that a look-up has found, or a stream over a shared one.
+static bool only_reads_collection(const jdk_call *c) {
+    return is_opaque(c->receiver) && is_in_package(c->owner->name, "java/util/") &&
+           (BEGINS_WITH(c->owner->name, "java/util/stream/", "java/util/Optional", "java/util/Iterator") ||
+            BEGINS_WITH(c->name, "get", "size", "isEmpty", "contains", "stream", "iterator")) &&
+           !BEGINS_WITH(c->name, "remove");
+}
+
 // Returns what stands for the call's result.
 static object *hand_over_receiver(evaluator *e, jdk_call *c) {
     bool is_shared = false;
     vec_each (o, &c->receiver.candidates) is_shared |= !is_own(e, *o) && !is_virtual(*o);
-    c->is_guarded = is_shared && !is_immutable(c->owner) && is_thread_safe(c->owner);
+    c->is_guarded = is_shared && !is_immutable(c->owner) && (is_thread_safe(c->owner) || only_reads_collection(c));
     if (runs_other_code(c->owner)) lose_track_unless_locked(e);
     if (c->receiver.node && is_immutable(c->owner)) hand_over(e, c->receiver, true, 0);
     if (c->receiver.node && !is_immutable(c->owner)) hand_over_argument(e, c->receiver, c->is_guarded);
-    return c->is_guarded && is_in_package(c->owner->name, "java/util/concurrent/") ? e->survey->shared : own(e);
+    return c->is_guarded && is_in_package(c->owner->name, "java/util/") ? e->survey->shared : own(e);
 }
 
 bool survey_call(evaluator *e, opcode op, java_class *owner, const char *name, const char *descriptor, values arguments,

@@ -323,6 +323,7 @@ class AllCoresTest {
     void codeThatCannotBeSeenKeepsACallOnOneThread() throws NoSuchMethodException {
         Method count = AllCoresTest.class.getDeclaredMethod("count", State.class, int.class);
         Map<Integer, List<Integer>> lists = new ConcurrentHashMap<>();
+        List<int[]> rows = new ArrayList<>(List.of(new int[2]));
         List<ObjIntConsumer<State>> bodies = List.of(
                 (s, i) -> {
                     s.last = new int[] {s.slow(i)};
@@ -360,6 +361,11 @@ class AllCoresTest {
                     s.printed.write(s.slow(i));
                     s.sum.addAndGet(i);
                 },
+                (s, i) -> rows.stream().filter(row -> row.length > 0).forEach(row -> s.out[0] = row[0] += s.slow(i)),
+                (s, i) -> {
+                    rows.stream().findFirst().orElseThrow()[1] += s.slow(i);
+                    s.sum.addAndGet(i);
+                },
                 (s, i) -> {
                     lists.computeIfAbsent(0, key -> new ArrayList<>()).add(s.slow(i));
                     s.sum.addAndGet(i);
@@ -377,6 +383,8 @@ class AllCoresTest {
     void whatIsMeantForSeveralThreadsLeavesACallOnAllCores(@TempDir Path folder) throws IOException {
         Path file = Files.writeString(folder.resolve("one"), "1");
         Map<Integer, LongAdder> tallies = new ConcurrentHashMap<>();
+        List<Score> scores = new ArrayList<>(List.of(new Score("bo", 2), new Score("al", 1)));
+        Map<String, List<Score>> teams = new HashMap<>(Map.of("all", scores));
         Pattern digits = Pattern.compile("[0-9]+");
         Logger log = Logger.getAnonymousLogger();
         log.setUseParentHandlers(false);
@@ -397,6 +405,13 @@ class AllCoresTest {
                         } finally {
                             s.sum.incrementAndGet();
                         }
+                    }
+                },
+                (s, i) -> {
+                    s.out[i] = s.slow(i) * scores.stream().filter(score -> score.name().startsWith("a"))
+                            .map(Score::points).toList().get(0);
+                    for (Score score : teams.get("all")) {
+                        s.numbers[i] += score.points();
                     }
                 },
                 (s, i) -> {
