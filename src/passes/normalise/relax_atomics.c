@@ -10,13 +10,17 @@ typedef struct {
     pass base;
     const uint32_t *uses;
     const ir_node *kernel;
-    ir_nodes accesses;      // the kernel's
+    ir_nodes accesses;      // the kernel's, but for those of private memory
     ir_nodes synchronisers; // pointers
     ir_table is_exchanged;  // by access
 } relaxer;
 
 static bool is_plain(const ir_node *access) {
     return access->op == IR_LOAD || access->op == IR_STORE;
+}
+
+static bool is_private(const relaxer *self, const ir_node *access) {
+    return ir_arg(access, 0)->op == IR_PRIVATE && ir_is_inside(ir_arg(access, 0), self->kernel->regions[0]);
 }
 
 static bool may_reach(const relaxer *self, const ir_node *access, const ir_node *pointer) {
@@ -37,7 +41,7 @@ static bool is_own_element(const relaxer *self, const ir_node *load, const ir_no
 
 static void find_exchanges(relaxer *self) {
     ir_each_node (store, self->accesses) {
-        ir_each_node (load, store->op == IR_STORE && ir_arg(store, 0)->op != IR_PRIVATE ? self->accesses : IR_NONE) {
+        ir_each_node (load, store->op == IR_STORE ? self->accesses : IR_NONE) {
             if (load->op != IR_LOAD || !may_reach(self, load, ir_arg(store, 0)) || is_own_element(self, load, store))
                 continue;
             ir_table_set(self->base.r.b->memory, &self->is_exchanged, load, load);
@@ -68,8 +72,9 @@ static void examine_kernel(relaxer *self, const ir_node *kernel) {
     self->kernel = kernel;
     self->accesses = IR_NONE;
     ir_each_node (node, all) {
-        if (is_access(node)) vec_push(memory, &self->accesses, node);
-        if ((node->flags & IR_ORDERED) && ir_arg(node, 0)->op != IR_PRIVATE) vec_push(memory, &ordered, node);
+        if (!is_access(node) || is_private(self, node)) continue;
+        vec_push(memory, &self->accesses, node);
+        if (node->flags & IR_ORDERED) vec_push(memory, &ordered, node);
     }
     if (ordered.count) find_exchanges(self);
     ir_each_node (atomic, ordered)

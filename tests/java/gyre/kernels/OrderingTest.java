@@ -4,6 +4,7 @@ import static gyre.kernels.Call.call;
 import static gyre.kernels.Twin.same;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -35,6 +36,23 @@ class OrderingTest {
                 new AtomicIntegerArray(LEAVES))));
     }
 
+    @Test
+    void theTaskMayMakeTheLockAndWhatItGuards() {
+        Warnings.none(() -> same(d -> call((int[] keys, int[] out) -> {
+            AtomicInteger lock = new AtomicInteger();
+            int[] counts = new int[2048];
+            for (@Parallel int i = 0; i < keys.length; i++) {
+                for (int turns = 0; turns < 1;) {
+                    if (lock.compareAndSet(0, 1)) {
+                        counts[keys[i]] = counts[keys[i]] * 5 + 1;
+                        turns += lock.getAndDecrement();
+                    }
+                }
+            }
+            System.arraycopy(counts, 0, out, 0, out.length);
+        }, d.ints(2048, 0, 4), d.ints(4))));
+    }
+
     /** The lock is released inside the loop, since work-items in lockstep leave a loop only together. */
     static void countUnderLocks(KernelContext context, int[] keys, AtomicIntegerArray locks, int[] counts) {
         int key = keys[context.globalIdx];
@@ -61,13 +79,13 @@ class OrderingTest {
     @Test
     void aLockGuardsAnElement() {
         int[] keys = new Data(1).ints(ITEMS, 0, 500);
-        int[] expected = new int[500];
+        int[] expected = new int[ITEMS];
         countUnderPlainLocks(keys, new AtomicIntegerArray(500), expected);
-        int[] counts = new int[500];
+        int[] counts = new int[ITEMS];
         call(OrderingTest::countUnderLocks, new KernelContext(), keys, new AtomicIntegerArray(500), counts)
                 .on(new WorkerGrid1D(ITEMS)).runOnDevice();
         assertArrayEquals(expected, counts);
         Warnings.none(() -> same(d -> call(OrderingTest::countUnderPlainLocks, keys, new AtomicIntegerArray(500),
-                new int[500])));
+                new int[ITEMS])));
     }
 }

@@ -14,10 +14,14 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
 
-/** Marked loops in which only the data says whether the iterations meet. */
+/**
+ * Marked loops in which only the data says whether the iterations meet. The tests of which loops are inspected run on
+ * the host alone, since that is the same for every device.
+ */
 class SubscriptsFromDataTest {
     private static final int N = 100_003;
     private static final int SIDE = 300;
@@ -66,6 +70,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void eachCallLooksAtItsOwnData() {
         for (int shift : new int[] {0, 1, 0, -1}) {
             int[] from = table(N, i -> Math.floorMod(i + shift, N));
@@ -102,6 +107,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void elementsBetweenTheStoredOnesMayBeRead() {
         for (int distance = 2; distance < 4; distance++) {
             int back = distance;
@@ -146,6 +152,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void sparseSolvesOnFloats() {
         int[] starts = table(N + 1, i -> 2 * i);
         float[] ones = new float[2 * N];
@@ -159,6 +166,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void otherSpellings() {
         runs(true, true, d -> call((int[] p) -> {
             for (@Parallel int i = 0; i < p.length; i++) {
@@ -205,6 +213,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void twoArraysInTurnAndRowsNeedNoInspection() {
         runs(false, false, d -> call(SubscriptsFromDataTest::backAndForth, d.ints(N), d.ints(N), d.ints(N, 0, N), 5));
         runs(false, false, d -> call((int[] best, int[] weights) -> {
@@ -253,6 +262,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void storesAreInspectedWhereTheyOutnumberTheElements() {
         runs(false, false, d -> call(SubscriptsFromDataTest::scatter, table(N, i -> N - 1 - i), d.ints(N)));
         runs(true, true, d -> call(SubscriptsFromDataTest::scatter, d.ints(N, 0, N - 1), d.ints(N - 1)));
@@ -262,6 +272,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void aMapsValuesAreUpdatedInOrder() {
         inOrder(d -> {
             Map<Integer, int[]> hashes = new HashMap<>();
@@ -275,6 +286,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void allTheMarkedLoopsAroundAStoreCount() {
         runs(true, true, d -> call((int[] keys, int[][] bins) -> {
             for (@Parallel int y = 0; y < SIDE; y++) {
@@ -292,6 +304,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void anInnerLoopMayReachTheNextIterationsElements() {
         runs(true, true, d -> call(SubscriptsFromDataTest::fillRuns, d.ints(N, 0, 5), d.ints(N + 5)));
         runs(true, false, d -> call(SubscriptsFromDataTest::fillRuns, table(N, i -> i % 4 == 0 ? 4 : 0),
@@ -314,6 +327,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void aCallIsCompiledAgainOnlyOnceItsStoresOutnumberTheElements() {
         String told = Schedules.explained(() -> {
             for (int length = N; length < 3 * N; length += N / 3) {
@@ -325,6 +339,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void replacingAnElementAtAKeyRunsInOrder() {
         inOrder(d -> call((int[] keys, int[] head, int[] next) -> {
             for (@Parallel int i = 0; i < keys.length; i++) {
@@ -413,6 +428,7 @@ class SubscriptsFromDataTest {
     }
 
     @Test
+    @Tag("host")
     void aFloodAndAllOfBellmanFordsRelaxationsDoNot() {
         inOrder(d -> call((int[] isReached, int[] edges) -> {
             for (@Parallel int from = 0; from < SIDE; from++) {
