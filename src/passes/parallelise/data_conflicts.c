@@ -1,14 +1,14 @@
 // Sorts the conflicts that only the data can decide, by what their subscripts look like.
 //
-//     a[i] = a[parent[i]] + 1                        one end has a known range, so an inspection is cheap
-//     last[key[i]] = i, with fewer keys than i       some must meet, or nearly so, and an inspection makes sure
-//     next[i] = head[key[i]]; head[key[i]] = i       written for keys that repeat, so the loop runs in order
+//     a[i] = a[parent[i]] + 1                        one end has a known range: inspected, which is then cheap
+//     last[key[i]] = i, with fewer keys than i       likely to meet: inspected
+//     next[i] = head[key[i]]; head[key[i]] = i       written for keys that repeat: inspected
 //     if (d[v] == k && d[u] < 0) d[u] = k + 1        the iterations meet, but any order gives the same result
 //     out[place[i]] = x                              an inspection would cost more than the loop: the user's promise
 #include "analysis/aliases.h"
 #include "passes/parallelise/plan.h"
 
-enum { DEEPEST_TERM = 6, SHORTEST_ROW = 16 };
+enum { DEEPEST_TERM = 6 };
 
 static const ir_region *body_of(const loop_case *c) {
     return c->loop->regions[0];
@@ -60,12 +60,10 @@ bool is_at_data(const loop_case *c, const ir_node *access) {
     return follows_data(c, ir_arg(access, 1));
 }
 
-// A small factor is more likely a loop's step than the length of a row.
+// A loop that counts down multiplies by a negative step.
 static bool counts_rows(const ir_node *term) {
-    if (term->op != IR_MUL && term->op != IR_SHL) return term->flags & IR_ROW_START;
-    if (ir_arg(term, 1)->op != IR_CONST) return true;
-    int64_t factor = (int64_t)ir_arg(term, 1)->imm;
-    return (term->op == IR_SHL ? INT64_C(1) << (factor & 31) : factor) >= SHORTEST_ROW || (term->flags & IR_ROW_START);
+    if (term->op == IR_MUL && ir_arg(term, 1)->op == IR_CONST) return (int64_t)ir_arg(term, 1)->imm > 0;
+    return term->op == IR_MUL || term->op == IR_SHL || (term->flags & IR_ROW_START);
 }
 
 // The term of a subscript that says where its row starts, such as `i * n`; or NULL.
@@ -103,6 +101,22 @@ static bool is_key(const loop_case *c, const ir_node *index, int depth) {
     ir_each_node (argument, index->args)
         if (!is_key(c, argument, depth - 1)) return false;
     return true;
+}
+
+// Whatever comes out of an inner branch or loop may follow from the element too.
+static bool may_follow_element(const loop_case *c, const ir_node *value, const ir_node *store, int *budget) {
+    if (!ir_is_inside(value, body_of(c)) || loop_below(value)) return false;
+    if (--*budget < 0 || value->op == IR_ARG || value->op == IR_RESULT) return true;
+    if (value->op == IR_LOAD && is_same_element(value, store)) return true;
+    ir_each_node (argument, value->args)
+        if (may_follow_element(c, argument, store, budget)) return true;
+    return false;
+}
+
+static bool updates_element(const loop_case *c, const ir_node *store) {
+    int budget = 256;
+    return region_touches(c->p->function, body_of(c), ir_arg(store, 0), IR_OP_READS) &&
+           may_follow_element(c, ir_arg(store, 2), store, &budget);
 }
 
 static bool may_be_skipped(const loop_case *c, const ir_node *node) {
@@ -158,12 +172,23 @@ static bool outnumbers_elements(const loop_case *c, const ir_node *store) {
 
 // A store that many iterations skip may well be a filter's, unless it updates its element.
 static bool is_crowded(const loop_case *c, const ir_node *store) {
-    bool updates_key = load_behind(store, ir_arg(store, 2)) && is_key(c, ir_arg(store, 1), DEEPEST_TERM);
+    bool updates_key = updates_element(c, store) && is_key(c, ir_arg(store, 1), DEEPEST_TERM);
     return is_at_data(c, store) && (updates_key || !may_be_skipped(c, store)) && outnumbers_elements(c, store);
 }
 
+// Whether an element at a key is read, and then replaced by a value that does not follow from it.
+static bool replaces_at_key(const loop_case *c, const conflict *one) {
+    const ir_node *load = one->earlier->op == IR_LOAD ? one->earlier : one->later, *store = writer_of(one);
+    if (load->op != IR_LOAD || store->op != IR_STORE || load->id > store->id) return false;
+    const ir_node *index = ir_arg(store, 1), *read_at = ir_arg(load, 1);
+    bool ends_probing = index->op == IR_RESULT && read_at->region == index->owner->regions[0];
+    return (is_same_element(load, store) || ends_probing) && affine_follows_data(c->p->analysis, index) &&
+           is_at_data(c, store) && !is_uniform(&c->along, index) && !is_in_own_row(c, store) &&
+           is_key(c, index, DEEPEST_TERM) && !updates_element(c, store);
+}
+
 static bool has_scaled_term(const loop_case *c, const ir_node *index, int depth) {
-    if (index->op == IR_MUL || index->op == IR_SHL || (index->flags & IR_ROW_START) || !depth) return true;
+    if (counts_rows(index) || !depth) return true;
     if (loop_below(index) && ir_is_inside(index->region->owner, body_of(c)))
         return !loop_from(index) || has_scaled_term(c, loop_from(index), depth - 1);
     ir_each_node (term, index->op == IR_ADD || index->op == IR_SUB ? index->args : IR_NONE)
@@ -178,19 +203,9 @@ bool may_overrun(const loop_case *c, const ir_node *access) {
 }
 
 bool needs_inspection(const loop_case *c, const conflict *one) {
-    if (may_overrun(c, one->earlier) || may_overrun(c, one->later)) return true;
+    if (may_overrun(c, one->earlier) || may_overrun(c, one->later) || replaces_at_key(c, one)) return true;
     if (one->earlier == one->later) return !is_in_own_row(c, one->later) && is_crowded(c, one->later);
     return is_at_data(c, one->earlier) != is_at_data(c, one->later) && !keep_to_rows(c, one);
-}
-
-bool replaces_at_key(const loop_case *c, const conflict *one) {
-    const ir_node *load = one->earlier->op == IR_LOAD ? one->earlier : one->later, *store = writer_of(one);
-    if (load->op != IR_LOAD || store->op != IR_STORE || load->id > store->id) return false;
-    const ir_node *index = ir_arg(store, 1), *read_at = ir_arg(load, 1);
-    bool ends_probing = index->op == IR_RESULT && read_at->region == index->owner->regions[0];
-    return (is_same_element(load, store) || ends_probing) && affine_follows_data(c->p->analysis, index) &&
-           is_at_data(c, store) && !is_uniform(&c->along, index) && !is_in_own_row(c, store) &&
-           is_key(c, index, DEEPEST_TERM) && !load_behind(store, ir_arg(store, 2));
 }
 
 // What the accesses to one array show of a search that marks the elements that it reaches.

@@ -319,8 +319,7 @@ static void settle_conflicts(examination *e) {
     dependence_analysis_renew(e->c.p->analysis);
     vec_each (one, &e->c.conflicts.all) {
         if (one->answer == INDEPENDENT || settle_as_accumulation(e, one)) continue;
-        if (one->answer == DEPENDENCE_ON_DATA && (updates_at_data(e, one) || replaces_at_key(&e->c, one)))
-            one->answer = DEPENDENCE_POSSIBLE;
+        if (one->answer == DEPENDENCE_ON_DATA && updates_at_data(e, one)) one->answer = DEPENDENCE_POSSIBLE;
         if (!is_hard(one) && is_pooled_column(e, ir_arg(writer_of(one), 0))) one->answer = DEPENDENCE_POSSIBLE;
         if (!is_hard(one) && rests_on_fields(&e->c, one))
             run_in_order(e, "its subscripts in %s follow from a field that the task assigns, and may meet",

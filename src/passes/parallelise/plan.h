@@ -93,11 +93,7 @@ bool may_overrun(const loop_case *c, const ir_node *access);
 // A field that the task assigns lives in memory, like data. But the programmer's promise about subscripts from data
 // does not cover it.
 bool rests_on_fields(const loop_case *c, const conflict *one);
-// Whether just one of the subscripts follows from data, or one may overrun, or a store has more iterations than
-// elements to go to. Data that is only a place within a row does not count.
 bool needs_inspection(const loop_case *c, const conflict *one);
-// Whether an element at a key from the data is read, and then replaced by a value that does not follow from it.
-bool replaces_at_key(const loop_case *c, const conflict *one);
 bool tests_before_storing(const loop_case *c, const ir_node *store);
 bool meets_itself(const loop_case *c, const ir_node *store);
 // Whether the loop uses the array as a level of a breadth-first search does: it gives one mark to the elements that it

@@ -320,6 +320,25 @@ class SubscriptsFromDataTest {
         }, d.ints(N, 0, 5), d.ints(N + 5)));
     }
 
+    @Test
+    @Tag("host")
+    void updatesThroughAListAndInShortRowsNeedNoInspection() {
+        runs(false, false, d -> call((int[] active, int[] states, int[] table) -> {
+            for (@Parallel int i = 0; i < active.length; i++) {
+                states[active[i]] = table[states[active[i]] & 7];
+            }
+        }, table(N, i -> 2 * i), d.ints(2 * N), d.ints(8)));
+        runs(false, false, d -> call((int[] terms, int[] best) -> {
+            for (@Parallel int i = 0; i < terms.length; i++) {
+                int worst = 0;
+                for (int k = 1; k < 5; k++) {
+                    worst = best[5 * i + k] < best[5 * i + worst] ? k : worst;
+                }
+                best[5 * i + worst] = terms[i];
+            }
+        }, d.ints(N), d.ints(5 * N)));
+    }
+
     private static int[] lastOf(int[] keys, int length) {
         int[] last = new int[length];
         Gyre.forEach(keys.length, i -> last[keys[i]] = i);
@@ -341,20 +360,20 @@ class SubscriptsFromDataTest {
     @Test
     @Tag("host")
     void replacingAnElementAtAKeyRunsInOrder() {
-        inOrder(d -> call((int[] keys, int[] head, int[] next) -> {
+        runs(true, true, d -> call((int[] keys, int[] head, int[] next) -> {
             for (@Parallel int i = 0; i < keys.length; i++) {
                 next[i] = head[keys[i]];
                 head[keys[i]] = i;
             }
-        }, d.ints(N, 0, 99), d.ints(99), d.ints(N)));
-        inOrder(d -> call((int[] keys, boolean[] isSeen, int[] count) -> {
+        }, d.ints(N, 0, 99), d.ints(N), d.ints(N)));
+        runs(true, true, d -> call((int[] keys, boolean[] isSeen, int[] count) -> {
             for (@Parallel int i = 0; i < keys.length; i++) {
                 if (!isSeen[keys[i]]) {
                     isSeen[keys[i]] = true;
                     count[0]++;
                 }
             }
-        }, d.ints(N, 0, 9999), new boolean[9999], d.ints(1)));
+        }, d.ints(N, 0, 9999), new boolean[N], d.ints(1)));
         inOrder(d -> call((int[] keys, int[] slots) -> {
             for (@Parallel int i = 0; i < keys.length; i++) {
                 int slot = keys[i] * 31 & slots.length - 1;
