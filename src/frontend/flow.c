@@ -296,7 +296,7 @@ static bool counts_with(const flow_block *header, const local_range *variable) {
            bits_have(header->live, variable->local);
 }
 
-// Whether the block begins the body of an enhanced `for` over an array, with this variable.
+// Whether the block begins as the body of an enhanced `for` over an array does, with this variable.
 static bool takes_elements(const flow_block *block, const local_range *variable) {
     const instruction *at = block->first;
     return block->loop && block->loop == block->dominator && block->last - at >= 3 && at[2].op == OP_IALOAD &&
@@ -304,12 +304,16 @@ static bool takes_elements(const flow_block *block, const local_range *variable)
            bits_have(block->loop->written, at[1].local) && at[1].local + 1 == variable->local;
 }
 
+// `for (int e ...) for (@Parallel int i = starts[e]; ...)` can have the very bytecode of an enhanced `for`. So a loop
+// that counts with the variable comes first.
 static void mark_parallel_loops(analysis *a) {
     vec_each (variable, &a->method->parallel_variables) {
         if (variable->local >= a->method->max_locals) continue;
+        bool is_counter = false;
+        vec_each (each, &a->ordered) is_counter |= counts_with(*each, variable);
         vec_each (each, &a->ordered) {
             flow_block *block = *each;
-            bool is_enhanced = takes_elements(block, variable);
+            bool is_enhanced = !is_counter && takes_elements(block, variable);
             if (!is_enhanced && (!counts_with(block, variable) || counts_with(block->outer, variable))) continue;
             block->loop->is_parallel = true;
             block->loop->counter = (uint16_t)(variable->local - is_enhanced);
