@@ -137,6 +137,19 @@ polynomial affine_value(affine_forms *forms, const ir_node *value, dependence_en
     return entry.form;
 }
 
+static bool has_index_with_loaded_end(affine_forms *forms, const polynomial *form) {
+    for (uint32_t i = 0; i < form->count; i++) {
+        monomial_each (each, form->terms[i].product) {
+            const ir_node *index = forms->system.variables[each].value;
+            if (index && loop_below(index) &&
+                (affine_follows_data(forms, loop_below(index)) ||
+                 (loop_from(index) && affine_follows_data(forms, loop_from(index)))))
+                return true;
+        }
+    }
+    return false;
+}
+
 polynomial affine_difference(affine_forms *forms, const ir_node *x, const ir_node *y) {
     affine_entry first = entry_of(forms, x, END_FIRST), second = entry_of(forms, y, END_SECOND);
     if (x->type != IR_I32 || y->type != IR_I32) {
@@ -147,9 +160,9 @@ polynomial affine_difference(affine_forms *forms, const ir_node *x, const ir_nod
     polynomial difference = polynomial_sum(&first.form, -1, &second.form);
     if ((first.is_exact && second.is_exact) || fits(range_of(forms, &difference), (range){-INT32_MAX, INT32_MAX}))
         return difference;
-    // By marking the loop, the programmer promises that a loaded stride does not make an index wrap.
-    bool is_promised = forms->launch.bindings && origin_of(forms, &difference, &zero) == ORIGIN_DATA &&
-                       !polynomial_is_linear(&difference);
+    // By marking the loop, the programmer promises that a loaded stride or bound does not make an index wrap.
+    bool has_loaded_stride = origin_of(forms, &difference, &zero) == ORIGIN_DATA && !polynomial_is_linear(&difference);
+    bool is_promised = forms->launch.bindings && (has_loaded_stride || has_index_with_loaded_end(forms, &difference));
     return is_promised ? difference : wrapped(forms, &difference);
 }
 
@@ -178,11 +191,23 @@ static void set_sum_or_product(affine_forms *forms, affine_entry *entry) {
     entry->is_exact = cannot_wrap;
 }
 
+// Whether some term multiplies two values that differ between the ends, as `i * (i + 1)` does.
+static bool is_curved(const affine_forms *forms, const polynomial *x) {
+    for (uint32_t i = 0; i < x->count; i++) {
+        uint32_t varying = 0;
+        monomial_each (each, x->terms[i].product) varying += !forms->system.variables[each].is_common;
+        if (varying > 1) return true;
+    }
+    return false;
+}
+
 // floor(x / divisor), for a positive divisor.
 static polynomial floor_quotient(affine_forms *forms, const polynomial *x, const polynomial *divisor, range bounds,
                                  alternative within) {
-    polynomial result = constraints_add_variable(
-        &forms->system, (variable){.is_bounded = true, .origin = origin_of(forms, x, divisor), .bounds = bounds});
+    origin from = origin_of(forms, x, divisor);
+    if (from == ORIGIN_EXACT && is_curved(forms, x)) from = ORIGIN_OPAQUE;
+    polynomial result =
+        constraints_add_variable(&forms->system, (variable){.is_bounded = true, .origin = from, .bounds = bounds});
     polynomial multiple = polynomial_product(&result, divisor), rest = polynomial_sum(x, -1, &multiple);
     constraints_order(&forms->system, within, &zero, 0, &rest);
     constraints_order(&forms->system, within, &rest, 1, divisor);
@@ -410,7 +435,9 @@ static polynomial defined_form(affine_forms *forms, affine_entry *entry) {
     case IR_SHR:
     case IR_USHR: return shift_form(forms, entry);
     case IR_MIN:
-    case IR_MAX: return choice_form(forms, entry, NULL, ir_arg(node, 0), ir_arg(node, 1));
+    case IR_MAX: // a choice between two loaded values would cost the solver much, and prove nothing
+        if (affine_follows_data(forms, ir_arg(node, 0)) && affine_follows_data(forms, ir_arg(node, 1))) break;
+        return choice_form(forms, entry, NULL, ir_arg(node, 0), ir_arg(node, 1));
     case IR_SELECT: return choice_form(forms, entry, ir_arg(node, 0), ir_arg(node, 1), ir_arg(node, 2));
     case IR_CONVERT:
     case IR_ZEXT: return conversion_form(forms, entry);

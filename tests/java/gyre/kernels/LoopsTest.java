@@ -5,6 +5,7 @@ import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameAt;
 import static gyre.kernels.Twin.sameAtEachSize;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -189,5 +190,54 @@ class LoopsTest {
         assertFalse(text.contains("keeps a check") || text.contains("one iteration at a time"), text);
         Twin.sameException(ArrayIndexOutOfBoundsException.class,
                 d -> call(LoopsTest::firstMatch, d.ints(130, 1, 30), d.ints(40, 0, 2), d.ints(101), 40));
+    }
+
+    static void levels(int[] out, int[] starts, int count) {
+        for (int level = 0; level < count; level++) {
+            for (@Parallel int i = starts[level]; i < out.length; i++) {
+                out[i] = 3 * out[i] + level;
+            }
+        }
+    }
+
+    static void elements(int[] keys, int[] out) {
+        for (@Parallel int key : keys) {
+            out[key] = 1;
+        }
+    }
+
+    /** Both outer loops begin by loading an element into the marked variable, but only the second is marked. */
+    @Test
+    void aLoadedStartIsNoEnhancedFor() {
+        Warnings.none(() -> same(d -> call(LoopsTest::levels, d.ints(5000), d.ints(300, 0, 5000), 300)));
+        String text = Schedules.explained(() -> same(d -> call(LoopsTest::elements, d.ints(99, 0, 50), new int[50])));
+        assertTrue(text.contains("is a parallel loop"), text);
+    }
+
+    static void loadedEnds(int[] out, int[] ends, int width) {
+        for (@Parallel int i = ends[0]; i < ends[1]; i++) {
+            for (@Parallel int j = 0; j < width; j++) {
+                out[i * width + j] = i - j;
+            }
+        }
+    }
+
+    /** Rows 2^26 apart would meet if their indices wrapped around. */
+    @Test
+    void loadedEndsDoNotMakeRowsMeet() {
+        Warnings.none(() -> same(d -> call(LoopsTest::loadedEnds, new int[6400], new int[] {3, 100}, 64)));
+    }
+
+    static void packedTriangle(int[] out, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (int j = i + 1; j < n; j++) {
+                out[i * n - i * (i + 1) / 2 + j - i - 1] = i ^ j;
+            }
+        }
+    }
+
+    @Test
+    void rowsOfAPackedTriangleDoNotMeet() {
+        Warnings.none(() -> same(d -> call(LoopsTest::packedTriangle, new int[1000 * 999 / 2], 1000)));
     }
 }
