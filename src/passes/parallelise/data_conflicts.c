@@ -5,7 +5,10 @@
 //     next[i] = head[key[i]]; head[key[i]] = i       written for keys that repeat: inspected
 //     if (d[v] == k && d[u] < 0) d[u] = k + 1        the iterations meet, but any order gives the same result
 //     out[place[i]] = x                              an inspection would cost more than the loop: the user's promise
+#include <string.h>
+
 #include "analysis/aliases.h"
+#include "frontend/structure.h"
 #include "passes/parallelise/plan.h"
 
 enum { DEEPEST_TERM = 6 };
@@ -60,15 +63,17 @@ bool is_at_data(const loop_case *c, const ir_node *access) {
     return follows_data(c, ir_arg(access, 1));
 }
 
-// A loop that counts down multiplies by a negative step.
-static bool counts_rows(const ir_node *term) {
-    if (term->op == IR_MUL && ir_arg(term, 1)->op == IR_CONST) return (int64_t)ir_arg(term, 1)->imm > 0;
-    return term->op == IR_MUL || term->op == IR_SHL || (term->flags & IR_ROW_START);
+// A product is taken for the start of a row, unless its factor is the loop's step.
+static bool counts_rows(const loop_case *c, const ir_node *term) {
+    if (term->flags & IR_ROW_START) return true;
+    bool has_step = c->loop->text && !strcmp(c->loop->text, COUNTS_TRIPS);
+    return (term->op == IR_MUL || term->op == IR_SHL) &&
+           !(has_step && ir_list_has(term->args, ir_region_param(c->loop, 0)));
 }
 
 // The term of a subscript that says where its row starts, such as `i * n`; or NULL.
 static const ir_node *row_of(const loop_case *c, const ir_node *index, int depth) {
-    if (counts_rows(index)) return follows_data(c, index) ? NULL : index;
+    if (counts_rows(c, index)) return follows_data(c, index) ? NULL : index;
     if (!depth || (index->op != IR_ADD && index->op != IR_SUB)) return NULL;
     const ir_node *first = row_of(c, ir_arg(index, 0), depth - 1);
     const ir_node *second = index->op == IR_ADD ? row_of(c, ir_arg(index, 1), depth - 1) : NULL;
@@ -188,7 +193,7 @@ static bool replaces_at_key(const loop_case *c, const conflict *one) {
 }
 
 static bool has_scaled_term(const loop_case *c, const ir_node *index, int depth) {
-    if (counts_rows(index) || !depth) return true;
+    if (counts_rows(c, index) || !depth) return true;
     if (loop_below(index) && ir_is_inside(index->region->owner, body_of(c)))
         return !loop_from(index) || has_scaled_term(c, loop_from(index), depth - 1);
     ir_each_node (term, index->op == IR_ADD || index->op == IR_SUB ? index->args : IR_NONE)

@@ -82,6 +82,7 @@ static void copy_as_for(parallel_plan *p, const ir_node *loop, const loop_plan *
     open_with_more(r, loop, IR_NONE);
     ir_node *copy = b->region->owner, *is_last = NULL;
     copy->flags = plan->verdict == STAYS_MARKED ? IR_MARKED : plan->verdict == RUNS_REDUCING ? IR_REDUCES : 0;
+    if (plan->verdict != STAYS_MARKED) copy->text = NULL;
     if (plan->private_copies.count)
         is_last = ir_binary(b, IR_EQ, ir_with_int(b, IR_ADD, ir_region_param(copy, 0), 1), ir_arg(copy, 1));
     vec_each (each, &plan->private_copies) begin_private_copy(p, each, is_last);

@@ -339,6 +339,16 @@ class SubscriptsFromDataTest {
         }, d.ints(N), d.ints(5 * N)));
     }
 
+    @Test
+    @Tag("host")
+    void aStepMakesNoRows() {
+        runs(true, true, d -> call((int[] a, int[] back, Integer step) -> {
+            for (@Parallel int i = 40; i < a.length; i += step) {
+                a[i] = a[i - back[i]] + 1;
+            }
+        }, d.ints(N), d.ints(N, 0, 40), 20));
+    }
+
     private static int[] lastOf(int[] keys, int length) {
         int[] last = new int[length];
         Gyre.forEach(keys.length, i -> last[keys[i]] = i);
