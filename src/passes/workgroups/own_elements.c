@@ -22,13 +22,13 @@ typedef struct {
     VEC(wanted) loads;
     uint32_t kept_count;
     ir_nodes kept; // the old index of each element of the new array
-} slice;
+} own_array;
 
 typedef struct {
     pass base;
-    VEC(slice) slices;
+    VEC(own_array) arrays;
     ir_node *place; // in the new array, while a walk is copied; or NULL
-} slicer;
+} trimmer;
 
 // Whether it is a check that can be made without the rest of the loop.
 static bool is_separable(const ir_node *loop, const ir_node *guard) {
@@ -39,81 +39,81 @@ static bool is_separable(const ir_node *loop, const ir_node *guard) {
     return true;
 }
 
-static bool is_walk(const slice *s, arena *memory, const ir_node *loop) {
-    if (loop->results.count || !ir_is_int(ir_arg(loop, 0), 0) || constant_trips(loop) != s->length) return false;
+static bool is_walk(const own_array *own, arena *memory, const ir_node *loop) {
+    if (loop->results.count || !ir_is_int(ir_arg(loop, 0), 0) || constant_trips(loop) != own->length) return false;
     ir_nodes all = ir_all_nodes(memory, loop->regions[0]);
     ir_each_node (node, all) {
         if (ir_has_trait(node, IR_OP_PURE) || node->op == IR_YIELD || node->op == IR_IF || node->op == IR_FOR) continue;
         if (is_separable(loop, node)) continue;
         if (node->op != IR_LOAD && node->op != IR_STORE) return false;
-        if (ir_arg(node, 0) == s->array ? ir_arg(node, 1) != ir_region_param(loop, 0)
-                                        : node->op == IR_STORE || ir_arg(node, 0)->op == IR_PRIVATE)
+        if (ir_arg(node, 0) == own->array ? ir_arg(node, 1) != ir_region_param(loop, 0)
+                                          : node->op == IR_STORE || ir_arg(node, 0)->op == IR_PRIVATE)
             return false;
     }
     return true;
 }
 
-static ir_nodes inputs_of_index(const slice *s, arena *memory, const ir_node *loop) {
-    return loop ? joined(memory, s->body->params, IR_LIST(ir_region_param(loop, 0))) : s->body->params;
+static ir_nodes inputs_of_index(const own_array *own, arena *memory, const ir_node *loop) {
+    return loop ? joined(memory, own->body->params, IR_LIST(ir_region_param(loop, 0))) : own->body->params;
 }
 
-static bool add_wanted(slice *s, arena *memory, const ir_node *load) {
+static bool add_wanted(own_array *own, arena *memory, const ir_node *load) {
     const ir_node *loop = NULL;
-    if (!is_computable(ir_arg(load, 1), s->body, s->body->params)) {
+    if (!is_computable(ir_arg(load, 1), own->body, own->body->params)) {
         loop = load->region->owner;
         while (loop->op == IR_IF) loop = loop->region->owner;
         if (constant_trips(loop) < 1 || constant_trips(loop) > MOST_KEPT || !ir_is_int(ir_arg(loop, 0), 0) ||
-            !is_computable(ir_arg(load, 1), s->body, inputs_of_index(s, memory, loop)))
+            !is_computable(ir_arg(load, 1), own->body, inputs_of_index(own, memory, loop)))
             return false;
     }
-    vec_push(memory, &s->loads, ((wanted){load, loop, s->kept_count}));
-    s->kept_count += loop ? (uint32_t)constant_trips(loop) : 1;
+    vec_push(memory, &own->loads, ((wanted){load, loop, own->kept_count}));
+    own->kept_count += loop ? (uint32_t)constant_trips(loop) : 1;
     return true;
 }
 
-static bool can_slice(slice *s, arena *memory, ir_nodes all) {
+static bool can_trim(own_array *own, arena *memory, ir_nodes all) {
     ir_type type = IR_VOID;
     ir_each_node (node, all) {
-        if (!ir_list_has(node->args, s->array)) continue;
-        if ((node->op != IR_LOAD && node->op != IR_STORE) || ir_list_has(ir_list_from(node->args, 1), s->array) ||
+        if (!ir_list_has(node->args, own->array)) continue;
+        if ((node->op != IR_LOAD && node->op != IR_STORE) || ir_list_has(ir_list_from(node->args, 1), own->array) ||
             ir_arg(node, 1)->type != IR_I32 || (type && type != accessed_type(node)))
             return false;
         type = accessed_type(node);
-        s->length = (int64_t)(s->array->imm / ir_scalar_bytes(type));
+        own->length = (int64_t)(own->array->imm / ir_scalar_bytes(type));
         ir_node *index = ir_arg(node, 1), *loop = loop_below(index) ? index->region->owner : NULL;
-        if (loop && ir_list_has(s->walks, loop)) continue;
-        if (loop && is_walk(s, memory, loop))
-            vec_push(memory, &s->walks, loop);
-        else if (node->op == IR_STORE || !add_wanted(s, memory, node))
+        if (loop && ir_list_has(own->walks, loop)) continue;
+        if (loop && is_walk(own, memory, loop))
+            vec_push(memory, &own->walks, loop);
+        else if (node->op == IR_STORE || !add_wanted(own, memory, node))
             return false;
     }
-    return s->kept_count && s->kept_count <= MOST_KEPT && (int64_t)s->kept_count * LEAST_SAVING <= s->length;
+    return own->kept_count && own->kept_count <= MOST_KEPT && (int64_t)own->kept_count * LEAST_SAVING <= own->length;
 }
 
 // A work-item that skips a load may have an index outside the array, so the indices are clamped.
-static void allocate_kept(ir_rewriter *r, slice *s) {
+static void allocate_kept(ir_rewriter *r, own_array *own) {
     ir_builder *b = r->b;
-    vec_each (each, &s->loads) {
-        ir_nodes inputs = inputs_of_index(s, b->memory, each->loop);
+    vec_each (each, &own->loads) {
+        ir_nodes inputs = inputs_of_index(own, b->memory, each->loop);
         for (int64_t trip = 0; trip < (each->loop ? constant_trips(each->loop) : 1); trip++) {
-            ir_nodes values = joined(b->memory, ir_mapped_list(r, s->body->params), IR_LIST(ir_i32(b, trip)));
-            ir_node *index = recompute(r, ir_arg(each->load, 1), s->body, inputs, values);
-            vec_push(b->memory, &s->kept, ir_with_int(b, IR_MIN, ir_with_int(b, IR_MAX, index, 0), s->length - 1));
+            ir_nodes values = joined(b->memory, ir_mapped_list(r, own->body->params), IR_LIST(ir_i32(b, trip)));
+            ir_node *index = recompute(r, ir_arg(each->load, 1), own->body, inputs, values);
+            vec_push(b->memory, &own->kept, ir_with_int(b, IR_MIN, ir_with_int(b, IR_MAX, index, 0), own->length - 1));
         }
     }
-    ir_node model = *s->array;
-    model.imm = s->array->imm / (uint64_t)s->length * s->kept_count;
-    ir_map(r, s->array, ir_emit(b, &model));
-    if (s->array->site)
-        ir_add_remark(b->function, s->array->site, false, "computes only the elements that its work-item uses");
+    ir_node model = *own->array;
+    model.imm = own->array->imm / (uint64_t)own->length * own->kept_count;
+    ir_map(r, own->array, ir_emit(b, &model));
+    if (own->array->site)
+        ir_add_remark(b->function, own->array->site, false, "computes only the elements that its work-item uses");
 }
 
-static void copy_access(slicer *self, const slice *s, const ir_node *access) {
+static void copy_access(trimmer *self, const own_array *own, const ir_node *access) {
     ir_rewriter *r = &self->base.r;
     ir_node model = *access;
     model.args = ir_mapped_list(r, access->args);
     model.args.at[1] = self->place;
-    vec_each (each, &s->loads) {
+    vec_each (each, &own->loads) {
         if (each->load != access) continue;
         ir_node *trip = each->loop ? ir_mapped(r, ir_region_param(each->loop, 0)) : ir_i32(r->b, 0);
         model.args.at[1] = ir_with_int(r->b, IR_ADD, trip, each->first);
@@ -137,38 +137,38 @@ static void copy_checks(ir_rewriter *r, const ir_node *loop) {
 }
 
 // The elements that are left out must still pass their checks.
-static void copy_walk(slicer *self, const slice *s, const ir_node *loop) {
+static void copy_walk(trimmer *self, const own_array *own, const ir_node *loop) {
     if (ir_contains(loop, IR_GUARD)) copy_checks(&self->base.r, loop);
-    for (uint32_t i = 0; i < s->kept_count; i++) {
+    for (uint32_t i = 0; i < own->kept_count; i++) {
         self->place = ir_i32(self->base.r.b, i);
-        inline_with(&self->base.r, loop->regions[0], IR_LIST(s->kept.at[i]));
+        inline_with(&self->base.r, loop->regions[0], IR_LIST(own->kept.at[i]));
     }
     self->place = NULL;
 }
 
-static void find_slices(slicer *self, const ir_node *groups) {
+static void find_arrays(trimmer *self, const ir_node *groups) {
     arena *memory = self->base.r.b->memory;
     const ir_region *body = groups->regions[0];
     ir_nodes all = ir_all_nodes(memory, body);
-    self->slices.count = 0;
+    self->arrays.count = 0;
     ir_each_node (node, all) {
-        slice found = {.body = body, .array = node};
-        if (node->op == IR_PRIVATE && node->imm && can_slice(&found, memory, all))
-            vec_push(memory, &self->slices, found);
+        own_array found = {.body = body, .array = node};
+        if (node->op == IR_PRIVATE && node->imm && can_trim(&found, memory, all))
+            vec_push(memory, &self->arrays, found);
     }
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {
-    slicer *self = (slicer *)r;
-    if (node->flags & IR_BY_HAND) find_slices(self, node);
+    trimmer *self = (trimmer *)r;
+    if (node->flags & IR_BY_HAND) find_arrays(self, node);
     if (self->place && node->op == IR_GUARD) return true;
-    vec_each (s, &self->slices) {
-        if (node == s->array)
-            allocate_kept(r, s);
-        else if (ir_list_has(s->walks, node))
-            copy_walk(self, s, node);
-        else if (is_access(node) && ir_arg(node, 0) == s->array)
-            copy_access(self, s, node);
+    vec_each (own, &self->arrays) {
+        if (node == own->array)
+            allocate_kept(r, own);
+        else if (ir_list_has(own->walks, node))
+            copy_walk(self, own, node);
+        else if (is_access(node) && ir_arg(node, 0) == own->array)
+            copy_access(self, own, node);
         else
             continue;
         return true;
@@ -177,7 +177,7 @@ static bool rewrite(ir_rewriter *r, ir_node *node) {
 }
 
 void keep_own_elements(const compilation *c) {
-    slicer state = {.base = {.r.hook = rewrite, .c = c}};
+    trimmer state = {.base = {.r.hook = rewrite, .c = c}};
     if (c->options->optimises && region_contains(c->function->body, IR_GROUPS) &&
         region_contains(c->function->body, IR_PRIVATE))
         ir_rewrite(c->function, &state.base.r);
