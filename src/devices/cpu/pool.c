@@ -3,6 +3,7 @@
 // A slice ends between chunks, or at a pause inside one. There the workers wait, and the caller begins the next slice.
 #include "devices/cpu/pool.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -23,6 +24,7 @@ enum {
     SLICE = 10000000,
     BUSY_SPIN = 20000, // after which a waiting thread yields, and after LONGEST_SPIN sleeps
     LONGEST_SPIN = 150000,
+    LONGEST_WAIT_FOR_OTHERS = 2000000,
     OPERATIONS_PER_NANOSECOND = 4,
     CHUNK_GROWTH = 16,
 #if defined(__aarch64__)
@@ -96,15 +98,18 @@ static void relax(void) {
 #endif
 }
 
-// Waits until whether the count equals `value` is as `equal` says.
+// Waits until whether the count equals `value` is as `equal` says. The next launch often follows at once, so the time
+// until sleep counts only from when the slowest thread has ended this one.
 static void await_count(signal_count *count, uint64_t value, bool equal) {
-    for (uint64_t start = os_nanoseconds(), waited = 0; waited < LONGEST_SPIN; waited = os_nanoseconds() - start) {
+    uint64_t start = os_nanoseconds(), limit = LONGEST_SPIN;
+    for (uint64_t waited = 0; waited < limit; waited = os_nanoseconds() - start) {
         if ((count->value == value) == equal) return;
         if (waited < BUSY_SPIN) {
             relax();
-        } else {
-            os_yield();
+            continue;
         }
+        os_yield();
+        if (waited < LONGEST_WAIT_FOR_OTHERS && (pool.offer || pool.helpers.value)) limit = waited + LONGEST_SPIN;
     }
     pthread_mutex_lock(&pool.sleep_lock);
     count->sleepers++;
@@ -308,6 +313,7 @@ bool pool_run(pool_job *job, uint32_t threads, error *failure) {
         bool has_pool = threads > 1 && !p.has_faulted && !atomic_flag_test_and_set(&pool.is_taken);
         if (!(has_pool ? run_shared(&p, threads) : run_slice(&p, LONGEST_CHUNK))) return false;
     }
-    job->unit_seconds = 1e-9 * p.unit_time;
+    // One light launch among heavy ones must not make the next start alone.
+    job->unit_seconds = fmax(1e-9 * p.unit_time, job->unit_seconds / 4);
     return true;
 }
