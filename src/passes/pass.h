@@ -82,6 +82,7 @@ void unroll_periods(const compilation *c);
 void carry_recurrences(const compilation *c);
 void load_early(const compilation *c);
 void join_planes(const compilation *c);
+void flatten_branches(const compilation *c);
 void tile_stencils(const compilation *c);
 void fuse_loops(const compilation *c);
 void bracket_sweeps(const compilation *c);

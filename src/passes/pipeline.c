@@ -60,6 +60,7 @@ static const struct {
     {"idle-barriers", .run = drop_idle_barriers},
     {"merge-groups", .run = merge_groups},
     {"untile", .run = untile_nests},
+    {"flatten", .run = flatten_branches},
     {"time-tiles", .run = tile_stencils},
     {"expand-arrays", .run = expand_arrays},
     {"interchange", .run = reorder_nests},
@@ -102,6 +103,7 @@ static const struct {
     {"own-elements", .run = keep_own_elements},
     {"private-arrays", .run = keep_arrays_in_registers},
     {"unroll", .run = unroll_short_loops},
+    {"flatten", .run = flatten_branches}, // unrolling has shown which neighbours are read
     {"pad-banks", .run = pad_local_arrays},
     {"row-sums", .run = split_row_sums},
     {"strip-mine", .run = cut_loops_into_strips},

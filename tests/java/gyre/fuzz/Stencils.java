@@ -121,6 +121,8 @@ final class Stencils {
               8x %D[`own-%R`] `one =, =, -=` (%T) ((`grid-term` + `grid-term` - `grid-term` + `grid-term`) / 2);
               2x if (`one j % 3 != t % 3, in[j] > 1` || %S[`own-%R`] > 1) {
                   %D[`own-%R`] = (%T) (`grid-term` - `grid-term`);}
+              2x %T sum = (%T) (%S[`own-%R` - %B] - %S[`own-%R` + %B]); if (sum > 1 `one &&, ||` `grid-term` > 1) {
+                  %D[`own-%R`] = (%T) `grid-term`;} else {%D[`own-%R`] = (%T) (sum < 0 ? %S[`own-%R`] : t);}
               %T sum = 0; for (int u = -%B; u <= %B; u++) {sum += %S[`own-%R` + u `grid-unit-%R`] / 3;}
                   %D[`own-%R`] = sum;
               %T sum = 1; for (int u = -1; u <= 1; u++) {final int q = j + u;
