@@ -9,7 +9,7 @@ bool is_serial_code(const ir_node *node);
 // The outermost kernel or launch around a node; NULL on the host.
 const ir_node *kernel_around(const ir_node *node);
 bool is_loop(const ir_node *node);
-// A `parallel` whose iterations are whole slabs of a stencil, which later passes leave as they are.
+// A `parallel` whose iterations are whole time tiles of a stencil, which later passes leave as they are.
 bool is_time_tile(const ir_node *node);
 // A load, store, atomic, compare_swap or accumulate.
 bool is_access(const ir_node *node);

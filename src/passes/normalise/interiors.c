@@ -22,6 +22,7 @@ enum {
     COSTLIEST_BODY = 400,
     MOST_AXES = 3,
     NARROWEST_INTERIOR = 8,     // in widths of its border
+    SHORTEST_VECTOR = 4,        // a time tile takes a shorter row of its border one by one
     SHORTEST_ROW = 256,         // on a CPU, where each end of a row takes a whole vector
     FEWEST_ON_A_UNIT = 1 << 15, // on a GPU, where each part of the border takes a launch
 };
@@ -141,7 +142,9 @@ static bool settle_comparison(peeler *self, const ir_node *edge, const line side
 static bool settle_remainder(peeler *self, const ir_node *edge, const line sides[2], outcome *found) {
     ir_builder *b = self->base.r.b;
     ir_node *size = ir_arg(edge, 1);
-    if (sides[0].slope != 1 || ir_is_inside(size, self->body) || is_small_constant(size)) return false;
+    // The rows that a time tile runs together have a slope of their count.
+    bool has_slope = sides[0].slope == 1 || (self->is_in_kernel && (sides[0].slope == 2 || sides[0].slope == 4));
+    if (!has_slope || ir_is_inside(size, self->body) || is_small_constant(size)) return false;
     index_form form = form_of(b->memory, ir_arg(edge, 0));
     bool adds_size = size->op == IR_CONST && 2 * form.offset > (int64_t)size->imm;
     vec_each (term, &form.terms) adds_size |= term->value == size && term->factor == 1;
@@ -219,9 +222,9 @@ static ir_node *has_iterations(ir_builder *b, ir_nodes froms, ir_nodes belows) {
     return all;
 }
 
-static void copy_box(ir_rewriter *r, const ir_node *parallel, ir_nodes froms, ir_nodes belows) {
+static void copy_box(ir_rewriter *r, const ir_node *parallel, ir_nodes froms, ir_nodes belows, uint16_t flags) {
     ir_node *branch = ir_open(r->b, IR_IF, IR_LIST(has_iterations(r->b, froms, belows)));
-    ir_node *nest = open_nest(r->b, froms, belows, (uint16_t)parallel->flags);
+    ir_node *nest = open_nest(r->b, froms, belows, (uint16_t)parallel->flags | flags);
     inline_with(r, parallel->regions[0], nest->regions[0]->params);
     ir_close(r->b, nest);
     ir_close(r->b, branch);
@@ -240,7 +243,15 @@ static void copy_border(peeler *self, const ir_node *parallel, ir_nodes froms, i
         froms.at[d] = ir_select(b, is_after, end, ir_select(b, is_within, first, froms.at[d]));
         belows.at[d] = ir_select(b, is_before, first, ir_select(b, is_within, end, belows.at[d]));
     }
-    copy_box(&self->base.r, parallel, froms, belows);
+    // A time tile meets the ends of its rows again and again, and a vector would spend most of its gathers on nothing.
+    if (self->is_in_kernel) {
+        ir_node *length = ir_binary(b, IR_SUB, vec_last(&belows), vec_last(&froms));
+        ir_node *is_short = ir_open(b, IR_IF, IR_LIST(ir_with_int(b, IR_ULT, length, SHORTEST_VECTOR)));
+        copy_box(&self->base.r, parallel, froms, belows, IR_SCALAR_ONLY);
+        ir_else(b, is_short);
+    }
+    copy_box(&self->base.r, parallel, froms, belows, 0);
+    if (self->is_in_kernel) ir_close(b, b->region->owner);
     ir_close(b, parts);
 }
 
@@ -267,7 +278,7 @@ static bool peel(peeler *self, const ir_node *parallel) {
     self->ends.at[0] = ir_select(b, suits, self->ends.at[0], belows.at[0]);
     b->site = parallel->site;
     self->is_in_interior = true;
-    copy_box(r, parallel, self->firsts, self->ends);
+    copy_box(r, parallel, self->firsts, self->ends, 0);
     self->is_in_interior = false;
     copy_border(self, parallel, froms, belows);
     ir_add_remark(b->function, parallel->site, false, "when large enough, runs its border apart from the rest");

@@ -12,7 +12,6 @@
 #include "analysis/dependence.h"
 #include "passes/stencils/tiling.h"
 
-enum { LOWER, UPPER };
 enum {
     MOST_CELLS = 16, // of one thread, along the first axis
     MOST_STEPS = 16,

@@ -32,9 +32,13 @@ static bool is_read_by_next_rows(const stencil *s, const sweep *w, const grid_ac
     return false;
 }
 
+bool has_light_rows(const sweep *w) {
+    return region_cost(w->nest->regions[0]) <= COSTLIEST_ROW;
+}
+
 // One load saved does not repay the longer code.
 bool rows_share_loads(const stencil *s, const sweep *w) {
-    if (s->axes < 2 || !w->index[0] || region_cost(w->nest->regions[0]) > COSTLIEST_ROW) return false;
+    if (s->axes < 2 || !w->index[0] || !has_light_rows(w)) return false;
     uint32_t saved = 0;
     vec_each (a, &w->accesses) saved += is_shareable(s, w, a) && is_read_by_next_rows(s, w, a);
     return saved > 1;

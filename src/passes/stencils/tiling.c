@@ -7,7 +7,7 @@
 //     }
 //
 // Each element is computed from the same values by the same code, so no bit changes. Sweeps with guards are left as
-// they are. The tiles of a CPU are in split_tiles.c, and those of a GPU in overlapped_tiles.c.
+// they are. The tiles of a CPU are in diamond_tiles.c, and those of a GPU in overlapped_tiles.c.
 #include "passes/stencils/tiling.h"
 
 ir_node *step_count(ir_rewriter *r, const stencil *s) {
@@ -46,7 +46,7 @@ static ir_node *offer_tiles(pass *p, const ir_node *loop) {
             both(b, is_legal,
                  both(b, ir_binary(b, IR_LT, ir_i64(b, 0), steps), ir_with_int(b, IR_LE, steps, LARGEST_POSITION)));
         b->site = site;
-        branch = (p->c->target->runs_grids ? offer_overlapped_tiles : offer_split_tiles)(p, &s, is_legal);
+        branch = (p->c->target->runs_grids ? offer_overlapped_tiles : offer_diamond_tiles)(p, &s, is_legal);
     }
     if (branch)
         ir_else(b, branch);

@@ -5,11 +5,15 @@
 #include "analysis/stencils.h"
 #include "passes/pass.h"
 
-ir_node *offer_split_tiles(pass *p, const stencil *s, ir_node *is_legal);
+enum { LOWER, UPPER }; // the sides of an axis
+
+ir_node *offer_diamond_tiles(pass *p, const stencil *s, ir_node *is_legal);
 ir_node *offer_overlapped_tiles(pass *p, const stencil *s, ir_node *is_legal);
 
 void free_stencil_loops(const compilation *c);
 
+// Whether the sweep's code is short enough to be copied for several rows.
+bool has_light_rows(const sweep *w);
 // Whether neighbouring rows of the sweep, along the first axis, load some of the same elements.
 bool rows_share_loads(const stencil *s, const sweep *w);
 // Copies the iterations at `position` and in the rows after it. An element that several of them read is loaded once.

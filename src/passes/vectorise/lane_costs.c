@@ -111,6 +111,16 @@ static uint32_t most_carried(const ir_region *region) {
     return most;
 }
 
+// Aligned steps are partly idle at both ends of a row, so they are short.
+static unsigned lanes_in_register(const compilation *c, const ir_region *body) {
+    unsigned widest = 4;
+    ir_nodes all = ir_all_nodes(c->function->memory, body);
+    ir_each_node (node, all)
+        if (is_access(node) && ir_scalar_bytes(accessed_type(node)) > widest)
+            widest = ir_scalar_bytes(accessed_type(node));
+    return c->target->vector_bytes / widest;
+}
+
 unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_t dimension) {
     const ir_region *body = parallel->regions[0];
     if (is_stretch(parallel) && region_contains(body, IR_SIMD_READ)) return IR_SIMD_WIDTH;
@@ -119,6 +129,7 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
         return 1;
     estimate total = estimate_along(c, parallel, dimension);
     if (total.vector > total.scalar) return 1;
+    if ((parallel->flags & IR_ALIGNED) && !has_loop(body)) return lanes_in_register(c, body);
     // Several registers for each value hide the latency of chains of arithmetic, until registers run out.
     unsigned lanes = c->target->vector_bytes / 4, cost = region_cost(body);
     bool has_rows = total.heaviest_with_rows == total.heaviest;

@@ -142,19 +142,25 @@ static void widen_aligned_steps(widener *w, const ir_node *lanes, ir_node *from,
     ir_node *phase = ir_binary(b, IR_ADD, from, ir_mapped(&w->base.r, ir_arg(lanes, 2)));
     ir_node *lead = lanes->flags & IR_STREAMING ? ir_with_int(b, IR_AND, phase, w->lanes - 1)
                                                 : lead_in_line(w, lanes->regions[0], from);
-    ir_node *start = ir_binary(b, IR_SUB, from, lead);
-    ir_node *first = open_steps(
-        w, start, to_i32(b, blocks_covering(b, ir_binary(b, IR_SUB, to_i64(b, below), to_i64(b, start)), w->lanes)));
-    ir_node *last_whole = ir_with_int(b, IR_SUB, below, w->lanes);
-    ir_node *partial =
-        open_unlikely(b, ir_binary(b, IR_OR, ir_binary(b, IR_LT, first, from), ir_binary(b, IR_LT, last_whole, first)));
-    widen_partial_step(w, lanes, first, from, below);
-    ir_else(b, partial);
+    ir_node *count = ir_with_int(b, IR_MAX, ir_binary(b, IR_SUB, below, from), 0);
+    ir_node *head = ir_with_int(b, IR_AND, ir_binary(b, IR_SUB, ir_i32(b, 0), lead), w->lanes - 1);
+    head = ir_binary(b, IR_MIN, head, count);
+    ir_node *start = index_sum(b, from, head);
+    ir_node *steps = quotient(b, ir_binary(b, IR_SUB, count, head), ir_i32(b, w->lanes));
     w->steps_are_aligned = true;
-    widen_step(w, lanes, first, NULL);
+    widen_step(w, lanes, open_steps(w, start, steps), NULL);
     w->steps_are_aligned = false;
-    ir_close(b, partial);
     ir_close(b, b->region->owner);
+    // One masked copy of the body serves both ends.
+    ir_node *rest = scaled_sum(b, steps, w->lanes, start);
+    ir_node *ends = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_i32(b, 2)));
+    ends->imm = 1;
+    ir_node *is_head = ir_with_int(b, IR_EQ, ir_region_param(ends, 0), 0);
+    ir_node *exists = ir_select(b, is_head, ir_with_int(b, IR_NE, head, 0), ir_binary(b, IR_LT, rest, below));
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(exists));
+    widen_partial_step(w, lanes, ir_select(b, is_head, ir_binary(b, IR_SUB, from, lead), rest), from, below);
+    ir_close(b, branch);
+    ir_close(b, ends);
 }
 
 static void widen_whole_steps_then_rest(widener *w, const ir_node *lanes, ir_node *from, ir_node *below) {

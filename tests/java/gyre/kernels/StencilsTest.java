@@ -37,6 +37,21 @@ class StencilsTest {
         }
     }
 
+    private static void line(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < n - 2; i++) {
+                b[i] = a[i - 1] + 3 * a[i + 2] - a[i] + t;
+            }
+            System.arraycopy(b, 0, a, 0, n);
+        }
+    }
+
+    @Test
+    void manyStepsInTheTilesThatTheModelPicks() {
+        Twin.same(d -> call(StencilsTest::jacobi, 150, 403, 301, d.doubles(403 * 301), d.doubles(403 * 301)));
+        Twin.same(d -> call(StencilsTest::line, 70_001, 1201, d.ints(1201), d.ints(1201)));
+    }
+
     @Test
     void anArrayMayEndBeforeItsLastRowDoes() {
         sameWith(TILED, d -> call(StencilsTest::jacobi, 5, 31, 17, d.doubles(31 * 17 - 1), d.doubles(31 * 17 - 1)));
@@ -135,6 +150,30 @@ class StencilsTest {
         sameWith(TILED, d -> call(StencilsTest::life, 5, 39, d.bytes(39 * 39 + 7), d.bytes(39 * 39 + 7)));
     }
 
+    private static void branching(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < n - 1; i++) {
+                for (@Parallel int j = 1; j < n - 1; j++) {
+                    int at = i * n + j;
+                    int sum = (a[at - 1] + a[at + 1] + a[at - n] + a[at + n]) & 3;
+                    if (sum == 3) {
+                        b[at] = t;
+                    } else if (sum == 2 && a[at] > 0) {
+                        b[at] = a[at] + 1;
+                    } else {
+                        b[at] = a[at + 1] - sum;
+                    }
+                }
+            }
+            System.arraycopy(b, 0, a, 0, n * n);
+        }
+    }
+
+    @Test
+    void aRuleWithBranchesThatLoadAndStore() {
+        sameWith(TILED, d -> call(StencilsTest::branching, 6, 37, d.ints(37 * 37), d.ints(37 * 37)));
+    }
+
     private static void diffuse(int n, int[] from, int[] to) {
         for (@Parallel int i = 1; i < n - 1; i++) {
             for (@Parallel int j = 1; j < n - 1; j++) {
@@ -156,6 +195,45 @@ class StencilsTest {
     @Test
     void threeAxes() {
         sameWith(TILED, d -> call(StencilsTest::cube, 5, 23, d.ints(23 * 23 * 23), d.ints(23 * 23 * 23)));
+    }
+
+    private static void periodic(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 0; i < n; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    for (@Parallel int k = 0; k < n; k++) {
+                        b[(i * n + j) * n + k] = a[((i + 1) % n * n + j) * n + Math.max(k - 1, 0)]
+                                - 3 * a[((i + n - 1) % n * n + (j + 1) % n) * n + k] + t * a[(i * n + j) * n + k];
+                    }
+                }
+            }
+            System.arraycopy(b, 0, a, 0, n * n * n);
+        }
+    }
+
+    private static void walled(int steps, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 0; i < n; i++) {
+                for (@Parallel int j = 0; j < n; j++) {
+                    for (@Parallel int k = 0; k < n; k++) {
+                        b[(i * n + j) * n + k] += a[(Math.max(i - 2, 0) * n + Math.min(j + 1, n - 1)) * n + k]
+                                - 3 * a[(Math.min(i + 1, n - 1) * n + j) * n + k];
+                    }
+                }
+            }
+            for (@Parallel int at = 0; at < n * n; at++) {
+                b[at] = t;
+            }
+            diffuse(n, b, a);
+        }
+    }
+
+    @Test
+    void planesMayWrapAroundOrBeClamped() {
+        for (int steps : new int[] {1, 4, 7}) {
+            sameWith(TILED, d -> call(StencilsTest::periodic, steps, 19, d.ints(6859), d.ints(6859)));
+            sameWith(TILED, d -> call(StencilsTest::walled, steps, 19, d.ints(6859), d.ints(6859)));
+        }
     }
 
     @Test
