@@ -16,7 +16,8 @@ enum {
     CHEAP_COPY = 64,
     MOST_COPIES_ON_A_GRID = 1024,
     MOST_ELEMENTS_IN_COPIES = 1 << 25,
-    LINE_ELEMENTS = 16, // so that two threads' copies do not share a cache line
+    LINE_ELEMENTS = 16,
+    GAP = 2 * LINE_ELEMENTS, // between two threads' copies, since a core also fetches the lines next to its own
 };
 
 typedef enum { IN_ORDER, IN_COPIES, BY_ATOMICS } method;
@@ -230,7 +231,7 @@ static void copy_kernel_by(lowerer *l, method how) {
 static void fill_copies(lowerer *l, target_array *array) {
     ir_builder *b = l->base.r.b;
     ir_type type = accessed_type(&array->model);
-    array->stride = ir_with_int(b, IR_MUL, blocks_covering(b, array->length, LINE_ELEMENTS), LINE_ELEMENTS);
+    array->stride = scaled_sum(b, blocks_covering(b, array->length, LINE_ELEMENTS), LINE_ELEMENTS, ir_i32(b, GAP));
     ir_node *count = ir_binary(b, IR_MUL, array->stride, l->part_count);
     array->copies =
         ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(ir_with_int(b, IR_MUL, to_i64(b, count), ir_scalar_bytes(type))));
@@ -275,7 +276,8 @@ static void offer_copies(lowerer *l, const iteration_counts *counts, int64_t few
     const ir_target *target = l->base.c->target;
     ir_node *elements = ir_i64(b, 0);
     vec_each (array, &l->arrays)
-        elements = ir_binary(b, IR_ADD, elements, ir_with_int(b, IR_ADD, to_i64(b, array->length), LINE_ELEMENTS));
+        elements =
+            ir_binary(b, IR_ADD, elements, ir_with_int(b, IR_ADD, to_i64(b, array->length), LINE_ELEMENTS + GAP));
     ir_node *affordable = ir_binary(
         b, IR_DIV, ir_with_int(b, IR_MIN, ir_with_int(b, IR_SHR, counts->all, 1), MOST_ELEMENTS_IN_COPIES), elements);
     int64_t most = target->runs_grids ? MOST_COPIES_ON_A_GRID : (int64_t)target->compute_units * COPIES_FOR_A_THREAD;

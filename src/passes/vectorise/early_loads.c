@@ -1,12 +1,20 @@
 // Makes the loads of several trips of a recurrence before the first of them runs. A GPU kernel in small groups has few
-// threads, so nothing else would hide the wait for each load.
+// threads, so nothing else would hide the wait for each load. The same serves a CPU's loop that stores at loaded
+// places, as a histogram does: each load would wait for the place of the store before it.
 //
 //     for j { last = f(last, a[j]); b[j] = last }    =>    for each 16 trips { x0 = a[j]; ...; x15 = a[j + 15]
 //                                                              last = f(last, x0); b[j] = last; ... }
 //                                                          the trips that are left, as they were
 #include "passes/pass.h"
 
-enum { LARGEST_GROUP = 64, MOST_LOADS = 48, MOST_TRIPS = 16, FEWEST_TRIPS = 4, COSTLIEST_BATCH = 900 };
+enum {
+    LARGEST_GROUP = 64,
+    MOST_LOADS = 48,
+    MOST_TRIPS = 16,
+    FEWEST_TRIPS = 4,
+    COSTLIEST_BATCH = 900,
+    DEEPEST_PLACE = 8
+};
 
 static bool is_in_small_group(const ir_node *loop) {
     const ir_node *launch = kernel_around(loop);
@@ -14,21 +22,40 @@ static bool is_in_small_group(const ir_node *loop) {
            ir_arg(launch, 3)->imm * ir_arg(launch, 4)->imm * ir_arg(launch, 5)->imm <= LARGEST_GROUP;
 }
 
-// The loads that every trip makes, at places that follow from its index, of memory that the loop leaves alone.
-static ir_nodes early_loads(const ir_function *function, const ir_node *loop) {
+// The assembler makes the loads early by itself, unless stores are in the way or the threads' loops differ in length.
+static bool is_lone_chain(const ir_node *loop) {
+    const ir_region *body = loop->regions[0];
+    return loop->results.count && !(region_traits(body) & IR_OP_EFFECT) && is_in_small_group(loop) &&
+           (region_contains(body, IR_STORE) || ir_is_inside(ir_arg(loop, 1), kernel_around(loop)->regions[0]));
+}
+
+static bool is_scalar_scatter(const ir_node *loop, ir_nodes loads) {
+    for (const ir_node *around = loop; around; around = around->region->owner)
+        if (around->op == IR_LANES && around->imm > 1) return false;
+    ir_each_node (store, loop->regions[0]->nodes)
+        ir_each_node (load, store->op == IR_STORE ? loads : IR_NONE)
+            if (follows_from(ir_arg(store, 1), load, DEEPEST_PLACE)) return true;
+    return false;
+}
+
+// The loads that every trip makes before its checks, at places that follow from its index, of memory that the loop
+// leaves alone.
+static ir_nodes early_loads(const compilation *c, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
     ir_nodes loads = {0};
-    if (loop->op != IR_FOR || loop->imm || !loop->results.count || ir_arg(loop, 0)->type != IR_I32 ||
-        constant_trips(loop) || has_loop(body) || !region_contains(body, IR_STORE) ||
-        (region_traits(body) & (IR_OP_EFFECT | IR_OP_COMBINES | IR_OP_GROUPED)) ||
-        region_contains(body, IR_COMPARE_SWAP) || region_cost(body) * FEWEST_TRIPS > COSTLIEST_BATCH)
+    if (loop->op != IR_FOR || loop->imm || ir_arg(loop, 0)->type != IR_I32 || constant_trips(loop) || has_loop(body) ||
+        (region_traits(body) & (IR_OP_COMBINES | IR_OP_GROUPED)) || region_contains(body, IR_COMPARE_SWAP) ||
+        region_cost(body) * FEWEST_TRIPS > COSTLIEST_BATCH)
         return loads;
-    ir_each_node (node, body->nodes)
+    ir_each_node (node, body->nodes) {
+        if (ir_traits_within(node) & IR_OP_EFFECT) break;
         if (node->op == IR_LOAD && !ir_mask(node) && !ir_is_inside(ir_arg(node, 0), body) &&
             is_computable(ir_arg(node, 1), body, IR_LIST(body->params.at[0])) &&
-            !region_touches(function, body, ir_arg(node, 0), IR_OP_WRITES))
-            vec_push(function->memory, &loads, node);
-    return loads.count && is_in_small_group(loop) ? loads : IR_NONE;
+            !region_touches(c->function, body, ir_arg(node, 0), IR_OP_WRITES))
+            vec_push(c->function->memory, &loads, node);
+    }
+    bool waits = kernel_around(loop) && (c->target->runs_grids ? is_lone_chain(loop) : is_scalar_scatter(loop, loads));
+    return waits ? loads : IR_NONE;
 }
 
 static ir_nodes copy_batch(ir_rewriter *r, const ir_region *body, ir_nodes loads, ir_node *first, uint32_t trips,
@@ -56,10 +83,11 @@ static ir_nodes copy_batch(ir_rewriter *r, const ir_region *body, ir_nodes loads
 
 static bool batch(ir_rewriter *r, ir_node *loop) {
     ir_builder *b = r->b;
-    ir_nodes loads = loop->op == IR_FOR ? early_loads(b->function, loop) : IR_NONE;
+    ir_nodes loads = loop->op == IR_FOR ? early_loads(pass_compilation(r), loop) : IR_NONE;
     if (!loads.count) return false;
     const ir_region *body = loop->regions[0];
-    uint32_t trips = pass_compilation(r)->options->schedule ? FEWEST_TRIPS : MOST_TRIPS;
+    const compilation *c = pass_compilation(r);
+    uint32_t trips = c->options->schedule ? FEWEST_TRIPS : c->target->runs_grids ? MOST_TRIPS : MOST_TRIPS / 2;
     while (trips > FEWEST_TRIPS && (trips * loads.count > MOST_LOADS || trips * region_cost(body) > COSTLIEST_BATCH))
         trips /= 2;
     ir_nodes args = ir_mapped_list(r, loop->args);
@@ -79,10 +107,10 @@ static bool batch(ir_rewriter *r, ir_node *loop) {
 }
 
 void load_early(const compilation *c) {
-    if (!c->options->optimises || !c->target->runs_grids) return;
+    if (!c->options->optimises) return;
     ir_nodes all = ir_all_nodes(c->function->memory, c->function->body);
     ir_each_node (node, all) {
-        if (node->op != IR_FOR || !early_loads(c->function, node).count) continue;
+        if (node->op != IR_FOR || !early_loads(c, node).count) continue;
         pass_rewrite(c, batch);
         return;
     }

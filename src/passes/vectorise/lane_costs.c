@@ -133,7 +133,8 @@ unsigned profitable_lanes(const compilation *c, const ir_node *parallel, uint32_
     // Several registers for each value hide the latency of chains of arithmetic, until registers run out.
     unsigned lanes = c->target->vector_bytes / 4, cost = region_cost(body);
     bool has_rows = total.heaviest_with_rows == total.heaviest;
-    if (!has_rows && cost < (has_loop(body) ? 120U : 40U)) lanes *= 2;
+    bool has_formulas = !has_loop(body) && (region_traits(body) & IR_OP_APPROXIMATES); // each is one long chain
+    if (!has_rows && cost < (has_formulas ? 400U : has_loop(body) ? 120U : 40U)) lanes *= 2;
     if (!has_rows && cost < (total.has_divergent_loop ? 40U : 20U) &&
         (has_loop(body) || region_contains(body, IR_ACCUMULATE)))
         lanes *= 2;

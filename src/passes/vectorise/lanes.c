@@ -250,6 +250,6 @@ static bool widen(ir_rewriter *r, ir_node *node) {
 }
 
 void expand_lanes(const compilation *c) {
-    widener w = {.base = {.r.hook = widen, .c = c}};
+    widener w = {.base = {.r.hook = widen, .c = c}, .uses = count_uses(c->function)};
     ir_rewrite(c->function, &w.base.r);
 }

@@ -205,6 +205,13 @@ static ir_node *updated(ir_builder *b, ir_node *running, ir_node *next, ir_node 
     return is_masked_already ? next : ir_select(b, running, next, held);
 }
 
+// Whether a carried float may go on changing in the lanes that have ended, since nothing needs it after the loop. It
+// may then grow without bound, which would send an elementary function down its slow path.
+static bool may_run_on(const widener *w, const ir_node *loop, uint32_t slot) {
+    const ir_node *result = loop->results.at[slot];
+    return ir_is_float(result->type) && !w->uses[result->id] && !(region_traits(loop->regions[0]) & IR_OP_APPROXIMATES);
+}
+
 // The carried values of a divergent loop that stay scalars, because all its running lanes step them together.
 static ir_nodes scalar_counters(const widener *w, const ir_node *loop) {
     ir_nodes counters = {0};
@@ -232,8 +239,11 @@ static ir_nodes divergent_trip(widener *w, const ir_node *loop, ir_nodes state) 
     ir_nodes counters = scalar_counters(w, loop);
     ir_map_list(&w->base.r, counters, ir_list_from(state, carried + 2));
     ir_nodes values = widen_scope(w, body, running, yield_models(w, loop)), next = {0};
-    for (uint32_t i = 0; i < carried; i++)
-        vec_push(b->memory, &next, updated(b, running, values.at[i + !is_counted], state.at[i]));
+    for (uint32_t i = 0; i < carried; i++) {
+        ir_node *own = values.at[i + !is_counted];
+        vec_push(b->memory, &next,
+                 may_run_on(w, loop, i) ? ir_splat(b, own, w->lanes) : updated(b, running, own, state.at[i]));
+    }
     if (ir_contains(loop, IR_GUARD)) {
         alive = ir_select(b, running, vec_last(&values), alive);
         running = vec_last(&values);

@@ -26,6 +26,7 @@ typedef struct {
     bool is_duplicated;     // in one of two copies of a branch
     ir_table staged;        // an access -> its staging buffer: see lanes_rows.c
     ir_node *staged_row;
+    const uint32_t *uses;
 } widener;
 
 typedef struct {
