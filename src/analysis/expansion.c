@@ -1,6 +1,6 @@
 #include "analysis/expansion.h"
 
-enum { DEEPEST = 8 };
+enum { DEEPEST = 12 };
 
 static polynomial expand(expansion *self, ir_node *value, int depth) {
     if (value->op == IR_CONST) return polynomial_of(0, (int64_t)value->imm);
@@ -28,4 +28,16 @@ bool is_steady_in(const expansion *self, const polynomial *x, const ir_region *r
         monomial_each (variable, x->terms[i].product)
             if (ir_is_inside(self->atoms.at[variable - 1], region)) return false;
     return !x->is_lost;
+}
+
+ir_node *build_expansion(ir_builder *b, const expansion *self, const polynomial *x,
+                         ir_node *(*copy_of)(void *data, ir_node *atom), void *data) {
+    ir_node *total = ir_i32(b, 0);
+    for (uint32_t i = 0; i < x->count; i++) {
+        ir_node *term = ir_i32(b, (int32_t)x->terms[i].factor);
+        monomial_each (variable, x->terms[i].product)
+            term = ir_binary(b, IR_MUL, copy_of(data, self->atoms.at[variable - 1]), term);
+        total = ir_binary(b, IR_ADD, total, term);
+    }
+    return total;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/intervals.h"
+#include "analysis/supports.h"
 #include "ir/rewrite.h"
 
 typedef struct {
@@ -14,3 +15,8 @@ interval_finder finder_for(ir_rewriter *r, const ir_region *kernel);
 bool find_hull(interval_finder *finder, ir_node *index, hull *found, ir_node **holds);
 // Whether the index takes every value of its hull, in each iteration around it.
 bool fills_hull(const ir_node *index, const ir_region *kernel);
+// On the host: about how many trips the index's loop makes, as an i32. `hulls` has those of the indices in `follows`,
+// for this loop and all around it. Bounds from data may jump about, so they give 0 unless all the ranges overlap.
+ir_node *usual_trips(ir_rewriter *r, const supports *follows, const hull *hulls, const ir_node *index);
+// The nodes that the bounds of the loops under a region follow from.
+ir_nodes bounding_nodes(arena *memory, const ir_region *region);

@@ -2,6 +2,7 @@
 // valid), so the next step can be done in i64 without overflow.
 #include "analysis/intervals.h"
 
+#include "analysis/expansion.h"
 #include "analysis/index_forms.h"
 #include "analysis/loop_ends.h"
 #include "ir/idioms.h"
@@ -420,22 +421,28 @@ static interval clipped_by_facts(interval_finder *f, interval_context *context, 
     return sum;
 }
 
-// A loop whose bounds keep a sum in range: `x + d`, for d from max(0, 1 - x).
-static interval clipped_by_loop(interval_finder *f, interval_context *context, ir_node *rest, const ir_node *index,
-                                interval sum) {
+// A loop whose bounds keep `rest + sign * index` in range: `x + d` for d from max(0, 1 - x), or `i - k` for k up to
+// min(i, n).
+static interval clipped_by_loop(interval_finder *f, interval_context *context, ir_node *rest, int sign,
+                                const ir_node *index, interval sum) {
     for (int is_end = 0; is_end < 2 && is_bounded(sum) && loop_below(index); is_end++) {
         ir_node *bound = is_end ? loop_below(index) : loop_from(index);
         if (!bound || !ir_is_inside(bound, f->kernel)) continue;
+        bool is_inclusive =
+            is_end && bound->op == IR_ADD && ir_is_int(ir_arg(bound, 1), 1) && ir_arg(bound, 0)->op == IR_MIN;
+        if (is_inclusive) bound = ir_arg(bound, 0);
+        int gap = is_end && !is_inclusive;
         ir_nodes candidates = bound->op == (is_end ? IR_MIN : IR_MAX) ? bound->args : IR_LIST(bound);
         ir_each_node (candidate, candidates) {
-            interval edge = of_cancelled_form(f, context, summands_of(f->b->memory, rest, 1, candidate), 1);
+            interval edge = of_cancelled_form(f, context, summands_of(f->b->memory, rest, sign, candidate), 1);
             if (!is_bounded(edge)) continue;
             interval loose = interval_of(f, context, rest);
-            loose = sum_of(f, loose, interval_of(f, context, candidate));
+            loose = sum_of(f, loose, product(f, interval_of(f, context, candidate), exactly(f, sign)));
             if (!is_bounded(loose)) continue;
             edge = resting_on(f, edge.low, edge.high, edge, loose); // the form is exact only if that does not wrap
-            sum = resting_on(f, is_end ? sum.low : pair(f, IR_MAX, sum.low, edge.low),
-                             is_end ? pair(f, IR_MIN, sum.high, plus(f, edge.high, -1)) : sum.high, sum, edge);
+            bool is_ceiling = is_end == (sign > 0);
+            sum = resting_on(f, is_ceiling ? sum.low : pair(f, IR_MAX, sum.low, plus(f, edge.low, gap)),
+                             is_ceiling ? pair(f, IR_MIN, sum.high, plus(f, edge.high, -gap)) : sum.high, sum, edge);
         }
     }
     return sum;
@@ -482,7 +489,8 @@ static interval of_definition(interval_finder *f, interval_context *context, ir_
     interval bounds = interval_of(f, context, x);
     bounds = of_arithmetic(f, value, bounds, interval_of(f, context, y));
     if (value->op == IR_ADD && value->type == IR_I32)
-        bounds = clipped_by_loop(f, context, y, x, clipped_by_loop(f, context, x, y, bounds));
+        bounds = clipped_by_loop(f, context, y, 1, x, clipped_by_loop(f, context, x, 1, y, bounds));
+    if (value->op == IR_SUB && value->type == IR_I32) bounds = clipped_by_loop(f, context, x, -1, y, bounds);
     if (is_sum_in_kernel(f, value) && ir_is_inside(x, f->kernel) && ir_is_inside(y, f->kernel))
         bounds = clipped_by_facts(f, context, value, bounds);
     if (value->op == IR_SUB && value->type == IR_I32 && is_bounded(bounds) && ir_is_inside(y, f->kernel))
@@ -559,11 +567,24 @@ interval interval_from_operands(interval_finder *finder, ir_node *node) {
     return of_definition(finder, context_of(finder, node->region), node);
 }
 
+// Orders two values that move together, as `i * n` and `(i + 1) * n` do, by their difference. NULL if that varies.
+static ir_node *ordered_by_gap(interval_finder *f, const interval_context *fact, interval x, interval y) {
+    expansion e = {.memory = f->b->memory};
+    polynomial gap = expanded_difference(&e, fact->y, fact->x);
+    if (fact->x->type != IR_I32 || x.low == x.high || !is_bounded(x) || !is_bounded(y) ||
+        !is_steady_in(&e, &gap, f->kernel))
+        return NULL;
+    ir_node *length = build_expansion(f->b, &e, &gap, f->outer_value, f->data);
+    return both(f->b, both(f->b, at_least(f, x, 0), at_least(f, y, 0)), // so that the difference does not wrap
+                ir_binary(f->b, fact->op, ir_i32(f->b, 0), length));
+}
+
 static ir_node *implying_fact(interval_finder *f, interval_context *context, const interval_context *fact,
                               bool *is_from_data) {
     if (is_stated(context, fact->op, fact->x, fact->y)) return ir_bool(f->b, true);
     interval x = interval_of(f, context, fact->x), y = interval_of(f, context, fact->y);
     ir_node *holds = pair(f, fact->op == IR_LE ? IR_LE : IR_LT, x.high, y.low);
+    if (fact->op == IR_LT || fact->op == IR_LE) holds = tighter(f, IR_OR, holds, ordered_by_gap(f, fact, x, y));
     if (fact->op == IR_ULT)
         holds = pair(f, IR_AND, at_least(f, x, 0),
                      is_stated(context, IR_LT, fact->x, fact->y) ? ir_bool(f->b, true) : holds);

@@ -6,7 +6,7 @@
 #include "ir/queries.h"
 #include "ir/slices.h"
 
-enum { MOST_SUMS = 8, COSTLIEST_KERNEL = 2000, SHORTEST_CONSTANT_SUM = 8 };
+enum { MOST_SUMS = 8, COSTLIEST_KERNEL = 2000, SHORTEST_CONSTANT_SUM = 8, LONGEST_BLOCK = 32 };
 
 typedef struct {
     const ir_function *function;
@@ -100,13 +100,21 @@ static bool is_short(const ir_node *loop) {
     return constant_trips(loop) && constant_trips(loop) < SHORTEST_CONSTANT_SUM && !has_loop(loop->regions[0]);
 }
 
-// Whether a loop inside works out something that is the same along one of the kernel's indices, as a hidden layer is
-// for all the outputs. That is a sum of its own, and comes first.
-static bool holds_shared_sum(const searcher *s, const ir_node *loop) {
-    index_set own = support_of(&s->found.follows, loop).indices;
+// Whether the loop, with those inside it, is sure to make at most so many trips.
+static bool has_at_most(const ir_node *loop, int64_t trips) {
+    if (constant_trips(loop) < 1 || constant_trips(loop) > trips) return false;
+    ir_each_node (inner, loop->regions[0]->nodes)
+        if (is_loop(inner) && !has_at_most(inner, trips / constant_trips(loop))) return false;
+    return true;
+}
+
+// Whether a loop inside starts afresh, and so is a sum of its own, which comes first. It must be long, as a convolution
+// under a pooling is; or the same along one of the indices in `own`, as a hidden layer is for all the outputs.
+static bool holds_own_sum(const searcher *s, const ir_node *loop, index_set own) {
     ir_each_node (inner, loop->regions[0]->nodes) {
         support of = support_of(&s->found.follows, inner);
-        if (inner->op == IR_FOR && inner->results.count && !is_short(inner) && !of.carried && (own & ~of.indices))
+        if (inner->op != IR_FOR || !inner->results.count || is_short(inner)) continue;
+        if (of.carried ? holds_own_sum(s, inner, 0) : (own & ~of.indices) || !has_at_most(inner, LONGEST_BLOCK))
             return true;
     }
     return false;
@@ -116,8 +124,8 @@ static bool add_sum(searcher *s, ir_node *loop) {
     arena *memory = s->function->memory;
     support of = support_of(&s->found.follows, loop);
     if (loop->op != IR_FOR || !loop->results.count || !is_within(of, s->place.around) || is_short(loop) ||
-        holds_shared_sum(s, loop) || (ir_traits_within(loop) & (IR_OP_WRITES | IR_OP_EFFECT | IR_OP_ALLOCATES)) ||
-        s->found.all.count == MOST_SUMS)
+        holds_own_sum(s, loop, of.indices) ||
+        (ir_traits_within(loop) & (IR_OP_WRITES | IR_OP_EFFECT | IR_OP_ALLOCATES)) || s->found.all.count == MOST_SUMS)
         return false;
     ir_nodes steering = steering_of(memory, &s->place);
     ir_each_node (value, steering)

@@ -15,6 +15,16 @@ ir_node *recompute(ir_rewriter *r, ir_node *value, const ir_region *region, ir_n
     return ir_emit(r->b, &model);
 }
 
+ir_node *mapped_value(void *rewriter, ir_node *value) {
+    return ir_mapped(rewriter, value);
+}
+
+ir_node *length_in(ir_builder *b, ir_node *array, ir_type type) {
+    ir_node *length =
+        ir_with_int(b, IR_SHR, ir_make(b, IR_SIZE, IR_I64, IR_LIST(array)), __builtin_ctz(ir_scalar_bytes(type)));
+    return to_i32(b, ir_with_int(b, IR_MIN, length, INT32_MAX));
+}
+
 ir_node *to_i64(ir_builder *b, ir_node *x) {
     return ir_cast(b, IR_CONVERT, IR_I64, x);
 }

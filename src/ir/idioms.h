@@ -6,6 +6,10 @@
 // Builds a value that is_computable from `inputs` again, with `replacements` in their place. Values from outside
 // `region` go through `r`'s map.
 ir_node *recompute(ir_rewriter *r, ir_node *value, const ir_region *region, ir_nodes inputs, ir_nodes replacements);
+// ir_mapped, as a callback whose data is the rewriter.
+ir_node *mapped_value(void *rewriter, ir_node *value);
+// On the host: how many elements of this type a parameter has, as an i32.
+ir_node *length_in(ir_builder *b, ir_node *array, ir_type type);
 ir_node *to_i64(ir_builder *b, ir_node *x);
 ir_node *to_i32(ir_builder *b, ir_node *x);
 // x * factor + addend, for indices that are known not to overflow.

@@ -51,6 +51,8 @@ static const struct {
     {"hoist", .run = hoist_from_kernels},
     {"outlining", .ends = IR_OUTLINED},
 
+    {"segments", .run = separate_segments},
+    {"exits", .run = count_loops_with_exits},
     {"inner-bounds", .run = normalise_inner_bounds}, // before the proofs, which gain from it
     {"bracket-sweeps", .run = bracket_sweeps},
     {"bracket", .run = bracket_fusable_loops},
@@ -64,6 +66,8 @@ static const struct {
     {"time-tiles", .run = tile_stencils},
     {"expand-arrays", .run = expand_arrays},
     {"interchange", .run = reorder_nests},
+    {"segments", .run = separate_segments}, // those whose loops were not marked
+    {"scatters", .run = sum_scattered_terms},
     {"flat-indices", .run = split_flat_indices},
     {"fuse", .run = fuse_loops},
     {"scalar-replacement", .run = promote_elements},
@@ -72,10 +76,12 @@ static const struct {
     {"wavefronts", .run = tile_wavefronts},
     {"offload-steps", .run = offload_steps}, // the functions that it makes start here
     {"one-kernel", .run = merge_small_steps},
+    {"keyed-rows", .run = group_rows}, // its look is serial code
     {"serial-loops", .run = extract_serial_loops},
     {"fuse-sweeps", .run = fuse_sweeps}, // late: its `tune` would hinder the passes above
     {"recurrences", .run = carry_recurrences},
     {"planes", .run = join_planes},
+    {"tested-loops", .run = free_tested_loops},
     {"device-scalars", .run = keep_scalars_on_device},
     {"offload-kernels", .run = offload_kernels},
     {"distribute", .run = distribute_kernels},

@@ -14,8 +14,8 @@ enum {
     // A GPU's host waits for tens of microseconds, and one group of threads takes the look.
     FEWEST_RUNS_ON_A_CPU = 1 << 16,
     FEWEST_RUNS_ON_A_GRID = 1 << 26,
-    RUNS_FOR_AN_ELEMENT_ON_A_CPU = 32,
-    RUNS_FOR_AN_ELEMENT_ON_A_GRID = 512,
+    RUNS_FOR_AN_ELEMENT = 32,
+    RUNS_FOR_AN_ELEMENT_ON_A_GRID = 512, // unless the checks keep a nest of loops on one thread
 };
 
 static const char LOOK[] = "a look";
@@ -69,7 +69,10 @@ ir_node *runs_of_busiest(interval_finder *finder, ir_nodes guards) {
 ir_node *pays_to_look(look *self, ir_node *runs) {
     ir_builder *b = self->finder.b;
     bool is_grid = self->c->target->runs_grids;
-    self->budget = ir_with_int(b, IR_DIV, runs, is_grid ? RUNS_FOR_AN_ELEMENT_ON_A_GRID : RUNS_FOR_AN_ELEMENT_ON_A_CPU);
+    bool is_nested = false;
+    ir_each_node (guard, self->guards) is_nested |= loop_depth(guard, self->finder.kernel) > 1;
+    self->budget =
+        ir_with_int(b, IR_DIV, runs, is_grid && !is_nested ? RUNS_FOR_AN_ELEMENT_ON_A_GRID : RUNS_FOR_AN_ELEMENT);
     ir_node *fewest = ir_i64(b, is_grid && !is_serial_code(self->finder.kernel->owner) ? FEWEST_RUNS_ON_A_GRID
                                                                                        : FEWEST_RUNS_ON_A_CPU);
     return if_it_pays(self->c, b, ir_binary(b, IR_LE, fewest, runs));
@@ -134,6 +137,13 @@ static ir_node *packed_ends(ir_builder *b, ir_type type, ir_node *array, ir_node
     return ir_load(b, IR_I64, cell, zero, NULL, 0);
 }
 
+interval ends_of_elements(ir_builder *b, const ir_node *load, ir_node *from, ir_node *below, ir_node *is_wanted) {
+    ir_node *taken = ir_open(b, IR_IF, IR_LIST(is_wanted));
+    ir_node *ends = packed_ends(b, load->type, ir_arg(load, 0), to_i32(b, from), to_i32(b, below));
+    ends = close_or_zeros(b, taken, IR_LIST(ends)).at[0];
+    return (interval){to_i64(b, to_i32(b, ends)), ir_with_int(b, IR_SHR, ends, 32), is_wanted, false};
+}
+
 static interval bounds_of(look *self, const ir_node *load, interval place, ir_node *length) {
     ir_builder *b = self->finder.b;
     ir_node *array = ir_arg(load, 0);
@@ -146,11 +156,8 @@ static interval bounds_of(look *self, const ir_node *load, interval place, ir_no
     ir_node *from = ir_with_int(b, IR_MAX, place.low, 0);
     ir_node *below = ir_binary(b, IR_MIN, ir_with_int(b, IR_ADD, place.high, 1), length);
     ir_node *is_cheap = if_it_pays(self->c, b, ir_binary(b, IR_LE, ir_binary(b, IR_SUB, below, from), self->budget));
-    ir_node *is_taken = both(b, both(b, place.valid, is_cheap), ir_binary(b, IR_LT, from, below));
-    ir_node *taken = ir_open(b, IR_IF, IR_LIST(is_taken));
-    ir_node *ends = packed_ends(b, load->type, array, to_i32(b, from), to_i32(b, below));
-    ends = close_or_zeros(b, taken, IR_LIST(ends)).at[0];
-    return (interval){to_i64(b, to_i32(b, ends)), ir_with_int(b, IR_SHR, ends, 32), is_taken, false};
+    return ends_of_elements(b, load, from, below,
+                            both(b, both(b, place.valid, is_cheap), ir_binary(b, IR_LT, from, below)));
 }
 
 static const ir_region *root_of(const ir_region *region) {
@@ -177,7 +184,13 @@ interval look_at(interval_finder *finder, ir_node *load) {
     return bounds;
 }
 
-ir_node *value_seen(look *self, const ir_node *load) {
+void copy_as_seen(look *self, ir_rewriter *r, ir_node *load) {
     const interval *known = ir_table_get(&self->bounds, load);
-    return known && known->low == known->high ? ir_cast(self->finder.b, IR_CONVERT, load->type, known->low) : NULL;
+    ir_node *value = ir_cast(r->b, IR_CONVERT, load->type, known->low);
+    if (known->low != known->high) {
+        ir_copy_node(r, load);
+        value = ir_binary(r->b, IR_MAX, ir_mapped(r, load), value);
+        value = ir_binary(r->b, IR_MIN, value, ir_cast(r->b, IR_CONVERT, load->type, known->high));
+    }
+    ir_map(r, load, value);
 }

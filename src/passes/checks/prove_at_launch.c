@@ -68,9 +68,11 @@ static ir_node *copy_after_look(prover *p, ir_nodes left) {
     }
     l->goal = NULL;
     prove_all(&p->proofs);
-    ir_each_node (load, l->loads) {
+    ir_nodes in_bounds = bounding_nodes(b->memory, l->finder.kernel);
+    ir_each_node (load, l->never_waits ? IR_NONE : l->loads) {
         const interval *bounds = ir_table_get(&l->bounds, load);
-        if (bounds->low == bounds->high && !l->never_waits) record_proof(&p->proofs, load, bounds->valid, false);
+        if (bounds->low == bounds->high || ir_list_has(in_bounds, load))
+            record_proof(&p->proofs, load, bounds->valid, false);
     }
     ir_node *holds = ir_open(b, IR_IF, IR_LIST(p->proofs.conditions[SEEN]));
     copy_root(p, SEEN);
@@ -128,7 +130,7 @@ static bool copy_proven(prover *p, const ir_node *node) {
     ir_rewriter *r = &p->base.r;
     if (!is_proven(&p->proofs, node, p->current)) return false;
     if (node->op == IR_LOAD)
-        ir_map(r, node, value_seen(&p->look, node));
+        copy_as_seen(&p->look, r, (ir_node *)node);
     else
         copy_as_proven(r, node);
     p->has_read_elements |= node->op == IR_LOAD;

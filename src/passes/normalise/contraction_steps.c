@@ -229,6 +229,8 @@ static ir_nodes build_loop(flattener *f) {
     const contraction *of = f->of;
     ir_builder *b = f->copy.r.b;
     ir_nodes starts = sliced_list(&f->copy, ir_list_from(of->of->loop->args, 2));
+    vec_each (each, &of->premises)
+        if (each->index == of->summed.at[0]) sliced(&f->copy, each->value); // before the loop, where a tile can find it
     ir_node *first = f->uses_tables ? ir_i32(b, 0) : hull_of(of, of->summed.at[0])->first;
     ir_region *inside = b->region;
     b->region = f->host;

@@ -46,7 +46,7 @@ static void add_premise(contraction *self, premise added) {
             added.value = part;
             add_premise(self, added);
         }
-    } else {
+    } else if (!added.index || ir_is_inside(value, self->kernel->regions[0])) { // the hull keeps to any other end
         vec_push(self->r->b->memory, &self->premises, added);
     }
 }
@@ -58,9 +58,7 @@ static void enter_loop(contraction *self, const ir_node *loop) {
     ir_node *index = body->params.at[0];
     vec_push(self->r->b->memory, &self->summed, index);
     self->summed_set |= index_bit(self->follows, index);
-    for (uint32_t end = 0; end < 2; end++)
-        if (ir_is_inside(ir_arg(loop, end), self->kernel->regions[0]))
-            add_premise(self, (premise){body, ir_arg(loop, end), index, .truth = !end});
+    for (uint32_t end = 0; end < 2; end++) add_premise(self, (premise){body, ir_arg(loop, end), index, .truth = !end});
     descend(self, body, ir_list_from(body->params, 1));
 }
 
@@ -156,8 +154,7 @@ static bool test_speculation(const contraction *self, ir_node **holds) {
     for (uint32_t i = 0; i < loads.count; i++) {
         interval reach = interval_in(&finder, finder.kernel, indices.at[i]);
         if (!reach.low || !reach.high) return false;
-        ir_node *bytes = ir_make(b, IR_SIZE, IR_I64, IR_LIST(ir_mapped(self->r, ir_arg(loads.at[i], 0))));
-        ir_node *length = ir_with_int(b, IR_SHR, bytes, __builtin_ctz(ir_scalar_bytes(loads.at[i]->type)));
+        ir_node *length = to_i64(b, length_in(b, ir_mapped(self->r, ir_arg(loads.at[i], 0)), loads.at[i]->type));
         *holds = both(b, both(b, *holds, reach.valid),
                       both(b, ir_binary(b, IR_LE, ir_i64(b, 0), reach.low), ir_binary(b, IR_LT, reach.high, length)));
     }
@@ -171,14 +168,10 @@ static ir_node *at_least(ir_builder *b, ir_node *count, int64_t least) {
 // A tile takes every step that any of its iterations needs, so it would waste most of them on a narrow band.
 static ir_node *is_wide_band(const contraction *self) {
     ir_builder *b = self->r->b;
-    const ir_region *body = self->kernel->regions[0];
-    ir_nodes bounds = {.at = self->of->loop->args.at, .count = 2}, middle = {0};
+    ir_nodes bounds = {.at = self->of->loop->args.at, .count = 2};
     ir_each_node (bound, bounds)
-        if (!ir_is_inside(bound, body) || !is_computable(bound, body, body->params)) return NULL;
-    ir_each_node (index, body->params)
-        vec_push(b->memory, &middle, ir_with_int(b, IR_SHR, hull_of(self, index)->count, 1));
-    ir_node *from = recompute(self->r, bounds.at[0], body, body->params, middle);
-    ir_node *trips = ir_binary(b, IR_SUB, recompute(self->r, bounds.at[1], body, body->params, middle), from);
+        if (!(support_of(self->follows, bound).indices & (self->of->rows | self->of->columns))) return NULL;
+    ir_node *trips = usual_trips(self->r, self->follows, self->hulls, self->summed.at[0]);
     ir_node *is_most = ir_binary(b, IR_LE, ir_with_int(b, IR_SHR, hull_of(self, self->summed.at[0])->count, 2), trips);
     return ir_binary(b, IR_OR, at_least(b, trips, NARROWEST_BAND), is_most);
 }

@@ -195,9 +195,54 @@ static bool distribute(ir_rewriter *r, ir_node *node) {
     return true;
 }
 
+// Whether it is a branch at the top of a kernel, with no `else`, around a parallel loop whose bounds the host knows.
+static bool hides_parallel(const ir_node *branch) {
+    const ir_node *kernel = branch->op == IR_IF ? kernel_around(branch) : NULL;
+    if (!kernel || kernel->op != IR_PARALLEL || kernel != branch->region->owner || is_time_tile(kernel) ||
+        branch->results.count || branch->regions[1]->nodes.count > 1 ||
+        (ir_traits_within(kernel) & (IR_OP_EFFECT | IR_OP_ALLOCATES)))
+        return false;
+    bool has_parallel = false;
+    ir_each_node (node, branch->regions[0]->nodes) {
+        has_parallel |= node->op == IR_PARALLEL;
+        ir_each_node (value, node->results)
+            if (value->type == IR_PTR) return false;
+        ir_each_node (bound, node->op == IR_PARALLEL ? node->args : IR_NONE)
+            if (ir_is_inside(bound, kernel->regions[0])) return false;
+        if (node->type == IR_PTR) return false;
+    }
+    return has_parallel;
+}
+
+// A GPU shares only the loops at the top of a kernel among threads. So the branch moves into such a loop, and around
+// each other node that cannot run without it.
+static bool sink_branch(ir_rewriter *r, ir_node *branch) {
+    ir_builder *b = r->b;
+    if (!hides_parallel(branch)) return false;
+    ir_each_node (node, branch->regions[0]->nodes) {
+        if (node->op == IR_YIELD) break;
+        if (ir_has_trait(node, IR_OP_PURE) && !(node->flags & IR_SAFE)) {
+            ir_copy_node(r, node);
+            continue;
+        }
+        ir_node *parallel = node->op == IR_PARALLEL ? ir_open_like(b, node, ir_mapped_list(r, node->args)) : NULL;
+        ir_node *taken = ir_open(b, IR_IF, ir_mapped_list(r, branch->args));
+        ir_nodes values = node->type == IR_VOID ? node->results : IR_LIST(node);
+        if (parallel)
+            inline_with(r, node->regions[0], parallel->regions[0]->params);
+        else
+            ir_copy_node(r, node);
+        ir_map_list(r, values, close_or_zeros(b, taken, ir_mapped_list(r, values)));
+        if (parallel) ir_close(b, parallel);
+    }
+    return true;
+}
+
 void distribute_kernels(const compilation *c) {
     distributor state = {.base = {.r.hook = distribute, .c = c}};
     rebase_kernels(c);
+    if (c->options->optimises && c->target->runs_grids && region_contains(c->function->body, IR_IF))
+        pass_rewrite(c, sink_branch);
     if (c->options->optimises) ir_rewrite(c->function, &state.base.r);
     if (!state.has_changed) return;
     hoist_from_kernels(c);

@@ -6,8 +6,8 @@
 //     }   }                                              for each side { the nest as it was, over that side }
 //
 // An edge is a comparison, minimum, maximum or remainder whose outcome one index decides. It is taken to mark the lower
-// border if it sets that index against a small constant, and otherwise the upper one. Where that guess is wrong, or the
-// interior is small, the host makes the whole nest one part of the border.
+// border if it sets that index against a small constant or lets a loop grow to its full length, and otherwise the upper
+// one. Where that guess is wrong, or the interior is small, the host makes the whole nest one part of the border.
 #include <stdlib.h>
 
 #include "analysis/index_forms.h"
@@ -119,6 +119,18 @@ static bool is_small_constant(const ir_node *value) {
     return value->op == IR_CONST && llabs((int64_t)value->imm) <= WIDEST_BORDER;
 }
 
+// Whether the edge cuts short a loop that starts alike in all iterations, as `min(taps, i + 1)` does.
+static bool ends_taps(const peeler *self, const ir_node *edge) {
+    ir_nodes all = edge->op == IR_MIN ? ir_all_nodes(self->base.r.b->memory, self->body) : IR_NONE;
+    ir_each_node (loop, all) {
+        int64_t offset = 0;
+        if (loop->op == IR_FOR && !ir_is_inside(ir_arg(loop, 0), self->body) &&
+            without_offset(ir_arg(loop, 1), &offset) == edge)
+            return true;
+    }
+    return false;
+}
+
 static bool settle_comparison(peeler *self, const ir_node *edge, const line sides[2], outcome *found) {
     ir_builder *b = self->base.r.b;
     line gap;
@@ -126,7 +138,8 @@ static bool settle_comparison(peeler *self, const ir_node *edge, const line side
     if (!sides[0].index == !sides[1].index || !add_lines(b, sides[1], scaled(b, sides[0], -1), &gap) ||
         (llabs(gap.slope) & (llabs(gap.slope) - 1)))
         return false;
-    bool is_lower = is_small_constant(sides[sides[own].slope > 0 ? !own : own].low);
+    bool is_lower =
+        ends_taps(self, edge) ? sides[own].slope > 0 : is_small_constant(sides[sides[own].slope > 0 ? !own : own].low);
     bool rises = (gap.slope > 0) == is_lower; // the second operand is the greater
     bool is_strict = edge->op == IR_EQ || edge->op == IR_NE || edge->op == (rises ? IR_LT : IR_LE);
     require_at_least(self, rises ? gap : scaled(b, gap, -1), is_strict);

@@ -163,13 +163,35 @@ static ir_node *has_long_sides(const precomputer *p) {
     return any;
 }
 
+// A table has room for each index's whole hull, and even its empty tiles take time. NULL for true.
+static ir_node *has_wide_bands(precomputer *p) {
+    enum { EMPTIEST_BAND = 5 }; // it fills 1 in 2^5 places
+    ir_builder *b = p->base.r.b;
+    const ir_region *body = p->kernel->regions[0];
+    ir_node *all = NULL;
+    vec_each (each, &p->tables) {
+        for (uint32_t i = 0; i < p->sums.follows.indices.count; i++) {
+            const ir_node *index = p->sums.follows.indices.at[i];
+            if (!has_bit(each->kept, i) || !loop_from(index) || !ir_is_inside(loop_from(index), body) ||
+                !ir_is_inside(loop_below(index), body))
+                continue;
+            ir_node *trips = usual_trips(&p->base.r, &p->sums.follows, p->hulls, index);
+            all = both(b, all, ir_binary(b, IR_LT, ir_with_int(b, IR_SHR, p->hulls[i].count, EMPTIEST_BAND), trips));
+        }
+    }
+    return all;
+}
+
+// A contraction's batches come first, so that its tiles store whole rows.
 static ir_node *place_in(precomputer *p, const table *each, ir_rewriter *r) {
     ir_builder *b = r->b;
     ir_node *place = ir_i32(b, 0);
-    for (uint32_t i = 0; i < p->sums.follows.indices.count; i++) {
-        if (!has_bit(each->kept, i)) continue;
-        ir_node *own = ir_binary(b, IR_SUB, ir_mapped(r, p->sums.follows.indices.at[i]), p->hulls[i].first);
-        place = index_sum(b, index_product(b, place, p->hulls[i].count), own);
+    for (int of_sides = 0; of_sides < 2; of_sides++) {
+        for (uint32_t i = 0; i < p->sums.follows.indices.count; i++) {
+            if (!has_bit(each->kept, i) || has_bit(each->of->rows | each->of->columns, i) != of_sides) continue;
+            ir_node *own = ir_binary(b, IR_SUB, ir_mapped(r, p->sums.follows.indices.at[i]), p->hulls[i].first);
+            place = index_sum(b, index_product(b, place, p->hulls[i].count), own);
+        }
     }
     return place;
 }
@@ -263,7 +285,8 @@ static void copy_kernel(precomputer *p, ir_node *kernel) {
     ir_node *slab = ir_i64(b, 0);
     vec_each (each, &p->tables) slab = ir_binary(b, IR_ADD, slab, iteration_count(b, counts_of(p, each->kept & ~1U)));
     ir_node *fits = both(b, p->holds, ir_with_int(b, IR_LE, slab, LARGEST_SLAB));
-    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, fits, if_it_pays(p->base.c, b, has_long_sides(p)))));
+    ir_node *pays = both(b, has_long_sides(p), has_wide_bands(p));
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(both(b, fits, if_it_pays(p->base.c, b, pays))));
     copy_in_chunks(p, slab);
     close_or_copy(r, choice, kernel);
 }

@@ -10,7 +10,7 @@
 #include "analysis/dependence.h"
 #include "passes/pass.h"
 
-enum { MOST_PROMOTED = 8, MOST_ROUNDS = 4 };
+enum { MOST_PROMOTED = 8, MOST_ROUNDS = 4, DEEPEST_CONDITION = 8 };
 
 typedef struct {
     const ir_node *load, *store; // the load may be NULL
@@ -83,6 +83,28 @@ static void look_after(const promoter *p, const ir_node *loop, element *e) {
     }
 }
 
+// An iteration that never takes the branch still loads the element, and later passes may load it again. So where the
+// branch picks among the iterations, no other may write that element, even if this one is not picked.
+static bool owns_element(const promoter *p, const ir_node *store, const ir_node *branch) {
+    const ir_node *kernel = kernel_around(branch);
+    ir_nodes all = ir_all_nodes(p->base.c->function->memory, kernel->regions[0]), indices = {0};
+    bool picks = false;
+    for (const ir_region *around = branch->region; around != kernel->region; around = around->owner->region)
+        if (around->owner->op == IR_PARALLEL) indices = joined(p->base.c->function->memory, indices, around->params);
+    ir_each_node (index, indices) picks |= follows_from(ir_arg(branch, 0), index, DEEPEST_CONDITION);
+    access anyway = {store, .region = branch->region, .is_several = true};
+    ir_each_node (other, picks ? all : IR_NONE) {
+        ir_each_node (index, other->op == IR_STORE ? indices : IR_NONE) {
+            dependence_query earlier = carried_by(index, access_of(other), anyway),
+                             later = carried_by(index, anyway, access_of(other));
+            if (ir_is_inside(other, index->region) &&
+                (depends(p->analysis, &earlier) != INDEPENDENT || depends(p->analysis, &later) != INDEPENDENT))
+                return false;
+        }
+    }
+    return true;
+}
+
 // The `if` around a store, if nothing else lies between it and the loop, and the element can be loaded before the loop
 // whether or not the branch is taken. Otherwise NULL.
 static const ir_node *branch_around(const promoter *p, const ir_node *store, const ir_node *loop) {
@@ -90,7 +112,7 @@ static const ir_node *branch_around(const promoter *p, const ir_node *store, con
     const ir_node *kernel = kernel_around(loop);
     bool is_plain = branch->op == IR_IF && branch->region == loop->regions[0] && ir_arg(store, 0)->op == IR_PARAM;
     return is_plain && kernel && kernel->op == IR_PARALLEL && !(store->flags & IR_VOLATILE) &&
-                   !ir_table_get(&p->of_branch, branch)
+                   !ir_table_get(&p->of_branch, branch) && owns_element(p, store, branch)
                ? branch
                : NULL;
 }
@@ -132,9 +154,8 @@ static ir_node *is_in_array(ir_rewriter *r, const element *e, ir_node *index) {
     ir_region *inside = b->region;
     while (kernel_around(b->region->owner)) b->region = b->region->owner->region;
     b->region = b->region->owner->region;
-    ir_node *bytes = ir_make(b, IR_SIZE, IR_I64, IR_LIST(ir_mapped(r, ir_arg(e->store, 0))));
-    ir_node *length = ir_with_int(b, IR_SHR, bytes, __builtin_ctz(ir_scalar_bytes(accessed_type(e->store))));
-    length = ir_cast(b, IR_CONVERT, index->type, ir_with_int(b, IR_MIN, length, INT32_MAX));
+    ir_node *length =
+        ir_cast(b, IR_CONVERT, index->type, length_in(b, ir_mapped(r, ir_arg(e->store, 0)), accessed_type(e->store)));
     b->region = inside;
     return ir_binary(b, IR_ULT, index, length);
 }

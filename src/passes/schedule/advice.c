@@ -38,9 +38,9 @@ static const char *obstacle_in(arena *memory, const nest *of, const ir_node *loo
                 ir_arg(node, 0)->text ? ir_arg(node, 0)->text : "an array");
     }
     *site = loop->site;
-    bool has_plain_bounds = is_computable(ir_arg(loop, 0), of->body, of->body->params) &&
+    bool has_plain_bounds = is_computable(ir_arg(loop, 0), of->body, of->body->params) ||
                             is_computable(ir_arg(loop, loop->op == IR_FOR), of->body, of->body->params);
-    return has_plain_bounds ? NULL : "its bounds come from an array; pad the rows to one length";
+    return has_plain_bounds ? NULL : "both its bounds come from arrays; pad the rows to one length";
 }
 
 // Whether a unit of the device would take the nest, if only its sums could be reordered.

@@ -113,19 +113,31 @@ static void find_operands(finder *f, ir_node *value) {
     ir_each_node (input, inputs) find_operands(f, input);
 }
 
-static bool find_slopes(const finder *f, ir_node *value, int64_t slopes[SIDES]) {
-    const ir_region *body = f->nest.parallel->regions[0];
-    if (value->type != IR_I32 || !is_computable(value, body, body->params)) return false;
+// Whether a tile can work the value out before its steps.
+static bool is_known_before(const finder *f, ir_node *value) {
+    const ir_region *step = f->nest.loop->regions[0], *body = f->nest.parallel->regions[0];
+    ir_nodes needed = slice_of(f->memory, body, IR_LIST(value));
+    ir_each_node (node, needed)
+        if (!ir_has_trait(node, IR_OP_PURE) &&
+            (node->op != IR_LOAD || !(node->flags & IR_READ_ONLY) || ir_is_inside(node, step)))
+            return false;
+    return is_within(support_of(&f->follows, value), (1U << body->params.count) - 1);
+}
+
+static bool find_slopes(const finder *f, tile_test *test, uint32_t operand) {
+    ir_node *value = ir_arg(test->test, operand);
+    if (value->type != IR_I32 || !is_known_before(f, value)) return false;
     index_form form = form_of(f->memory, value);
+    bool *is_uneven = test->is_uneven[operand];
     vec_each (term, &form.terms) {
         for (uint32_t side = 0; side < SIDES; side++) {
-            if (term->value == body->params.at[f->nest.indices[side]])
-                slopes[side] = (int32_t)term->factor;
-            else if (support_of(&f->follows, term->value).indices >> f->nest.indices[side] & 1)
-                return false;
+            if (term->value == ir_region_param(f->nest.parallel, f->nest.indices[side]))
+                test->slopes[operand][side] = (int32_t)term->factor;
+            else
+                is_uneven[side] |= support_of(&f->follows, term->value).indices >> f->nest.indices[side] & 1;
         }
     }
-    return true;
+    return (!is_uneven[ROWS] && !is_uneven[COLUMNS]) || side_of(f, value) != SIDES;
 }
 
 static void add_tests(finder *f, ir_node *condition, bool is_of_steps) {
@@ -137,7 +149,7 @@ static void add_tests(finder *f, ir_node *condition, bool is_of_steps) {
     for (uint32_t i = 0; i < 2; i++) {
         if (ir_arg(condition, i) == ir_region_param(f->nest.loop, 0))
             steps++;
-        else if (!find_slopes(f, ir_arg(condition, i), found.slopes[i]))
+        else if (!find_slopes(f, &found, i))
             return;
     }
     if (is_of_steps && steps == 1) vec_push(f->memory, &f->nest.step_tests, found);
@@ -259,22 +271,44 @@ static tile_range range_over(ir_builder *b, ir_node *value, const int64_t slopes
     return range;
 }
 
-static ir_node *at_corner(ir_rewriter *r, const tile_nest *nest, ir_node *value, ir_nodes corner) {
-    const ir_region *body = nest->parallel->regions[0];
-    return to_i64(r->b, recompute(r, value, body, body->params, corner));
+static ir_node *value_at(ir_rewriter *r, const tile_nest *nest, ir_node *value, ir_nodes indices) {
+    slicer copy = slicer_at(r, nest, indices, NULL);
+    return sliced(&copy, value);
+}
+
+// The range of a value that follows one side, from trying each of the tile's places along it.
+static tile_range range_along(ir_rewriter *r, const tile_nest *nest, ir_node *value, ir_nodes corner, uint32_t side,
+                              uint32_t extent) {
+    ir_builder *b = r->b;
+    ir_nodes indices = joined(b->memory, corner, IR_NONE);
+    ir_node **index = &indices.at[nest->indices[side]];
+    ir_node *left = ir_binary(b, IR_SUB, ir_mapped(r, ir_arg(nest->parallel, nest->indices[side])), *index);
+    ir_node *each = ir_open(
+        b, IR_FOR,
+        IR_LIST(ir_i32(b, 0), ir_with_int(b, IR_MIN, left, extent), ir_i32(b, INT32_MAX), ir_i32(b, INT32_MIN)));
+    *index = index_sum(b, *index, ir_region_param(each, 0));
+    ir_node *own = value_at(r, nest, value, indices);
+    ir_yield(b, IR_LIST(ir_binary(b, IR_MIN, ir_region_param(each, 1), own),
+                        ir_binary(b, IR_MAX, ir_region_param(each, 2), own)));
+    ir_nodes ends = ir_close(b, each);
+    return (tile_range){to_i64(b, ends.at[0]), to_i64(b, ends.at[1]), ir_bool(b, true)};
+}
+
+static tile_range range_of_operand(ir_rewriter *r, const tile_nest *nest, const tile_test *each, uint32_t operand,
+                                   ir_nodes corner, const uint32_t extents[SIDES]) {
+    ir_node *value = ir_arg(each->test, operand);
+    for (uint32_t side = 0; side < SIDES; side++)
+        if (each->is_uneven[operand][side]) return range_along(r, nest, value, corner, side, extents[side]);
+    return range_over(r->b, to_i64(r->b, value_at(r, nest, value, corner)), each->slopes[operand], extents);
 }
 
 static ir_node *may_hold(ir_rewriter *r, const tile_nest *nest, const tile_test *each, ir_nodes corner,
                          const uint32_t extents[SIDES]) {
     ir_builder *b = r->b;
-    ir_node *x = at_corner(r, nest, ir_arg(each->test, 0), corner),
-            *y = at_corner(r, nest, ir_arg(each->test, 1), corner);
-    ir_node *is_exact = both(b, range_over(b, x, each->slopes[0], extents).is_exact,
-                             range_over(b, y, each->slopes[1], extents).is_exact);
-    const int64_t slopes[SIDES] = {each->slopes[0][ROWS] - each->slopes[1][ROWS],
-                                   each->slopes[0][COLUMNS] - each->slopes[1][COLUMNS]};
-    ir_node *least = range_over(b, ir_binary(b, IR_SUB, x, y), slopes, extents).low;
-    return ir_binary(b, IR_OR, ir_with_int(b, each->test->op, least, 0), ir_not(b, is_exact));
+    tile_range x = range_of_operand(r, nest, each, 0, corner, extents);
+    tile_range y = range_of_operand(r, nest, each, 1, corner, extents);
+    ir_node *fails = ir_not(b, ir_binary(b, each->test->op, x.low, y.high));
+    return ir_not(b, both(b, fails, both(b, x.is_exact, y.is_exact)));
 }
 
 static ir_node *within(ir_builder *b, ir_node *x, ir_node *low, ir_node *high) {
@@ -288,8 +322,7 @@ tile_steps steps_of_tile(ir_rewriter *r, const tile_nest *nest, ir_nodes corner,
     tile_steps steps = {zero, zero, count, count};
     vec_each (each, &nest->step_tests) {
         bool is_lower = ir_arg(each->test, 1) == ir_region_param(nest->loop, 0);
-        tile_range bound =
-            range_over(b, at_corner(r, nest, ir_arg(each->test, !is_lower), corner), each->slopes[!is_lower], extents);
+        tile_range bound = range_of_operand(r, nest, each, !is_lower, corner, extents);
         ir_node *origin = ir_with_int(b, IR_SUB, to_i64(b, from), (each->test->op == IR_LT) == is_lower);
         ir_node *low = to_i32(b, within(b, ir_binary(b, IR_SUB, bound.low, origin), ir_i64(b, 0), to_i64(b, count)));
         ir_node *high = to_i32(b, within(b, ir_binary(b, IR_SUB, bound.high, origin), ir_i64(b, 0), to_i64(b, count)));

@@ -21,10 +21,11 @@ typedef struct {
     bool runs_along_steps; // in memory; otherwise it is read along its side
 } tile_operand;
 
-// `x < y` or `x <= y`, where each is affine in the row and the column, or is k.
+// `x < y` or `x <= y`, where each is k, or is affine in the row and the column, or follows just one of them.
 typedef struct {
     ir_node *test;
     int64_t slopes[2][SIDES]; // of x and y
+    bool is_uneven[2][SIDES]; // it has no slope along that side, like `lengths[row]`
 } tile_test;
 
 typedef struct {

@@ -15,9 +15,13 @@
 //     }                                            parallel (E <= i < n) { for j in [J, E) { x[i] -= l[i][j] * x[j] } }
 //                                              }
 //
+// A solve whose marked loop stands around its steps is first turned inside out.
+//
 // Every element goes through the same values as in Java. The loop must have no guards. The host keeps the old form for
 // few steps, for huge sizes, and for subscripts that run over the ends of their rows.
+#include "analysis/supports.h"
 #include "ir/prune.h"
+#include "ir/slices.h"
 #include "passes/steps/regroup.h"
 
 enum {
@@ -159,6 +163,11 @@ static void write_blocks(generator *g, const regrouping *order, ir_nodes ends, i
     if (blocks) ir_close(b, blocks);
 }
 
+static ir_node *has_enough_steps(const compilation *c, ir_builder *b, ir_nodes ends, int64_t fewest) {
+    return if_it_pays(
+        c, b, ir_binary(b, IR_LE, ir_int(b, ends.at[0]->type, fewest), ir_binary(b, IR_SUB, ends.at[1], ends.at[0])));
+}
+
 // Temporaries limit how many steps run together, even where no loop is cut.
 static void write_reordered(blocker *self, step_model *m, const regrouping *order, ir_node *steps) {
     ir_rewriter *r = &self->base.r;
@@ -180,9 +189,7 @@ static void write_reordered(blocker *self, step_model *m, const regrouping *orde
                                              : NULL;
     if (length && c->options->schedule) length = ir_with_int(b, IR_MIN, length, order->is_cut ? block : FEWEST_STEPS);
     holds = both(b, holds, ir_binary(b, IR_LE, ir_i32(b, block), room));
-    holds = both(
-        b, holds,
-        if_it_pays(c, b, ir_binary(b, IR_LE, ir_i32(b, order->is_cut ? FEWEST_BLOCKS * block : FEWEST_STEPS), count)));
+    holds = both(b, holds, has_enough_steps(c, b, ends, order->is_cut ? FEWEST_BLOCKS * block : FEWEST_STEPS));
     ir_node *suits = ir_open(b, IR_IF, IR_LIST(holds));
     for (uint32_t i = 0; i < m->temporaries.count; i++) {
         const temporary *t = m->temporaries.at[i];
@@ -276,10 +283,82 @@ static bool reorder_serial_code(blocker *self, const ir_node *kernel) {
     return true;
 }
 
+// Whether a loop's inner sums grow with its steps, and read something that all iterations of the kernel share.
+static bool shares_a_triangle(arena *memory, const ir_node *steps) {
+    supports follows = supports_in(memory, steps->region->owner);
+    index_set step = index_bit(&follows, ir_region_param(steps, 0));
+    ir_each_node (sum, steps->regions[0]->nodes) {
+        if (sum->op != IR_FOR ||
+            !((support_of(&follows, ir_arg(sum, 0)).indices | support_of(&follows, ir_arg(sum, 1)).indices) & step))
+            continue;
+        ir_each_node (load, sum->regions[0]->nodes)
+            if (load->op == IR_LOAD && (support_of(&follows, load).indices & (step | 1)) == step) return true;
+    }
+    return false;
+}
+
+// Copies one loop of a kernel, with the kernel's parallel loop inside it, or else around it.
+static ir_node *copy_with_parallel(ir_rewriter *r, ir_node *steps, bool is_inside) {
+    ir_builder *b = r->b;
+    const ir_node *kernel = steps->region->owner;
+    const ir_region *host = b->region;
+    slicer copy = slicer_of(r, steps->region);
+    b->site = steps->site;
+    ir_node *outer = is_inside ? ir_open(b, IR_FOR, ir_mapped_list(r, steps->args)) : NULL;
+    ir_map_list(&copy.r, steps->region->params,
+                ir_open_like(b, kernel, ir_mapped_list(r, kernel->args))->regions[0]->params);
+    sliced_list(&copy, is_inside ? ir_captures(b->memory, steps->regions[0]) : IR_LIST(steps));
+    if (is_inside) inline_with(&copy.r, steps->regions[0], outer->regions[0]->params);
+    while (b->region != host) ir_close(b, b->region->owner);
+    return outer;
+}
+
+// In a solve whose right-hand sides are the marked loop, that loop moves inside the steps, which can then be blocked.
+static bool reorder_inner_steps(blocker *self, ir_node *kernel) {
+    ir_rewriter *r = &self->base.r;
+    ir_builder *b = r->b;
+    const ir_region *body = kernel->regions[0];
+    ir_nodes loops = {0};
+    ir_each_node (node, body->nodes) {
+        if (node->op == IR_FOR && !node->results.count && loops.count < MOST_LOOPS_IN_SERIAL_CODE)
+            vec_push(b->memory, &loops, node);
+        else if (!ir_has_trait(node, IR_OP_PURE | IR_OP_ENDS))
+            return false;
+    }
+    step_model *models = arena_new(b->memory, step_model, loops.count);
+    const regrouping *orders[MOST_LOOPS_IN_SERIAL_CODE] = {0};
+    ir_node *are_long = NULL;
+    for (uint32_t i = 0; i < loops.count && !(region_traits(body) & (IR_OP_EFFECT | IR_OP_COMBINES)); i++) {
+        ir_node *steps = loops.at[i];
+        if (ir_is_inside(ir_arg(steps, 0), body) || ir_is_inside(ir_arg(steps, 1), body) ||
+            !shares_a_triangle(b->memory, steps))
+            continue;
+        ir_node *draft = ir_open_draft(b), *turned = copy_with_parallel(r, steps, true);
+        ir_abandon(b, draft);
+        orders[i] = plan_for(self->base.c, turned, &models[i]);
+        if (orders[i] && !orders[i]->is_cut) orders[i] = NULL;
+        if (orders[i])
+            are_long =
+                both(b, are_long, has_enough_steps(self->base.c, b, turned->args, (int64_t)FEWEST_BLOCKS * BLOCK));
+    }
+    if (!are_long) return false;
+    ir_node *choice = ir_open(b, IR_IF, IR_LIST(are_long));
+    for (uint32_t i = 0; i < loops.count; i++) {
+        if (orders[i])
+            write_reordered(self, &models[i], orders[i], models[i].body->owner);
+        else
+            copy_with_parallel(r, loops.at[i], false);
+    }
+    close_or_copy(r, choice, kernel);
+    return true;
+}
+
 static bool reorder(ir_rewriter *r, ir_node *node) {
     blocker *self = (blocker *)r;
     if (is_kernel(node)) {
-        if (!is_serial_code(node) || !reorder_serial_code(self, node)) ir_copy_verbatim(r, node);
+        bool is_plain = node->op == IR_PARALLEL && !node->flags && node->regions[0]->params.count == 1;
+        if (is_serial_code(node) ? !reorder_serial_code(self, node) : !is_plain || !reorder_inner_steps(self, node))
+            ir_copy_verbatim(r, node);
         return true;
     }
     step_model m;

@@ -42,6 +42,7 @@ final class Contractions {
               3x b[((g * p + c) * (h + q) + y + d) * (w + q) + x + d]
               2x b[(c * (h + q) + y) * (w + q) + x + d]
               b[((y + d) * (w + q) + x) * p + c]
+              b[((pick[i] & 1) * p / 2 + c / 2) * (w + q) * (h + q) + y * (w + q) + x + d]
               (x + d > 0 ? b[(c * (h + q) + y) * (w + q) + x + d - 1] : 0)
             contraction-loops:
               5x for (@Parallel int g = 0; g < gs; g++) {for (@Parallel int i = `0..1`; i < m; i++) {
@@ -70,11 +71,38 @@ final class Contractions {
               for (@Parallel int i = `0..1`; i < m; i++) {%T[] own = new %T[50]; final int g = 0, y = 0, d = 0;
                   for (int c = 0; c < p; c++) {for (int x = 0; x < Math.min(w, 50); x++) {own[x] += %A * %B;}}
                   for (int x = 0; x < Math.min(w, 50); x++) {%O += own[`one x, 49 - x`];}}
+              2x for (@Parallel int i = 0; i < m; i++) {final int g = 0, y = 0, d = 0; %T own = 0;
+                  for (int c = 0; c < (q * h > 0 ? p : 0); c++) {%T e = %A; `one own += e;, own++;, ;`
+                  for (int x = 0; x < w; x++) {%O += `one e, e, own` * %B;} `one ;, ;, a[i * p * q + c] += 1;`}
+                  if (h * w > 0) {out[i * h * w] += own;}}
+              2x for (@Parallel int g = 0; g < gs; g++) {
+                  for (`maybe-marked` int i = `one 0, pick[0], pick[g % m] / 2`; i < pick[g % m] + `0..1`; i++) {
+                  for (`maybe-marked` int x = 0; x < w; x++) {final int y = 0; `contraction-sum` `contraction-store`}}}
               for (@Parallel int x = 0; x < w; x++) {final int g = 0, y = 0; for (int c = 0; c < p; c++) {
                   for (int d = 0; d < q; d++) {for (int i = 0; i < m; i++) {%O += %A * %B;}}}}
               for (@Parallel int i = 0; i < m; i++) {final int g = 0; for (int c = 0; c < p; c++) {
                   for (int d = 0; d < q; d++) {for (int y = 0; y < h; y++) {for (int x = 0; x < w; x++) {
                   %O += %A * %B;}}}}}
+              4x for (`maybe-marked` int g = 0; g < gs; g++) {`contraction-scatter`}
+              2x `?whole`for (@Parallel int c = 0; c < p; c++) {final int g = 0, y = 0, d = 0;
+                  for (int i = 0; i < m; i++) {for (int x = 0; x < w; x++) {
+                  `one ;, ;, if (x + c < i) {continue;}` %O += %A * %B;}}}
+            contraction-scatter:
+              for (int c = 0; c < p; c++) {for (int x = `0..1`; x < w; x++) {`contraction-spread`
+                  for (int i = 0; i < m; i++) {for (int d = `0..1`; d < q + 2; d++) {`contraction-term`}}}}
+              for (int d = 0; d < q + 1; d++) {for (int c = 0; c < p; c++) {for (int i = 0; i < m; i++) {
+                  for (int x = 0; x < w; x++) {`contraction-spread` `contraction-term`}}}}
+            contraction-spread:
+              %T e = b[Math.min(b.length - 1, c * w + x)];
+              3x %T e = b[c * w + x];
+            contraction-term:
+              int v = x * `one 1, 1, 2, h` + d - `0..2`;
+                  if (`one v >= 0 && v < h * w, v >= 0 && v <= w - 3, v > 0 && d != i`) {
+                  out[(g * m + i) * h * w + v] = `contraction-update`;}
+              final int v = x + d; if (h > 1) {out[(g * m + i) * h * w + v] = `contraction-update`;}
+            contraction-update:
+              out[(g * m + i) * h * w + v] `one +, +, * 2 -`
+                  e * a[`one i * p + c + d / 2, (i * p + c) * q + d, c + d + i`]
             contraction-first:
               `contraction-sum`
               %T s = 0; for (int c = 0; c < p * q; c++) {s += a[i * p * q + c];}
@@ -83,6 +111,7 @@ final class Contractions {
               1; x < w - 1
               0; x < Math.min(w, i + `0..2`)
               i; x < w
+              `one 0, pick[i] / 3`; x < Math.min(w, pick[i] + `one 0, 9`)
             contraction-skip:
               6x -
               if (x `one <, >, ==` i) {continue;}
@@ -94,6 +123,8 @@ final class Contractions {
               5x `contraction-start` for (int c = `contraction-range`; c++) {final int d = 0; if (q == 0) {continue;}
                   `contraction-border` `contraction-step`}
               4x `contraction-start` for (int c = `contraction-range`; c++) {final int d = 0; `contraction-step`}
+              2x %T all = 0; for (int d = 0; d < q; d++) {`contraction-start`
+                  for (int c = `contraction-range`; c++) {`contraction-step`} all = Math.max(all, s) - d;} %T s = all;
             contraction-start:
               4x %T s = `one 0, 0, i - x`;
               %T s = %O;
@@ -101,9 +132,12 @@ final class Contractions {
             contraction-range:
               6x 0; c < p
               1; c < p
+              2x `0..1`; c < p && `one c <= i, c + x < w, i - c >= 0, !(c > x + 2), c < pick[i]`
               i; c < p
               x + `0..1`; c < p
               0; c < Math.min(p, `one i, x, i + 1, x + 1, y + x, 2 * i - 3`)
+              2x `one 0, 0, pick[i] / 4, i / 16 * 3`;
+                  c < Math.min(p, `one pick[i], pick[x % m], pick[g % m], x / 8 * 5`)
               Math.max(0, i - 20); c <= Math.min(p - 1, i + 20)
               Math.max(0, `one i - 9, 20 - i, x - i`); c < Math.min(p, `one x + 5, i + 40, p`)
             contraction-taps:

@@ -22,6 +22,8 @@ final class Steps {
               2x for (int t = n - 1; t `one >=, >=, >` 0; t--) {`val place t` `step-parts`}
               for (int u = 1; u <= n; u++) {int t = u - 1; `val place t` `step-parts`}
               3x `wavefront`
+              2x for (@Parallel int j = 0; j < n; j++) {for (int t = 0; t < n; t++) {`own-column`}
+                  for (int t = `one n - 1, 0`; t >= 0; t--) {`own-column`}}
               %T carried = 1; for (int t = 0; t < n; t++) {`val place t` `val factor carried` `step-parts`
                   carried = x[t] - carried;}
               2x %T c = 1; %T e = x[0]; for (int t = 0; t < n; t++) {`val place t` `val factor c` `val factor e`

@@ -8,6 +8,7 @@ import static gyre.kernels.Twin.same;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.Arrays;
 import java.util.function.Function;
 
 import org.junit.jupiter.api.Test;
@@ -329,5 +330,190 @@ class ContractionsTest {
                 d.floats(n * n), n));
         notTiled("it writes `c`", d -> call(ContractionsTest::storingEachStep, d.floats(n * n), d.floats(n * n),
                 d.ints(n), d.floats(n * n), n));
+    }
+
+    static void pooled(float[] in, float[] w, float[] out, int length, int channels) {
+        for (@Parallel int o = 0; o < channels; o++) {
+            for (@Parallel int x = 0; x < length / 2; x++) {
+                float top = 0;
+                for (int p = 0; p < 2; p++) {
+                    float s = 0;
+                    for (int c = 0; c < channels; c++) {
+                        s += in[c * length + 2 * x + p] * w[o * channels + c];
+                    }
+                    top = Math.max(top, s);
+                }
+                out[o * (length / 2) + x] = top;
+            }
+        }
+    }
+
+    static void gradients(float[] x, float[] error, float[] w, float[] bias, int samples, int n) {
+        for (@Parallel int o = 0; o < n; o++) {
+            for (int s = 0; s < samples; s++) {
+                float e = error[s * n + o];
+                for (int i = 0; i < n; i++) {
+                    w[o * n + i] += e * x[s * n + i];
+                }
+                bias[o] += e;
+            }
+        }
+    }
+
+    static void clearedRows(float[] a, float[] b, float[] c, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            Arrays.fill(c, i * n, (i + 1) * n, 0);
+            for (int k = 0; k < n; k++) {
+                for (int j = 0; j < n; j++) {
+                    c[i * n + j] += a[i * n + k] * b[k * n + j];
+                }
+            }
+        }
+    }
+
+    @Test
+    void otherWorkInTheSameLoops() {
+        int n = 133;
+        tiled(d -> call(ContractionsTest::pooled, d.floats(n * 200), d.floats(n * n), d.floats(n * 100), 200, n));
+        tiled(d -> call(ContractionsTest::gradients, d.floats(70 * n), d.floats(70 * n), d.floats(n * n), d.floats(n),
+                70, n));
+        tiled(d -> call(ContractionsTest::clearedRows, d.floats(n * n), d.floats(n * n), d.floats(n * n), n));
+    }
+
+    static void twoTriangles(float[] a, float[] b, float[] c, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j <= i; j++) {
+                float s = 0;
+                for (int k = j; k <= i; k++) {
+                    s += a[i * n + k] * b[k * n + j];
+                }
+                c[i * n + j] = s;
+            }
+        }
+    }
+
+    static void bestInWindow(float[] a, float[] best, int n, int depth, int width) {
+        for (@Parallel int i = 0; i < n; i++) {
+            float top = 0;
+            for (int j = Math.max(0, i - width); j < i; j++) {
+                float s = 0;
+                for (int k = 0; k < depth; k++) {
+                    s += a[i * depth + k] * a[j * depth + k];
+                }
+                top = Math.max(top, s);
+            }
+            best[i] = top;
+        }
+    }
+
+    @Test
+    void onlyWideBandsAreTiled() {
+        int n = 133;
+        tiled(d -> call(ContractionsTest::twoTriangles, d.floats(n * n), d.floats(n * n), d.floats(n * n), n));
+        tiled(d -> call(ContractionsTest::bestInWindow, d.floats(500 * 40), d.floats(500), 500, 40, 100));
+        notTiled("", d -> call(ContractionsTest::bestInWindow, d.floats(500 * 40), d.floats(500), 500, 40, 3));
+    }
+
+    static void untilEither(float[] a, float[] b, float[] c, int n, int shift) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                float s = 0;
+                int k = 0;
+                for (; k < n && k + shift <= i; k++) {
+                    if (k > j + 50) {
+                        break;
+                    }
+                    s += a[i * n + k] * b[k * n + j];
+                }
+                c[i * n + j] = s + k;
+            }
+        }
+    }
+
+    @Test
+    void severalLimitsOfOneCounter() {
+        int n = 133;
+        tiled(d -> call(ContractionsTest::untilEither, d.floats(n * n), d.floats(n * n), d.floats(n * n), n, 3));
+        same(d -> call(ContractionsTest::untilEither, d.floats(n * n), d.floats(n * n), d.floats(n * n), n,
+                Integer.MIN_VALUE + 5));
+    }
+
+    static void overhanging(float[] a, float[] b, float[] c, int n) {
+        for (@Parallel int i = 0; i < n; i++) {
+            for (@Parallel int j = 0; j < n + 8; j++) {
+                for (int k = 0; k < n; k++) {
+                    if (j < n && k <= i + 9) {
+                        c[i * n + j] += a[i * n + k] * b[k * n + j];
+                    }
+                }
+            }
+        }
+    }
+
+    /** The subscripts of the idle iterations are those of the next row. */
+    @Test
+    void idleIterationsStoreNothing() {
+        int n = 133;
+        underEach(() -> same(d -> call(ContractionsTest::overhanging, d.floats(n * n), d.floats(n * n + 8),
+                d.floats(n * n), n)));
+    }
+
+    private record Layer(int channels, int side, int stride, int pad) {
+        int outSide() {
+            return (side + 2 * pad - 3) / stride + 1;
+        }
+    }
+
+    static void backwards(float[] in, float[] w, float[] error, float[] back, float[] change, Layer l) {
+        for (@Parallel int c = 0; c < l.channels; c++) {
+            for (int o = 0; o < l.channels; o++) {
+                for (int y = 0; y < l.outSide(); y++) {
+                    for (int x = 0; x < l.outSide(); x++) {
+                        float e = error[(o * l.outSide() + y) * l.outSide() + x];
+                        for (int dy = 0; dy < 3; dy++) {
+                            for (int dx = 0; dx < 3; dx++) {
+                                int v = y * l.stride + dy - l.pad;
+                                int u = x * l.stride + dx - l.pad;
+                                if (v >= 0 && v < l.side && u >= 0 && u < l.side) {
+                                    int at = (c * l.side + v) * l.side + u;
+                                    back[at] += e * w[((o * l.channels + c) * 3 + dy) * 3 + dx];
+                                    change[((o * l.channels + c) * 3 + dy) * 3 + dx] += e * in[at];
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    @Test
+    void gradientsThatScatterTheirTerms() {
+        for (Layer l : new Layer[] {new Layer(19, 13, 1, 1), new Layer(19, 22, 2, 1)}) {
+            int image = l.channels * l.side * l.side;
+            int weights = l.channels * l.channels * 9;
+            tiled(d -> call(ContractionsTest::backwards, d.floats(image), d.edgyFloats(weights), d.floats(image),
+                    d.floats(image), d.floats(weights), l));
+        }
+    }
+
+    static void overSamples(int[] x, int[] error, int[] w, int[] back, int[] change, int samples, int n) {
+        for (@Parallel int s = 0; s < samples; s++) {
+            for (int o = 0; o < n; o++) {
+                for (int i = 0; i < n; i++) {
+                    back[s * n + i] += error[s * n + o] * w[o * n + i];
+                    change[o * n + i] += error[s * n + o] * x[s * n + i];
+                }
+            }
+        }
+    }
+
+    /** Where atomics would add each term, as on a GPU, they add each sum. */
+    @Test
+    void iterationsThatAddToOneMatrix() {
+        int n = 133;
+        String text = explained(() -> same(d -> call(ContractionsTest::overSamples, d.ints(n * n), d.ints(n * n),
+                d.ints(n * n), d.ints(n * n), d.ints(n * n), n, n)));
+        assertTrue(text.contains(TILES) || !text.contains("thread"), text);
     }
 }

@@ -92,4 +92,42 @@ class FiltersTest {
         Twin.same(d -> call(FiltersTest::flatConvolution, d.floats(2 * 9 * 8 * 7), d.floats(9 * 9 * 2),
                 d.floats(2 * 9 * 7 * 7 - 3), 9, 7));
     }
+
+    static void clippedWindow(float[] in, float[] w, float[] out, int height, int width, int r) {
+        for (@Parallel int y = 0; y < height; y++) {
+            for (@Parallel int x = 0; x < width; x++) {
+                float s = 0;
+                for (int v = Math.max(0, y - r); v <= Math.min(height - 1, y + r); v++) {
+                    for (int u = Math.max(0, x - r); u < Math.min(width, x + r + 1); u++) {
+                        s += in[v * width + u] * w[(v - y + r) * (2 * r + 1) + u - x + r];
+                    }
+                }
+                out[y * width + x] = s;
+            }
+        }
+    }
+
+    @Test
+    void weightsGoByTheDistanceFromAClippedWindowsCentre() {
+        sameUnderEach(STAGGERED, d -> call(FiltersTest::clippedWindow, d.floats(21 * 70), d.edgyFloats(25),
+                d.floats(21 * 70), 21, 70, 2));
+        Twin.same(d -> call(FiltersTest::clippedWindow, d.floats(6), d.floats(81), d.floats(6), 2, 3, 4));
+    }
+
+    static void causal(float[] x, float[] h, float[] y) {
+        for (@Parallel int i = 0; i < y.length; i++) {
+            float s = 0;
+            for (int k = 0; k <= Math.min(i, h.length - 1); k++) {
+                s += h[k] * x[i - k];
+            }
+            y[i] = s;
+        }
+    }
+
+    @Test
+    void aCausalFilterKeepsInsideItsSignal() {
+        sameUnderEach(BORDER, d -> call(FiltersTest::causal, d.floats(700), d.floats(20), d.floats(700)));
+        Twin.sameException(ArrayIndexOutOfBoundsException.class,
+                d -> call(FiltersTest::causal, d.floats(699), d.floats(20), d.floats(700)));
+    }
 }

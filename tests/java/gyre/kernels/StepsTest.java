@@ -452,4 +452,56 @@ class StepsTest {
     void stepsWithChecksKeepTheirLaunches() {
         sameWithout(ONE_KERNEL, d -> call(StepsTest::gathers, d.ints(128, 0, 999), d.ints(128, 0, 999), d.ints(99), 3));
     }
+
+    static void solveEachColumn(double[] a, double[] b, int n, int columns) {
+        for (@Parallel int j = 0; j < columns; j++) {
+            for (int i = 0; i < n; i++) {
+                double s = b[i * columns + j];
+                for (int k = 0; k < i; k++) {
+                    s -= a[i * n + k] * b[k * columns + j];
+                }
+                b[i * columns + j] = s;
+            }
+            for (int i = n - 1; i >= 0; i--) {
+                for (int k = i + 1; k < n; k++) {
+                    b[i * columns + j] -= a[i * n + k] * b[k * columns + j];
+                }
+                b[i * columns + j] /= a[i * n + i];
+            }
+        }
+    }
+
+    @Test
+    void stepsInsideTheMarkedLoop() {
+        check(BLOCKS, d -> call(StepsTest::solveEachColumn, dominant(d, 101, 101), d.doubles(101 * 37), 101, 37));
+    }
+
+    static void invertWithPivots(double[] a, int n) {
+        for (int k = 0; k < n; k++) {
+            int pivot = k;
+            for (int i = k + 1; i < n; i++) {
+                pivot = Math.abs(a[i * n + k]) > Math.abs(a[pivot * n + k]) ? i : pivot;
+            }
+            double scale = 1 / a[pivot * n + k];
+            for (@Parallel int j = 0; j < n; j++) {
+                double x = a[pivot * n + j];
+                a[pivot * n + j] = a[k * n + j];
+                a[k * n + j] = x * scale;
+            }
+            for (@Parallel int i = 0; i < n; i++) {
+                if (i != k) {
+                    double f = a[i * n + k];
+                    a[i * n + k] = 0;
+                    for (int j = 0; j < n; j++) {
+                        a[i * n + j] -= f * a[k * n + j];
+                    }
+                }
+            }
+        }
+    }
+
+    @Test
+    void rowsAreUpdatedUnderABranch() {
+        Schedules.underEach(() -> same(d -> call(StepsTest::invertWithPivots, d.doubles(45 * 45), 45).math("exact")));
+    }
 }
