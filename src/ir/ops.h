@@ -148,7 +148,7 @@ OP(CONTINUE,      "continue",      0, MANY, ENDS)       // starts the enclosing 
 // bounds: one for each index, or none if all are 0. Iterations are independent.
 OP(PARALLEL,      "parallel",      1, MANY, STRUCTURED)
 // groups x, y, z, size x, y, z (all i32): a KernelContext task; region(group ids, local ids, global ids), each x, y, z.
-// imm is as for launch_grid.
+// imm and `streaming` are as for launch_grid.
 OP(GROUPS,        "groups",        6, 6,    STRUCTURED)
 
 // Two ways to run independent iterations together, which scheduling chooses and later passes expand.

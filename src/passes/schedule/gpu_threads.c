@@ -289,6 +289,7 @@ static void launch_groups(scheduler *s, const ir_node *groups) {
     uint32_t size[3] = {group_side(groups, 0), group_side(groups, 1), group_side(groups, 2)};
     grid g = open_grid(s, ir_mapped_list(r, (ir_nodes){.at = groups->args.at, .count = 3}), size);
     g.launch->imm = groups->imm;
+    if (s->base.c->target->starts_early) g.launch->flags |= groups->flags & IR_STREAMING;
     inline_with(r, groups->regions[0], work_item_ids(r->b, groups, g.group_ids, g.local_ids));
     close_grid(s, &g);
 }

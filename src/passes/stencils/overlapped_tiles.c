@@ -8,62 +8,29 @@
 //     } }
 //
 // Other groups still need the old values, so source and target are an array and a copy of it, by turns. An array that
-// each step writes before it reads needs no copy, and only the last round stores it.
+// each step writes before it reads needs no copy, and only the last round stores it. With three axes, the
+// planes are streamed through the tile, and each group takes a run of them.
 #include "analysis/dependence.h"
-#include "passes/stencils/tiling.h"
+#include "passes/stencils/tile_cells.h"
 
 enum {
-    MOST_CELLS = 16, // of one thread, along the first axis
-    MOST_STEPS = 16,
     REGISTER_BYTES = 288, // that a thread's cells may take
     COSTLIEST_STEP = 4000,
     COPIES_IN_CACHES = 64,   // limits the copies, in sizes of the last cache, since the memory's size is unknown
     SMALL_GROUP = 256,       // two fit on a unit, so that one loads while the other computes
     OPERATIONS_IN_BYTE = 12, // so many take as long as one byte's way to or from memory
     VARIANTS = 4,
+    STREAMED_BYTES = 192 << 10, // that the planes of a stream may take of a unit's registers
+    LONGEST_RUN = 64,           // of planes
 };
 
-typedef struct {
-    bool is_temporary;
-    ir_node *length;          // of the part that the tiles cover
-    ir_node *source, *target; // of a round
-    ir_node *cells;
-    int64_t start;               // of its tile in shared memory, during a sweep
-    ir_node *before[MOST_CELLS]; // the cells, as the sweep finds them
-} tiled_grid;
-
-typedef struct {
-    ir_rewriter r;
-    const compilation *c;
-    const stencil *s;
-    uint32_t threads[MOST_AXES], cells, side[MOST_AXES], pitch[MOST_AXES];
-    uint32_t padding; // before and after a tile in shared memory, for the rim to read
-    int64_t rims[MOST_STEPS + 1][MOST_AXES][2];
-    tiled_grid grids[MOST_GRIDS];
-
-    // In the kernel. These describe the thread's first cell.
-    ir_node *local[MOST_AXES], *position[MOST_AXES], *place;
-    ir_node *shared;
-    // The iteration that is being copied.
-    const sweep *sweep;
-    uint32_t cell;
-    ir_node *runs;
-} overlapper;
-
-// Whether the access is at distance 0 along all axes from this one on.
-static bool is_level(const overlapper *o, const grid_access *a, uint32_t first_axis) {
-    for (uint32_t axis = first_axis; axis < o->s->axes; axis++)
-        if (a->distance[axis].low || a->distance[axis].high) return false;
-    return true;
-}
-
 // The rim computes with values that mean nothing, so no address and no loop's end may follow from data.
-static bool suits_sweep(const overlapper *o, const sweep *w, dependence_analysis *analysis) {
+static bool suits_sweep(const time_tile *o, const sweep *w, dependence_analysis *analysis) {
     ir_nodes indices = {.at = (ir_node **)w->index, .count = o->s->axes};
     ir_each_node (index, w->flat_grid ? IR_NONE : w->nest->regions[0]->params)
         if (!ir_list_has(indices, index)) return false;
     vec_each (a, &w->accesses)
-        if (a->node->op == IR_STORE ? !is_level(o, a, 0)
+        if (a->node->op == IR_STORE ? !is_level(o->s, a, 0)
                                     : !has_exact_distance(o->s, a) && sweep_touches(w, a->grid, IR_STORE))
             return false;
     ir_nodes all = ir_all_nodes(o->c->function->memory, w->nest->regions[0]);
@@ -76,7 +43,7 @@ static bool suits_sweep(const overlapper *o, const sweep *w, dependence_analysis
     return true;
 }
 
-static bool suits(const overlapper *o) {
+static bool suits(const time_tile *o) {
     dependence_analysis *analysis = dependence_analysis_create(o->c->function, NULL);
     vec_each (grid, &o->s->grids)
         if (grid->shape.rank != o->s->axes) return false;
@@ -96,16 +63,8 @@ static bool is_temporary(const stencil *s, uint32_t grid) {
     return true;
 }
 
-static int64_t larger(int64_t x, int64_t y) {
-    return x > y ? x : y;
-}
-
-static int64_t distance_towards(const grid_access *a, uint32_t axis, int side) {
-    return side == LOWER ? -a->distance[axis].low : a->distance[axis].high;
-}
-
 // How far from one edge of a tile the values are wrong after each number of steps.
-static void find_rims(overlapper *o, uint32_t axis, int side) {
+static void find_rims(time_tile *o, uint32_t axis, int side) {
     int64_t spoilt[MOST_GRIDS] = {0}, widest = 0;
     for (uint32_t steps = 1; steps <= MOST_STEPS; steps++) {
         vec_each (w, &o->s->sweeps) {
@@ -119,46 +78,23 @@ static void find_rims(overlapper *o, uint32_t axis, int side) {
     }
 }
 
-static int64_t farthest(const overlapper *o, uint32_t axis, int side) {
+static int64_t farthest(const time_tile *o, uint32_t axis, int side) {
     int64_t most = 0;
     vec_each (w, &o->s->sweeps)
         vec_each (a, &w->accesses) most = larger(most, distance_towards(a, axis, side));
     return most;
 }
 
-static int64_t both_rims(const overlapper *o, uint32_t steps, uint32_t axis) {
+static int64_t both_rims(const time_tile *o, uint32_t steps, uint32_t axis) {
     return o->rims[steps][axis][LOWER] + o->rims[steps][axis][UPPER];
 }
 
-// Whether a load of the sweep finds this cell of another thread in shared memory.
-static bool is_shared(const overlapper *o, const sweep *w, uint32_t grid, uint32_t cell) {
-    vec_each (a, &w->accesses) {
-        if (a->grid != grid) continue;
-        int64_t reader = cell - a->distance[0].low;
-        if (!has_exact_distance(o->s, a) || !is_level(o, a, 1) ||
-            (o->threads[0] > 1 && (reader < 0 || reader >= o->cells)))
-            return true;
-    }
-    return false;
-}
-
-static uint64_t bytes_shared_by(const overlapper *o, const sweep *w, uint32_t grid) {
-    uint64_t bytes =
-        ((uint64_t)o->side[0] * o->pitch[0] + 2 * (uint64_t)o->padding) * ir_scalar_bytes(o->s->grids.at[grid].type);
-    for (uint32_t cell = 0; cell < o->cells; cell++)
-        if (is_shared(o, w, grid, cell)) return (bytes + 63) / 64 * 64;
-    return 0;
-}
-
-// The sweeps use the same shared memory, one after another.
-static uint64_t shared_bytes(const overlapper *o) {
-    uint64_t most = 0;
-    vec_each (w, &o->s->sweeps) {
-        uint64_t bytes = 0;
-        for (uint32_t grid = 0; grid < o->s->grids.count; grid++) bytes += bytes_shared_by(o, w, grid);
-        if (bytes > most) most = bytes;
-    }
-    return most;
+// The sweeps of a flat tile use the same shared memory, one after another.
+static uint64_t shared_bytes(const time_tile *o) {
+    if (o->row_axis) return streamed_shared_bytes(o);
+    int64_t most = 0;
+    vec_each (w, &o->s->sweeps) most = larger(most, (int64_t)bytes_shared_by(o, w));
+    return (uint64_t)most;
 }
 
 static unsigned step_cost(const stencil *s) {
@@ -167,24 +103,24 @@ static unsigned step_cost(const stencil *s) {
     return cost;
 }
 
-static bool fits_device(overlapper *o) {
+static bool fits_device(time_tile *o) {
     const ir_target *target = o->c->target;
     uint32_t group = 1;
     o->padding = 0;
-    for (uint32_t axis = o->s->axes, pitch = 1; axis-- > 0; pitch *= o->side[axis]) {
-        o->side[axis] = o->threads[axis] * (axis ? 1 : o->cells);
+    for (uint32_t axis = o->s->axes, pitch = 1; axis-- > o->row_axis; pitch *= o->side[axis]) {
+        o->side[axis] = o->threads[axis] * (axis == o->row_axis ? o->cells : 1);
         o->pitch[axis] = pitch;
         o->padding += pitch * (uint32_t)larger(farthest(o, axis, LOWER), farthest(o, axis, UPPER));
         group *= o->threads[axis];
         if (o->threads[axis] > target->max_group_sides[o->s->axes - 1 - axis] || group > target->max_group_size ||
-            both_rims(o, 1, axis) >= o->side[axis])
+            both_rims(o, o->row_axis ? o->steps : 1, axis) >= o->side[axis])
             return false;
     }
     return shared_bytes(o) <= target->shared_bytes;
 }
 
-static bool choose_shape(overlapper *o) {
-    static const uint32_t usual[3][3] = {{256}, {4, 64}, {1, 16, 32}};
+static bool choose_shape(time_tile *o) {
+    static const uint32_t usual[2][2] = {{256}, {4, 64}};
     uint32_t axes = o->s->axes, cell_bytes = 0, cost = step_cost(o->s);
     vec_each (grid, &o->s->grids) cell_bytes += (uint32_t)larger(ir_scalar_bytes(grid->type), 4);
     if (!cell_bytes || !cost) return false;
@@ -192,9 +128,8 @@ static bool choose_shape(overlapper *o) {
     if (o->cells * cost > COSTLIEST_STEP) o->cells = COSTLIEST_STEP / cost;
     for (uint32_t axis = 0; axis < axes; axis++) o->threads[axis] = usual[axes - 1][axis];
     if (o->c->options->schedule) {
-        for (uint32_t axis = 0; axis < axes; axis++)
-            o->threads[axis] = (uint32_t)both_rims(o, axes < 3 ? 2 : 1, axis) + 3;
-        o->cells = axes < 3 ? 3 : o->threads[0] < MOST_CELLS ? o->threads[0] : MOST_CELLS;
+        for (uint32_t axis = 0; axis < axes; axis++) o->threads[axis] = (uint32_t)both_rims(o, 2, axis) + 3;
+        o->cells = 3;
         o->threads[0] = (o->threads[0] + o->cells - 1) / o->cells;
     }
     // Along a single axis, an odd count spreads a warp's cells over the banks of shared memory.
@@ -203,23 +138,29 @@ static bool choose_shape(overlapper *o) {
     return false;
 }
 
-// The time of a step for each position, counted in bytes of memory traffic. If `steps` is 0, that of plain sweeps.
-// Returns 0 if the rims leave nothing of a tile.
-static double step_time(const overlapper *o, uint32_t steps) {
-    double traffic = 0, share = 1;
+// The time of a step for each cell of a tile, counted in bytes of memory traffic. If `steps` is 0, that of plain
+// sweeps.
+static double cell_time(const time_tile *o, uint32_t steps) {
+    double traffic = 0;
     for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
         double bytes = ir_scalar_bytes(o->s->grids.at[grid].type);
         if (steps) traffic += o->grids[grid].is_temporary ? 0 : 2 * bytes / steps;
         for (const sweep *w = o->s->sweeps.at; !steps && w < o->s->sweeps.at + o->s->sweeps.count; w++)
             traffic += bytes * (sweep_touches(w, grid, IR_LOAD) + sweep_touches(w, grid, IR_STORE));
     }
-    for (uint32_t axis = 0; axis < o->s->axes; axis++)
+    return traffic + (step_cost(o->s) / (double)OPERATIONS_IN_BYTE);
+}
+
+// The same for each position. Returns 0 if the rims leave nothing of a tile.
+static double step_time(const time_tile *o, uint32_t steps) {
+    double share = 1;
+    for (uint32_t axis = o->row_axis; axis < o->s->axes; axis++)
         share *= (double)larger(o->side[axis] - both_rims(o, steps, axis), 0) / o->side[axis];
-    return share > 0 ? (traffic + step_cost(o->s) / (double)OPERATIONS_IN_BYTE) / share : 0;
+    return share > 0 ? cell_time(o, steps) / share : 0;
 }
 
 // The steps in a round for each variant that the tuner tries, the model's pick first. 0 stands for plain sweeps.
-static void rank_variants(const overlapper *o, uint32_t steps[VARIANTS]) {
+static void rank_variants(const time_tile *o, uint32_t steps[VARIANTS]) {
     uint32_t best = 1, most = 1;
     while (most < (o->c->options->schedule ? 2 : MOST_STEPS) && step_time(o, most + 1) > 0) {
         most++;
@@ -233,215 +174,79 @@ static void rank_variants(const overlapper *o, uint32_t steps[VARIANTS]) {
     steps[3] = best - (best + 1) / 3;
 }
 
-static ir_node *cell_value(overlapper *o, uint32_t grid, uint32_t cell) {
-    return ir_load(o->r.b, o->s->grids.at[grid].type, o->grids[grid].cells, ir_i32(o->r.b, cell), NULL, 0);
-}
-
-static ir_node *is_within(ir_builder *b, ir_node *x, ir_node *from, ir_node *below) {
-    return ir_binary(b, IR_ULT, ir_binary(b, IR_SUB, x, from), ir_binary(b, IR_SUB, below, from));
-}
-
-// Whether the thread's column lies in the box. has_row asks the same of one cell's row.
-static ir_node *has_column(overlapper *o, ir_node *const at[MOST_AXES], const box *area) {
-    ir_node *all = ir_bool(o->r.b, true);
-    for (uint32_t axis = 1; axis < o->s->axes; axis++)
-        all = both(o->r.b, all, is_within(o->r.b, at[axis], area->from[axis], area->below[axis]));
-    return all;
-}
-
-static ir_node *has_row(overlapper *o, ir_node *first, const box *area, uint32_t cell) {
+static void run_steps(time_tile *o, const tile_round *round) {
     ir_builder *b = o->r.b;
-    ir_node *row = ir_with_int(b, IR_ADD, ir_binary(b, IR_SUB, first, area->from[0]), cell);
-    return ir_binary(b, IR_ULT, row, ir_binary(b, IR_SUB, area->below[0], area->from[0]));
-}
-
-// Wraps a value into the range of `ring` values from `low` on. It must be at most one turn away.
-static ir_node *turned(ir_builder *b, ir_node *x, ir_node *ring, int64_t low) {
-    ir_node *is_beyond = ir_binary(b, IR_LE, ir_with_int(b, IR_ADD, ring, low), x);
-    return ir_select(b, ir_with_int(b, IR_LT, x, low), ir_binary(b, IR_ADD, x, ring),
-                     ir_select(b, is_beyond, ir_binary(b, IR_SUB, x, ring), x));
-}
-
-static ir_node *row_of(overlapper *o, uint32_t cell) {
-    ir_builder *b = o->r.b;
-    ir_node *row = ir_with_int(b, IR_ADD, o->position[0], cell), *ring = o->s->ring[0];
-    return ring ? ir_select(b, ir_binary(b, IR_LT, row, ring), row, ir_binary(b, IR_SUB, row, ring)) : row;
-}
-
-static ir_node *runs_row(overlapper *o, const sweep *w, uint32_t cell) {
-    const box *area = &w->positions;
-    return o->s->ring[0] ? has_row(o, row_of(o, cell), area, 0) : has_row(o, o->position[0], area, cell);
-}
-
-static ir_node *neighbour(overlapper *o, const grid_access *a) {
-    ir_builder *b = o->r.b;
-    const tiled_grid *grid = &o->grids[a->grid];
-    int64_t cell = o->cell + a->distance[0].low, offset = (int64_t)o->cell * o->pitch[0];
-    if (has_exact_distance(o->s, a) && is_level(o, a, 1)) {
-        if (cell == o->cell) return cell_value(o, a->grid, o->cell);
-        if (cell >= 0 && cell < o->cells) return grid->before[cell];
-        if (o->threads[0] == 1) return ir_bits(b, a->node->type, 0);
+    for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
+        o->grids[grid].cells = plane_at(o, grid, 0)->cells =
+            ir_allocate(b, IR_PRIVATE, (uint64_t)o->cells * ir_scalar_bytes(o->s->grids.at[grid].type));
+        load_cells(o, grid, o->grids[grid].cells);
     }
-    ir_node *place = o->place;
-    for (uint32_t axis = 0; axis < o->s->axes; axis++) {
-        bool is_known = a->distance[axis].low == a->distance[axis].high;
-        offset += (is_known ? a->distance[axis].low : a->offset[axis]) * o->pitch[axis];
-        if (is_known) continue;
-        ir_node *apart = build_polynomial(&o->s->symbols, &o->r, &a->at[axis].moving);
-        if (o->sweep->index[axis]) apart = ir_binary(b, IR_SUB, apart, ir_mapped(&o->r, o->sweep->index[axis]));
-        if (o->sweep->wraps[axis]) apart = turned(b, apart, o->s->ring[axis], a->distance[axis].low - a->offset[axis]);
-        place = scaled_sum(b, apart, o->pitch[axis], place);
+    ir_node *loop = ir_open(b, IR_FOR, round->steps);
+    loop->imm = 1;
+    enter_step(o->s, &o->r, ir_region_param(loop, 0));
+    vec_each (w, &o->s->sweeps) {
+        if (bytes_shared_by(o, w)) ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+        locate_planes(o, w, ir_i32(b, 0));
+        share_cells(o, w);
+        if (bytes_shared_by(o, w)) ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
+        sweep_cells(o, w, NULL, true);
     }
-    return ir_load(b, a->node->type, o->shared, index_sum(b, place, ir_i32(b, grid->start + offset)), NULL, 0);
+    ir_close(b, loop);
+    for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
+        ir_node *branch = o->grids[grid].is_temporary ? ir_open(b, IR_IF, IR_LIST(round->is_last)) : NULL;
+        store_cells(o, grid, o->grids[grid].cells, round->kept);
+        if (branch) ir_close(b, branch);
+    }
 }
 
-static bool redirect(ir_rewriter *r, ir_node *node) {
-    overlapper *o = (overlapper *)r;
-    const grid_access *a = is_access(node) ? access_at(o->sweep, node) : NULL;
-    if (!a) return false;
-    if (node->op == IR_LOAD) {
-        ir_map(r, node, neighbour(o, a));
-        return true;
-    }
-    ir_node *value = ir_select(r->b, o->runs, ir_mapped(r, ir_arg(node, 2)), cell_value(o, a->grid, o->cell));
-    ir_store(r->b, o->grids[a->grid].cells, ir_i32(r->b, o->cell), value, NULL, 0);
-    return true;
+static uint32_t groups_on_unit(const time_tile *o) {
+    return o->threads[o->row_axis] * o->pitch[o->row_axis] <= SMALL_GROUP ? 2 : 1;
 }
 
-static void share_cells(overlapper *o, const sweep *w) {
-    ir_builder *b = o->r.b;
-    uint64_t taken = 0;
-    for (uint32_t number = 0; number < o->s->grids.count; number++) {
-        tiled_grid *grid = &o->grids[number];
-        int64_t start = (int64_t)(taken / ir_scalar_bytes(o->s->grids.at[number].type)) + o->padding;
-        uint64_t bytes = bytes_shared_by(o, w, number);
-        if (bytes && !taken) ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
-        taken += bytes;
-        grid->start = start;
-        for (uint32_t cell = 0; cell < o->cells && sweep_touches(w, number, IR_LOAD); cell++) {
-            grid->before[cell] = cell_value(o, number, cell);
-            if (!is_shared(o, w, number, cell)) continue;
-            ir_node *place = index_sum(b, o->place, ir_i32(b, start + ((int64_t)cell * o->pitch[0])));
-            ir_store(b, o->shared, place, grid->before[cell], NULL, 0);
-        }
-    }
-    if (taken) ir_make(b, IR_BARRIER, IR_VOID, IR_NONE);
-}
-
-// A cell outside the sweep's rows runs as the nearest one inside, so that there are no branches, and keeps its value.
-static void copy_sweep(overlapper *o, const sweep *w) {
-    ir_builder *b = o->r.b;
-    const box *area = &w->positions;
-    b->site = w->nest->site;
-    share_cells(o, w);
-    ir_node *has_rows =
-        is_within(b, o->position[0], ir_with_int(b, IR_SUB, area->from[0], o->cells - 1), area->below[0]);
-    ir_node *branch =
-        ir_open(b, IR_IF, IR_LIST(both(b, o->s->ring[0] ? NULL : has_rows, has_column(o, o->position, area))));
-    o->sweep = w;
-    for (o->cell = 0; o->cell < o->cells; o->cell++) {
-        ir_node *position[MOST_AXES] = {NULL, o->position[1], o->position[2]};
-        position[0] = ir_binary(b, IR_MAX, row_of(o, o->cell), area->from[0]);
-        position[0] = ir_binary(b, IR_MIN, position[0], ir_with_int(b, IR_SUB, area->below[0], 1));
-        o->runs = runs_row(o, w, o->cell);
-        enter_position(o->s, w, &o->r, position);
-        o->r.hook = redirect;
-        ir_each_node (node, w->body) ir_rewrite_node(&o->r, node);
-        o->r.hook = NULL;
-    }
-    ir_close(b, branch);
-}
-
-static ir_node *is_written(overlapper *o, uint32_t grid, uint32_t cell) {
-    ir_builder *b = o->r.b;
-    ir_node *any = ir_bool(b, false);
-    vec_each (w, &o->s->sweeps)
-        if (sweep_touches(w, grid, IR_STORE))
-            any = ir_binary(b, IR_OR, any, both(b, has_column(o, o->position, &w->positions), runs_row(o, w, cell)));
-    return any;
-}
-
-// Loads the thread's cells of one array, or stores those that lie in `kept`, a box within the tile.
-static void move_cells(overlapper *o, uint32_t number, const box *kept) {
-    ir_builder *b = o->r.b;
-    const grid_array *array = &o->s->grids.at[number];
-    const tiled_grid *grid = &o->grids[number];
-    ir_node *column = ir_i32(b, 0), *exists = kept ? has_column(o, o->local, kept) : ir_bool(b, true);
-    for (uint32_t axis = 1; axis < o->s->axes; axis++) {
-        polynomial extent = axis_extent(&array->shape, axis);
-        ir_node *own = o->position[axis];
-        column = ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, own, grid_stride(o->s, array, &o->r, axis)));
-        exists = both(b, exists, ir_binary(b, IR_ULT, own, build_polynomial(&o->s->symbols, &o->r, &extent)));
-    }
-    ir_node *length = ir_select(b, exists, grid->length, ir_i32(b, 0)), *stride = grid_stride(o->s, array, &o->r, 0);
-    ir_node *first = ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, o->position[0], stride));
-    for (uint32_t cell = 0; cell < o->cells; cell++) {
-        ir_node *place = o->s->ring[0] ? ir_binary(b, IR_ADD, column, ir_binary(b, IR_MUL, row_of(o, cell), stride))
-                                       : ir_binary(b, IR_ADD, first, ir_with_int(b, IR_MUL, stride, cell));
-        ir_node *moves =
-            both(b, ir_binary(b, IR_ULT, place, length), kept ? has_row(o, o->local[0], kept, cell) : NULL);
-        if (grid->is_temporary)
-            moves = both(b, moves, kept ? is_written(o, number, cell) : ir_not(b, is_written(o, number, cell)));
-        // In 64 bits, each address is one sum away from the last.
-        if (!o->s->ring[0]) place = scaled_sum(b, to_i64(b, stride), cell, to_i64(b, first));
-        if (kept)
-            ir_store(b, grid->target, place, cell_value(o, number, cell), moves, 0);
-        else
-            ir_store(b, grid->cells, ir_i32(b, cell), ir_load(b, array->type, grid->source, place, moves, 0), NULL, 0);
-    }
+static ir_node *tiles_along(ir_builder *b, const box *space, uint32_t axis, ir_node *advance) {
+    ir_node *last = ir_binary(b, IR_SUB, ir_with_int(b, IR_SUB, space->below[axis], 1), space->from[axis]);
+    return ir_with_int(b, IR_ADD, quotient(b, last, advance), 1);
 }
 
 // The tiles' kept parts cover `space`.
-static void launch_round(overlapper *o, const box *space, const box *kept, ir_nodes steps, ir_node *is_last) {
+static void launch_round(time_tile *o, const box *space, tile_round round) {
     ir_builder *b = o->r.b;
-    uint32_t axes = o->s->axes;
-    ir_node *one = ir_i32(b, 1), *advance[MOST_AXES];
+    const box *kept = round.kept;
+    uint32_t axes = o->s->axes, rows = o->row_axis;
+    ir_node *one = ir_i32(b, 1), *advance[MOST_AXES] = {0}, *corner[MOST_AXES] = {0};
     ir_nodes shape = IR_LIST(one, one, one, one, one, one);
     for (uint32_t axis = 0; axis < axes; axis++) {
         advance[axis] = ir_binary(b, IR_SUB, kept->below[axis], kept->from[axis]);
-        ir_node *last = ir_binary(b, IR_SUB, ir_with_int(b, IR_SUB, space->below[axis], 1), space->from[axis]);
-        shape.at[axes - 1 - axis] = ir_with_int(b, IR_ADD, quotient(b, last, advance[axis]), 1);
+        shape.at[axes - 1 - axis] = tiles_along(b, space, axis, advance[axis]);
         shape.at[3 + axes - 1 - axis] = ir_i32(b, o->threads[axis]);
     }
     ir_node *kernel = ir_open(b, IR_GROUPS, shape);
-    kernel->imm = o->threads[0] * o->pitch[0] <= SMALL_GROUP ? 2 : 0;
+    kernel->imm = groups_on_unit(o) > 1 ? groups_on_unit(o) : 0;
+    if (rows) kernel->flags = IR_STREAMING; // no unit has room for more than its share of groups
     o->place = ir_i32(b, 0);
     for (uint32_t axis = 0; axis < axes; axis++) {
-        ir_node *corner = ir_binary(b, IR_MUL, ir_region_param(kernel, axes - 1 - axis), advance[axis]);
-        corner = index_sum(b, corner, ir_binary(b, IR_SUB, space->from[axis], kept->from[axis]));
-        o->local[axis] = ir_with_int(b, IR_MUL, ir_region_param(kernel, 3 + axes - 1 - axis), axis ? 1 : o->cells);
-        o->position[axis] = index_sum(b, corner, o->local[axis]);
+        corner[axis] = ir_binary(b, IR_MUL, ir_region_param(kernel, axes - 1 - axis), advance[axis]);
+        corner[axis] = index_sum(b, corner[axis], ir_binary(b, IR_SUB, space->from[axis], kept->from[axis]));
+        if (axis < rows) continue;
+        o->local[axis] =
+            ir_with_int(b, IR_MUL, ir_region_param(kernel, 3 + axes - 1 - axis), axis == rows ? o->cells : 1);
+        o->position[axis] = index_sum(b, corner[axis], o->local[axis]);
         if (o->s->ring[axis]) o->position[axis] = turned(b, o->position[axis], o->s->ring[axis], 0);
         o->place = scaled_sum(b, o->local[axis], o->pitch[axis], o->place);
     }
     if (shared_bytes(o)) o->shared = ir_allocate(b, IR_SHARED, shared_bytes(o));
-    for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
-        o->grids[grid].cells =
-            ir_allocate(b, IR_PRIVATE, (uint64_t)o->cells * ir_scalar_bytes(o->s->grids.at[grid].type));
-        move_cells(o, grid, NULL);
-    }
-    ir_node *loop = ir_open(b, IR_FOR, steps);
-    loop->imm = 1;
-    enter_step(o->s, &o->r, ir_region_param(loop, 0));
-    vec_each (w, &o->s->sweeps) copy_sweep(o, w);
-    ir_close(b, loop);
-    for (uint32_t grid = 0; grid < o->s->grids.count; grid++) {
-        ir_node *branch = o->grids[grid].is_temporary ? ir_open(b, IR_IF, IR_LIST(is_last)) : NULL;
-        move_cells(o, grid, kept);
-        if (branch) ir_close(b, branch);
+    if (rows) {
+        ir_node *below = ir_binary(b, IR_MIN, index_sum(b, corner[0], advance[0]), space->below[0]);
+        round.planes = IR_LIST(corner[0], below);
+        stream_planes(o, &round);
+    } else {
+        run_steps(o, &round);
     }
     ir_close(b, kernel);
 }
 
-static void launch_rounds(overlapper *o, const box *space, const box *kept, ir_node *steps) {
+static void launch_rounds(time_tile *o, const box *space, const box *kept, ir_node *steps) {
     ir_builder *b = o->r.b;
-    ir_node *copies[MOST_GRIDS] = {0};
-    for (uint32_t number = 0; number < o->s->grids.count; number++) {
-        const grid_array *array = &o->s->grids.at[number];
-        ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, o->grids[number].length), ir_scalar_bytes(array->type));
-        copies[number] = o->grids[number].is_temporary ? ir_mapped(&o->r, array->pointer)
-                                                       : ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes));
-    }
     ir_node *pairs =
         quotient(b, ir_with_int(b, IR_SUB, step_count(&o->r, o->s), 1), ir_with_int(b, IR_MUL, to_i64(b, steps), 2));
     ir_node *rounds = scaled_sum(b, pairs, 2, ir_i64(b, 2));
@@ -450,17 +255,17 @@ static void launch_rounds(overlapper *o, const box *space, const box *kept, ir_n
             *next = ir_with_int(b, IR_ADD, round, 1);
     for (uint32_t number = 0; number < o->s->grids.count; number++) {
         ir_node *array = ir_mapped(&o->r, o->s->grids.at[number].pointer);
-        o->grids[number].source = ir_select(b, is_even, array, copies[number]);
-        o->grids[number].target = ir_select(b, is_even, copies[number], array);
+        o->grids[number].source = ir_select(b, is_even, array, o->grids[number].copy);
+        o->grids[number].target = ir_select(b, is_even, o->grids[number].copy, array);
     }
     ir_node *first = first_step(&o->r, o->s, round, rounds);
-    launch_round(o, space, kept, IR_LIST(first, first_step(&o->r, o->s, next, rounds)),
-                 ir_binary(b, IR_EQ, next, rounds));
+    ir_nodes own_steps = IR_LIST(first, first_step(&o->r, o->s, next, rounds));
+    launch_round(o, space, (tile_round){kept, own_steps, .is_last = ir_binary(b, IR_EQ, next, rounds)});
     ir_close(b, loop);
 }
 
 // Sets the arrays' lengths. Returns whether the subscripts of all tiles fit an i32, and the copies the device.
-static ir_node *measure_grids(overlapper *o, const box *space) {
+static ir_node *measure_grids(time_tile *o, const box *space) {
     ir_builder *b = o->r.b;
     ir_node *fits = NULL, *copied = ir_i64(b, 0), *rows = to_i64(b, space->below[0]);
     for (uint32_t number = 0; number < o->s->grids.count; number++) {
@@ -479,46 +284,171 @@ static ir_node *measure_grids(overlapper *o, const box *space) {
         if_it_pays(o->c, b, ir_with_int(b, IR_LE, copied, COPIES_IN_CACHES * (int64_t)o->c->target->last_cache_bytes)));
 }
 
-ir_node *offer_overlapped_tiles(pass *p, const stencil *s, ir_node *is_legal) {
-    ir_builder *b = p->r.b;
-    overlapper o = {.r = p->r, .c = p->c, .s = s};
-    o.r.hook = NULL;
-    if (!suits(&o)) return NULL;
-    for (uint32_t grid = 0; grid < s->grids.count; grid++) o.grids[grid].is_temporary = is_temporary(s, grid);
-    for (uint32_t axis = 0; axis < s->axes; axis++)
-        for (int side = LOWER; side <= UPPER; side++) find_rims(&o, axis, side);
-    if (!choose_shape(&o)) return NULL;
-    box space = s->hull, kept = {0};
-    ir_node *pays = ir_binary(b, IR_LE, ir_i64(b, 2), step_count(&o.r, s));
-    for (uint32_t axis = 0; axis < s->axes; axis++) {
-        if (s->ring[axis]) {
-            is_legal = both(b, is_legal, ir_binary(b, IR_LE, ir_i32(b, o.side[axis]), s->ring[axis]));
-        } else {
-            space.from[axis] = ir_with_int(b, IR_SUB, space.from[axis], farthest(&o, axis, LOWER));
-            space.below[axis] = ir_with_int(b, IR_ADD, space.below[axis], farthest(&o, axis, UPPER));
-        }
-        ir_node *extent = ir_binary(b, IR_SUB, space.below[axis], space.from[axis]);
-        pays = both(b, pays, ir_binary(b, IR_LE, ir_i32(b, o.side[axis]), extent));
+// The positions, and the elements around them that they read.
+static box covered_space(const time_tile *o) {
+    box space = o->s->hull;
+    for (uint32_t axis = 0; axis < o->s->axes; axis++) {
+        if (o->s->ring[axis]) continue;
+        space.from[axis] = ir_with_int(o->r.b, IR_SUB, space.from[axis], farthest(o, axis, LOWER));
+        space.below[axis] = ir_with_int(o->r.b, IR_ADD, space.below[axis], farthest(o, axis, UPPER));
     }
-    ir_node *is_open = both(b, both(b, is_legal, measure_grids(&o, &space)), if_it_pays(p->c, b, pays));
+    return space;
+}
+
+static ir_node *can_run(time_tile *o, const box *space) {
+    ir_builder *b = o->r.b;
+    ir_node *all = measure_grids(o, space);
+    for (uint32_t axis = 0; axis < o->s->axes; axis++)
+        if (o->s->ring[axis]) all = both(b, all, ir_binary(b, IR_LE, ir_i32(b, o->side[axis]), o->s->ring[axis]));
+    return all;
+}
+
+static ir_node *extent_of(ir_builder *b, const box *space, uint32_t axis) {
+    return ir_binary(b, IR_SUB, space->below[axis], space->from[axis]);
+}
+
+// Opens the host's `if`, and makes room there for the copies.
+static ir_node *open_tiles(time_tile *o, ir_node *condition) {
+    ir_builder *b = o->r.b;
+    ir_node *branch = ir_open(b, IR_IF, IR_LIST(condition));
+    ir_add_remark(b->function, b->site, false,
+                  "when the arrays are large, takes each piece of them through several steps while it is in registers");
+    for (uint32_t number = 0; number < o->s->grids.count; number++) {
+        const grid_array *array = &o->s->grids.at[number];
+        tiled_grid *grid = &o->grids[number];
+        ir_node *bytes = ir_with_int(b, IR_MUL, to_i64(b, grid->length), ir_scalar_bytes(array->type));
+        grid->copy =
+            grid->is_temporary ? ir_mapped(&o->r, array->pointer) : ir_make(b, IR_SCRATCH, IR_PTR, IR_LIST(bytes));
+    }
+    return branch;
+}
+
+// One kernel serves all the variants, which differ in their steps.
+static ir_node *offer_flat_tiles(pass *p, time_tile *o, ir_node *is_open) {
+    ir_builder *b = o->r.b;
+    const stencil *s = o->s;
+    if (!choose_shape(o)) return NULL;
+    box space = covered_space(o), kept = {0};
+    for (uint32_t axis = 0; axis < s->axes; axis++)
+        is_open = both(b, is_open,
+                       if_it_pays(o->c, b, ir_binary(b, IR_LE, ir_i32(b, o->side[axis]), extent_of(b, &space, axis))));
+    is_open = both(b, is_open, can_run(o, &space));
     uint32_t variants[VARIANTS];
-    rank_variants(&o, variants);
+    rank_variants(o, variants);
     ir_node *trial = tuned_variant(p, s, is_open, VARIANTS), *steps = ir_i32(b, variants[0]);
     for (uint32_t variant = 1; variant < VARIANTS; variant++)
         steps = ir_select(b, ir_with_int(b, IR_EQ, trial, variant), ir_i32(b, variants[variant]), steps);
-    ir_node *branch = ir_open(b, IR_IF, IR_LIST(both(b, is_open, ir_with_int(b, IR_NE, steps, 0))));
-    ir_add_remark(b->function, b->site, false,
-                  "when the arrays are large, takes each piece of them through several steps while it is in registers");
+    ir_node *branch = open_tiles(o, both(b, is_open, ir_with_int(b, IR_NE, steps, 0)));
     for (uint32_t axis = 0; axis < s->axes; axis++) {
         kept.from[axis] = kept.below[axis] = ir_i32(b, 0);
         for (uint32_t variant = 0; variant < VARIANTS; variant++) {
-            const int64_t *rim = o.rims[variants[variant]][axis];
+            const int64_t *rim = o->rims[variants[variant]][axis];
             ir_node *is_taken = ir_with_int(b, IR_EQ, trial, variant);
             kept.from[axis] = ir_select(b, is_taken, ir_i32(b, rim[LOWER]), kept.from[axis]);
-            kept.below[axis] = ir_select(b, is_taken, ir_i32(b, o.side[axis] - rim[UPPER]), kept.below[axis]);
+            kept.below[axis] = ir_select(b, is_taken, ir_i32(b, o->side[axis] - rim[UPPER]), kept.below[axis]);
         }
     }
-    launch_rounds(&o, &space, &kept, steps);
+    launch_rounds(o, &space, &kept, steps);
+    return branch;
+}
+
+typedef struct {
+    uint32_t columns, row_threads, cells, steps;
+} stream_shape;
+
+// Takes fewer cells where the shape's would not fit. False if none do.
+static bool take_shape(time_tile *o, stream_shape shape) {
+    o->threads[0] = 1;
+    o->threads[1] = shape.row_threads;
+    o->threads[2] = shape.columns;
+    o->steps = shape.steps;
+    o->side[0] = (uint32_t)both_rims(o, o->steps, 0) + (o->steps * o->s->sweeps.count) + 2; // more than any lag
+    for (o->cells = shape.cells; o->cells; o->cells--)
+        if (o->cells * o->steps * step_cost(o->s) <= COSTLIEST_STEP && fits_device(o) &&
+            groups_on_unit(o) * o->side[1] * o->side[2] * streamed_cell_bytes(o) <= STREAMED_BYTES)
+            return true;
+    return false;
+}
+
+// The shapes that may beat plain sweeps, the most promising first. Returns how many there are.
+static uint32_t rank_streams(const time_tile *o, time_tile ranked[VARIANTS - 1]) {
+    stream_shape shapes[VARIANTS - 1] = {{64, 6, 4, 1}, {64, 4, 4, 1}, {96, 4, 8, 2}};
+    ranked[0] = *o;
+    if (o->c->options->schedule)
+        return take_shape(ranked, (stream_shape){both_rims(o, 2, 2) + 3, (both_rims(o, 2, 1) / 3) + 2, 3, 2});
+    uint32_t count = 0;
+    for (uint32_t number = 0; number < COUNT_OF(shapes); number++) {
+        time_tile own = *o;
+        if (!take_shape(&own, shapes[number]) || step_time(&own, own.steps) >= cell_time(o, 0)) continue;
+        uint32_t place = count++;
+        for (; place && step_time(&own, own.steps) < step_time(&ranked[place - 1], ranked[place - 1].steps); place--)
+            ranked[place] = ranked[place - 1];
+        ranked[place] = own;
+    }
+    return count;
+}
+
+// Cuts the planes into runs, so that the groups fill the device a whole number of times. Sets the part of a tile that
+// is kept, and returns whether the model expects a gain.
+static ir_node *plan_runs(const time_tile *o, const box *space, box *kept) {
+    const double least_gain = 1.15;
+    ir_builder *b = o->r.b;
+    int64_t room = (int64_t)o->c->target->compute_units * groups_on_unit(o);
+    ir_node *tiles = ir_i64(b, 1), *planes = to_i64(b, extent_of(b, space, 0)), *positions = planes;
+    for (uint32_t axis = 1; axis < 3; axis++) {
+        const int64_t *rim = o->rims[o->steps][axis];
+        kept->from[axis] = ir_i32(b, rim[LOWER]);
+        kept->below[axis] = ir_i32(b, o->side[axis] - rim[UPPER]);
+        tiles = ir_binary(b, IR_MUL, tiles, to_i64(b, tiles_along(b, space, axis, extent_of(b, kept, axis))));
+        positions = ir_binary(b, IR_MUL, positions, to_i64(b, extent_of(b, space, axis)));
+    }
+    ir_node *waves = blocks_covering(b, ir_binary(b, IR_MUL, tiles, planes), room * LONGEST_RUN);
+    ir_node *runs = ir_with_int(b, IR_MAX, ir_binary(b, IR_DIV, ir_with_int(b, IR_MUL, waves, room), tiles), 1);
+    ir_node *length = ir_with_int(b, IR_ADD, ir_binary(b, IR_DIV, ir_with_int(b, IR_SUB, planes, 1), runs), 1);
+    kept->from[0] = ir_i32(b, 0);
+    kept->below[0] = o->c->options->schedule ? ir_i32(b, 5) : to_i32(b, length);
+    ir_node *trips = ir_binary(b, IR_MUL, waves, ir_with_int(b, IR_ADD, length, both_rims(o, o->steps, 0)));
+    double trip_time = least_gain * (double)room * o->side[1] * o->side[2] * cell_time(o, o->steps) / cell_time(o, 0);
+    return ir_binary(b, IR_LE, ir_with_int(b, IR_MUL, trips, (int64_t)trip_time), positions);
+}
+
+// Each shape is a kernel. The variant after the last shape is the plain sweeps, which swap places with the first where
+// the model expects no gain.
+static ir_node *offer_streamed_tiles(pass *p, time_tile *o, ir_node *is_open) {
+    ir_builder *b = o->r.b;
+    time_tile *shapes = arena_new(b->memory, time_tile, VARIANTS - 1);
+    uint32_t count = rank_streams(o, shapes);
+    if (!count) return NULL;
+    box space = covered_space(o), kept[VARIANTS - 1] = {0};
+    ir_node *trial = tuned_variant(p, o->s, is_open, count + 1), *is_taken[VARIANTS - 1], *any = ir_bool(b, false);
+    for (uint32_t number = 0; number < count; number++) {
+        ir_node *pays = if_it_pays(o->c, b, plan_runs(&shapes[number], &space, &kept[number]));
+        ir_node *variant = number ? ir_i32(b, number) : ir_select(b, pays, ir_i32(b, 0), ir_i32(b, count));
+        is_taken[number] = both(b, ir_binary(b, IR_EQ, trial, variant), can_run(&shapes[number], &space));
+        any = ir_binary(b, IR_OR, any, is_taken[number]);
+    }
+    ir_node *branch = open_tiles(o, both(b, is_open, any));
+    for (uint32_t number = 0; number < count; number++) {
+        ir_node *own = ir_open(b, IR_IF, IR_LIST(is_taken[number]));
+        shapes[number].r.map = o->r.map;
+        launch_rounds(&shapes[number], &space, &kept[number], ir_i32(b, shapes[number].steps));
+        o->r.map = shapes[number].r.map;
+        ir_close(b, own);
+    }
+    return branch;
+}
+
+ir_node *offer_overlapped_tiles(pass *p, const stencil *s, ir_node *is_legal) {
+    ir_builder *b = p->r.b;
+    time_tile o = {.r = p->r, .c = p->c, .s = s, .row_axis = s->axes == 3};
+    o.r.hook = NULL;
+    if (!suits(&o)) return NULL;
+    o.grids = arena_new(b->memory, tiled_grid, s->grids.count);
+    for (uint32_t grid = 0; grid < s->grids.count; grid++) o.grids[grid].is_temporary = is_temporary(s, grid);
+    for (uint32_t axis = 0; axis < s->axes; axis++)
+        for (int side = LOWER; side <= UPPER; side++) find_rims(&o, axis, side);
+    ir_node *has_steps = if_it_pays(p->c, b, ir_binary(b, IR_LE, ir_i64(b, 2), step_count(&o.r, s)));
+    ir_node *branch = (o.row_axis ? offer_streamed_tiles : offer_flat_tiles)(p, &o, both(b, is_legal, has_steps));
     p->r.map = o.r.map;
     return branch;
 }
