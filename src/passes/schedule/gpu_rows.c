@@ -16,8 +16,8 @@ enum {
     RUN = 4, // adjacent trips of one thread
     FEWEST_TRIPS = 32,
     LONG_LOOP = 256,
+    CACHED_ROW = 1024, // the longest that stays in the cache, with all the rows of FOR_MANY_ROWS under way
     ENOUGH_ROWS_ON_A_UNIT = 1024,
-    RESIDENT_GROUPS = 3,
     MOST_SHARED_BYTES = 36 << 10,
     MOST_BLOCK_CODE = 1200,
     SPARE_SHARED_BYTES = 64, // for each allocation's alignment
@@ -25,13 +25,15 @@ enum {
 
 typedef struct {
     uint32_t rows, team;
-    uint32_t runs; // of one thread in a block
+    uint32_t runs;     // of one thread in a block
+    uint32_t resident; // groups on a compute unit
 } row_shape;
 
-// For several loops, more threads leave fewer rows under way, so that a later loop finds its row in the cache. Narrow
-// elements need more rows under way to keep the memory busy.
-enum { FOR_MANY_ROWS, FOR_LONG_ROWS, FOR_SHORT_ROWS, FOR_FEWEST_COLUMNS, FOR_FEW_COLUMNS, SHAPE_COUNT };
-static const row_shape shapes[SHAPE_COUNT] = {{32, 16, 4}, {16, 16, 8}, {32, 4, 2}, {16, 16, 8}, {32, 8, 8}};
+// For several loops, more threads leave fewer rows under way, so that a later loop finds its row in the cache; long
+// ones need still more. Narrow elements need more rows under way to keep the memory busy.
+enum { FOR_LONG_LOOPS, FOR_MANY_ROWS, FOR_LONG_ROWS, FOR_SHORT_ROWS, FOR_FEWEST_COLUMNS, FOR_FEW_COLUMNS, SHAPE_COUNT };
+static const row_shape shapes[SHAPE_COUNT] = {{8, 32, 2, 5}, {32, 16, 4, 3}, {16, 16, 8, 3},
+                                              {32, 4, 2, 3}, {16, 16, 8, 3}, {32, 8, 8, 3}};
 
 typedef struct {
     const compilation *c;
@@ -307,7 +309,7 @@ static void launch_rows(row_scheduler *w, uint32_t run) {
     ir_node *total = to_i32(b, w->axes->total), *one = ir_i32(b, 1);
     grid g = open_grid(w->s, IR_LIST(blocks_covering(b, total, w->shape.rows), one, one),
                        (uint32_t[]){WARP + w->shape.rows * w->shape.team, 1, 1});
-    g.launch->imm = RESIDENT_GROUPS;
+    g.launch->imm = w->shape.resident;
     w->run = run;
     assign_roles(w, &g, total);
     copy_statements(w, w->axes->body);
@@ -369,6 +371,8 @@ static void propose_teams(const void *found, const nest_sizes *sizes, ranking *a
         has_whole_runs &= !split->is_uneven && trips % RUN == 0;
     }
     const bool suits[SHAPE_COUNT] = {
+        [FOR_LONG_LOOPS] = w->loops.count > 1 && longest > (w->loops.count > 2 ? CACHED_ROW : CACHED_ROW * 3 / 4) &&
+                           fills_units(sizes, WARP),
         [FOR_MANY_ROWS] =
             longest >= LONG_LOOP && (w->loops.count > 1 || has_narrow_loads(sizes->of)) && fills_units(sizes, WARP),
         [FOR_FEWEST_COLUMNS] = longest >= LONG_LOOP && !fills_units(sizes, WARP),
@@ -387,7 +391,7 @@ static void propose_teams(const void *found, const nest_sizes *sizes, ranking *a
         add_step(&steps, SHARE_LOOPS, shape->team);
         add_step(&steps, BLOCK_TRIPS, block_trips(shape));
         if (has_whole_runs) add_step(&steps, WIDEN_ACCESSES, RUN);
-        add_step(&steps, KEEP_RESIDENT, RESIDENT_GROUPS);
+        add_step(&steps, KEEP_RESIDENT, shape->resident);
         propose(all, sizes, &steps, suits[i] && !is_settled);
         is_settled |= suits[i];
     }
@@ -398,7 +402,8 @@ static void lower(scheduler *s, const void *found, const schedule *steps) {
     row_scheduler w = *(const row_scheduler *)found;
     w.s = s;
     count_axes(s, w.axes);
-    w.shape = (row_shape){step_size(steps, BIND_THREADS, 0), step_size(steps, SHARE_LOOPS, ANY_INDEX), 0};
+    w.shape = (row_shape){step_size(steps, BIND_THREADS, 0), step_size(steps, SHARE_LOOPS, ANY_INDEX), 0,
+                          step_size(steps, KEEP_RESIDENT, ANY_INDEX)};
     w.shape.runs = step_size(steps, BLOCK_TRIPS, ANY_INDEX) / w.shape.team / RUN;
     launch_rows(&w, step_size(steps, WIDEN_ACCESSES, ANY_INDEX));
     ir_add_remark(b->function, w.loops.at[0].loop->site, false,
