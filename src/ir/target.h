@@ -29,6 +29,7 @@ typedef struct {
     uint32_t max_groups[3];
     uint32_t unit_rate;          // multiply-adds of halves in a cycle on one compute unit, by its quickest matrix unit
     bool has_simd_read;          // and simd_vote; otherwise they are done through shared memory
+    bool copies_in_background;   // it makes async stores without waiting for their loads
     bool starts_early;           // a kernel may start before the one ahead of it has ended
     bool starts_groups_in_order; // so a group may wait for one with a lower number
     bool leaving_releases_barrier; // a work-item may end while others wait at a barrier

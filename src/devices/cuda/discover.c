@@ -88,6 +88,7 @@ static void describe(cuda_device *gpu, const int *attributes, int driver_version
         .unit_rate = sm == 80                        ? 1024
                      : sm / 10 == 9 || sm / 10 == 10 ? 2048
                                                      : 256,
+        .copies_in_background = gpu->machine.sm >= 80,
         .starts_early = gpu->machine.sm >= 90 && driver_version >= EARLY_START_DRIVER &&
                         (!gpu->driver || gpu->driver->cuGraphAddDependencies),
         .leaving_releases_barrier = gpu->machine.sm >= 70,

@@ -102,13 +102,19 @@ static double thread_latency(const nest_sizes *sizes, const schedule *steps) {
     return total;
 }
 
+static double copies_in_thread(const schedule *steps) {
+    double copies = 1;
+    for (uint32_t i = 0; i < KERNEL_INDICES; i++)
+        copies *= step_size(steps, JAM, i) * step_size(steps, JAM_ADJACENT, i);
+    return copies;
+}
+
 static double cycles_of_threads(const nest_sizes *sizes, const schedule *steps) {
     double groups = blocks_in(groups_in_launch(sizes, steps), sizes->of->c.target->compute_units);
     double threads = threads_in_group(steps), resident = step_size(steps, KEEP_RESIDENT, ANY_INDEX);
     double warps = has_step(steps, SHARE_LOOPS) ? threads / WARP : blocks_in(threads, WARP);
     if (!has_step(steps, KEEP_RESIDENT)) resident = fmin(RESIDENT_THREADS / threads, WARP);
-    if (jam_of(steps)) warps *= jam_of(steps)->size;
-    return (groups * warps * warp_instructions(sizes, steps) / SCHEDULERS) +
+    return (groups * warps * copies_in_thread(steps) * warp_instructions(sizes, steps) / SCHEDULERS) +
            (blocks_in(groups, resident) * thread_latency(sizes, steps));
 }
 
@@ -139,15 +145,16 @@ static double cycles_in_waves(const nest_sizes *sizes, const schedule *steps, do
            side_by_side(fmod(groups, resident), throughput, latency);
 }
 
-static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *steps) {
-    const tile_nest *tiles = sizes->of->tiles;
-    double cells[SIDES], extents[SIDES], threads = threads_in_group(steps), warps = threads / WARP;
+// What a group's step costs, and how long the group takes to start.
+typedef struct {
+    double throughput, latency, start;
+} step_cycles;
+
+static step_cycles cycles_of_staged_step(const tile_nest *tiles, const schedule *steps, const double cells[SIDES],
+                                         const double extents[SIDES]) {
+    double threads = threads_in_group(steps), warps = threads / WARP;
     double depth = step_size(steps, BLOCK_TRIPS, ANY_INDEX), run = step_size(steps, WIDEN_ACCESSES, ANY_INDEX);
-    for (uint32_t side = 0; side < SIDES; side++) {
-        cells[side] = step_size(steps, JAM, tiles->indices[side]);
-        extents[side] = cells[side] * step_size(steps, BIND_THREADS, tiles->indices[side]);
-    }
-    // For one warp in one step.
+    // For one warp.
     double instructions = (cells[ROWS] * cells[COLUMNS] * step_instructions(tiles)) + (10 / depth), passes = 0,
            far_bytes = 0;
     vec_each (o, &tiles->operands) {
@@ -157,17 +164,46 @@ static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *s
         passes += fmax(1, cells[o->side] * bytes / 8) + (2 * fetches * bytes / 4);
         far_bytes += extents[o->side] * bytes;
     }
-    // Only the largest tiles come near the rate of issue; the others lose more to conflicts between registers' banks.
-    instructions *= cells[ROWS] * cells[COLUMNS] * tiles->widest_bytes < 512 ? 1.2 : 1.08;
+    // Only the largest tiles come near the rate of issue; the others lose more to conflicts between registers' banks,
+    // and to step tests.
+    instructions *= cells[ROWS] * cells[COLUMNS] * tiles->widest_bytes >= 512 ? 1.08
+                    : tiles->step_tests.count                                 ? 1.5
+                                                                              : 1.2;
     passes = (1.1 * passes) + 0.7;
     double throughput =
         fmax(fmax(warps * instructions / SCHEDULERS, warps * passes), far_bytes / (2 * GPU_BYTES_IN_CYCLE));
-    double latency = fmax(fmax(instructions, 10) + (SLICE_BARRIER / depth), FAR_LOAD / depth);
-    double trips = steps_in_tile(sizes, extents[ROWS]),
-           output = extents[ROWS] * extents[COLUMNS] * tiles->carried_bytes;
-    throughput = (throughput * trips) + (output / (2 * GPU_BYTES_IN_CYCLE));
-    latency = (latency * trips) + (3 * FAR_LOAD) + (output / (2 * GPU_BYTES_IN_CYCLE));
-    return cycles_in_waves(sizes, steps, throughput, latency);
+    return (step_cycles){throughput, fmax(fmax(instructions, 10) + (SLICE_BARRIER / depth), FAR_LOAD / depth),
+                         3 * FAR_LOAD};
+}
+
+// A warp's reads from shared memory hardly overlap its arithmetic. A slice that is cut short goes at half the speed.
+static step_cycles cycles_of_copied_step(const tile_nest *tiles, const schedule *steps, const double cells[SIDES],
+                                         const double extents[SIDES]) {
+    enum { CHAINED_STEP = 6 };
+    double depth = step_size(steps, BLOCK_TRIPS, ANY_INDEX);
+    double own = (1.25 * cells[ROWS] * cells[COLUMNS] * step_instructions(tiles)) + (SLICE_BARRIER / depth);
+    vec_each (o, &tiles->operands)
+        own += o->value->type == IR_BOOL ? 0 : 0.21 * cells[o->side] * ir_scalar_bytes(o->type);
+    double cut_short = tiles->step_tests.count        ? fmax(depth, extents[ROWS])
+                       : has_step(steps, WHOLE_TRIPS) ? 0
+                                                      : depth / 2;
+    return (step_cycles){own * threads_in_group(steps) / WARP / SCHEDULERS, fmax(0.65 * own, CHAINED_STEP),
+                         (3 * FAR_LOAD) + (2 * depth) + (cut_short * own)};
+}
+
+static double cycles_of_tiles_on_grid(const nest_sizes *sizes, const schedule *steps) {
+    const tile_nest *tiles = sizes->of->tiles;
+    double cells[SIDES], extents[SIDES];
+    for (uint32_t side = 0; side < SIDES; side++) {
+        cells[side] = step_size(steps, JAM, tiles->indices[side]);
+        extents[side] = cells[side] * step_size(steps, BIND_THREADS, tiles->indices[side]);
+    }
+    step_cycles step =
+        (has_step(steps, COPY_OPERANDS) ? cycles_of_copied_step : cycles_of_staged_step)(tiles, steps, cells, extents);
+    double trips = steps_in_tile(sizes, extents[ROWS]);
+    double output = extents[ROWS] * extents[COLUMNS] * tiles->carried_bytes / (2 * GPU_BYTES_IN_CYCLE);
+    return cycles_in_waves(sizes, steps, (step.throughput * trips) + output,
+                           (step.latency * trips) + step.start + output);
 }
 
 // Multiply-adds on one compute unit in a cycle.

@@ -17,7 +17,8 @@ typedef enum {
     TRANSPOSE,     // loads that run along this index pass through shared memory, in squares of `size`
     TILE,          // `size` neighbouring iterations go to one group
     BIND_WARPS,    // a tile is divided among `size` warps
-    COPY_OPERANDS, // what the iterations along the other index share goes to shared memory unchanged, if it is aligned
+    COPY_OPERANDS, // what the iterations along the other index share goes to shared memory unchanged, if it is aligned;
+    // with no index, `size` further warps copy all the operands
     GATHER_OPERANDS, // or else it is copied element by element
     PACK_OPERANDS,   // or else an earlier launch lays it out for copying
 

@@ -20,6 +20,7 @@ typedef struct {
     ir_type type;          // as it is staged
     bool runs_along_steps; // in memory; otherwise it is read along its side
 } tile_operand;
+typedef VEC(tile_operand) tile_operands;
 
 // `x < y` or `x <= y`, where each is k, or is affine in the row and the column, or follows just one of them.
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
     const ir_node *parallel;
     const ir_node *loop;     // its bounds come from outside the kernel; it and the prologue write nothing
     uint32_t indices[SIDES]; // positions among the kernel's; the stores run along the columns. A third is a batch
-    VEC(tile_operand) operands;
+    tile_operands operands;
     VEC(tile_test) step_tests; // a step changes nothing unless these hold; each compares k
     VEC(tile_test) use_tests;  // the loop's results are not used unless these hold
     uint32_t step_cost;        // without the operands

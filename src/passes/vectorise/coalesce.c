@@ -11,12 +11,13 @@
 
 enum { WIDEST_BYTES = 16, WORD_BYTES = 4, MOST_LANES = 16, MOST_STORED_LANES = 4, FARTHEST_MOVE = 4096 };
 
-typedef struct {
+typedef struct run {
     ir_node *leader; // the first load or the last store: the others move there
     uint32_t lanes;
     ir_node *members[MOST_LANES];
     bool needs_test;
     ir_node *loaded;
+    const struct run *source; // of a run of async stores
 } run;
 
 typedef struct {
@@ -37,6 +38,10 @@ static candidate *candidate_of(const merger *m, const ir_node *node) {
     return ir_table_get(&m->candidates, node);
 }
 
+static bool is_copy(const ir_node *node) {
+    return node->op == IR_STORE && (node->flags & IR_ASYNC);
+}
+
 static bool differ_by_a_constant(const merger *m, const ir_node *x, const ir_node *y) {
     return candidate_of(m, y) && ir_arg(x, 0) == ir_arg(y, 0) && accessed_type(x) == accessed_type(y) &&
            have_same_terms(&candidate_of(m, x)->form, &candidate_of(m, y)->form);
@@ -46,6 +51,7 @@ static bool differ_by_a_constant(const merger *m, const ir_node *x, const ir_nod
 static bool blocks(const merger *m, const ir_node *node, const ir_node *access) {
     bool is_load = access->op == IR_LOAD;
     if (node->op == IR_BREAK || node->op == IR_CONTINUE || ir_has_trait(node, IR_OP_GROUPED)) return true;
+    if (node->op == IR_COMMIT_COPIES) return is_copy(access);
     if (ir_has_trait(node, is_load ? IR_OP_WRITES : IR_OP_READS | IR_OP_WRITES))
         return may_alias(m->base.c->function, ir_arg(node, 0), ir_arg(access, 0));
     for (int i = 0; i < 2 && node->regions[i]; i++)
@@ -80,7 +86,8 @@ static ir_nodes find_members(const merger *m, uint32_t position, run *found) {
             continue;
         }
         uint64_t lane = (uint64_t)candidate_of(m, node)->form.offset - (uint64_t)first;
-        bool is_free = node->op == leader->op && !candidate_of(m, node)->joins && ir_mask(node) == ir_mask(leader);
+        bool is_free = node->op == leader->op && is_copy(node) == is_copy(leader) && !candidate_of(m, node)->joins &&
+                       ir_mask(node) == ir_mask(leader);
         if (is_free && lane < found->lanes && !(spoilt >> lane & 1)) {
             vec_push(m->base.r.b->memory, &members, node);
             found->members[lane] = node;
@@ -101,15 +108,27 @@ static ir_node *alignment_test(merger *m, const ir_node *access, uint32_t lanes)
     return both(r->b, test, is_aligned(r->b, ir_mapped(r, pointer), bytes));
 }
 
+// The run whose lanes these stores copy in order, or NULL. An async copy must stay one store of one load.
+static const run *copied_run(const merger *m, const run *stores) {
+    const run *source = NULL;
+    for (uint32_t lane = 0; lane < stores->lanes; lane++) {
+        const candidate *value = candidate_of(m, ir_arg(stores->members[lane], 2));
+        if (!value || !value->joins || value->lane != lane || (source && source != value->joins)) return NULL;
+        source = value->joins;
+    }
+    return source && source->lanes == stores->lanes ? source : NULL;
+}
+
 static void try_run(merger *m, ir_node *leader, uint32_t position, uint32_t lanes) {
     ir_builder *b = m->base.r.b;
     if (candidate_of(m, leader)->joins || lanes * ir_scalar_bytes(accessed_type(leader)) > WIDEST_BYTES) return;
     if (lanes > MOST_STORED_LANES && leader->op == IR_STORE) return;
     run found = {.leader = leader, .lanes = lanes};
     ir_nodes members = find_members(m, position, &found);
-    ir_node *test = members.count ? alignment_test(m, leader, lanes) : NULL;
-    if (!test || ir_is_int(test, 0)) return;
-    found.needs_test = test->op != IR_CONST;
+    if (!members.count || (is_copy(leader) && !(found.source = copied_run(m, &found)))) return;
+    ir_node *test = alignment_test(m, leader, lanes);
+    if (ir_is_int(test, 0)) return;
+    found.needs_test = test->op != IR_CONST || (found.source && found.source->needs_test);
     m->test = both(b, m->test, test);
     run *kept = arena_copy(b->memory, &found, sizeof found);
     ir_each_node (member, members) {
@@ -121,7 +140,6 @@ static void try_run(merger *m, ir_node *leader, uint32_t position, uint32_t lane
 
 static bool is_candidate(const merger *m, const ir_node *node) {
     if (node->op != IR_LOAD && node->op != IR_STORE) return false;
-    if (node->flags & IR_ASYNC) return false;
     const ir_node *pointer = ir_arg(node, 0);
     return accessed_type(node) >= IR_I8 && accessed_type(node) <= IR_F64 &&
            (pointer->op == IR_SHARED || !ir_is_inside(pointer, m->launch->regions[0]));
@@ -139,7 +157,11 @@ static void find_runs(merger *m, const ir_region *region) {
         for (uint32_t i = 0, back = region->nodes.count - 1; i < region->nodes.count; i++, back--) {
             ir_node *early = region->nodes.at[i], *late = region->nodes.at[back];
             if (early->op == IR_LOAD && candidate_of(m, early)) try_run(m, early, i, lanes);
-            if (late->op == IR_STORE && candidate_of(m, late)) try_run(m, late, back, lanes);
+            if (late->op == IR_STORE && !is_copy(late) && candidate_of(m, late)) try_run(m, late, back, lanes);
+        }
+        for (uint32_t back = region->nodes.count; back-- > 0;) {
+            ir_node *late = region->nodes.at[back];
+            if (is_copy(late) && candidate_of(m, late)) try_run(m, late, back, lanes);
         }
     }
 }
@@ -170,7 +192,8 @@ static void emit_run(ir_rewriter *r, run *whole, uint32_t leading_lane) {
         ir_nodes values = {0};
         for (uint32_t lane = 0; lane < whole->lanes; lane++)
             vec_push(b->memory, &values, ir_mapped(r, ir_arg(whole->members[lane], 2)));
-        ir_store(b, pointer, index, ir_make(b, IR_PACK, type, values), NULL, IR_ALIGNED);
+        ir_node *value = whole->source ? whole->source->loaded : ir_make(b, IR_PACK, type, values);
+        ir_store(b, pointer, index, value, NULL, IR_ALIGNED | (leader->flags & IR_ASYNC));
         if (masked) ir_close(b, masked);
         return;
     }

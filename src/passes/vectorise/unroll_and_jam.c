@@ -93,8 +93,8 @@ static void jam_settled(const jammer *j, const ir_node *branch) {
 }
 
 static bool is_common(const jammer *j, const ir_node *node) {
-    if (node->op != IR_BARRIER && node->op != IR_PREFETCH && node->op != IR_STORE)
-        return node->type != IR_VOID && is_uniform(&j->along, node);
+    if (node->op == IR_BARRIER || node->op == IR_COMMIT_COPIES || node->op == IR_AWAIT_COPIES) return true;
+    if (node->op != IR_PREFETCH && node->op != IR_STORE) return node->type != IR_VOID && is_uniform(&j->along, node);
     ir_each_node (argument, node->args)
         if (!is_uniform(&j->along, argument)) return false;
     return true;

@@ -1,6 +1,7 @@
 package gyre.kernels;
 
 import static gyre.kernels.Call.call;
+import static gyre.kernels.Schedules.sameUpTo;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameException;
 
@@ -27,6 +28,27 @@ class GridSchedulesTest {
     void tilesOfEachSize(int rows, int columns, int depth) {
         same(d -> call(NestsTest::plain, d.floats(rows * depth), d.floats(depth * columns), d.floats(rows * columns),
                 rows, columns, depth));
+    }
+
+    static void distances(double[] a, float[] b, double[] c, int m, int n, int from, int k) {
+        for (@Parallel int i = 0; i < m; i++) {
+            for (@Parallel int j = 0; j < n; j++) {
+                for (int p = from; p < k; p++) {
+                    c[i * n + j] += Math.abs(a[p * m + i] - b[j * k + p]);
+                }
+            }
+        }
+    }
+
+    /** The sums go round the stages of shared memory, and end within a slice. A late start misaligns the copies. */
+    @ParameterizedTest
+    @CsvSource({"8, 28, 0, 1300", "8, 28, 1, 1301", "8, 28, 0, 1280"})
+    void fewLongSums(int m, int n, int from, int k) {
+        String words = Schedules.ON_GRIDS ? "copied in the background" : "is a parallel loop";
+        sameUpTo(words, d -> call(NestsTest::plain, d.floats(m * k), d.floats(k * n), d.floats(m * n), m, n,
+                k - from));
+        sameUpTo(words, d -> call(GridSchedulesTest::distances, d.doubles(k * m), d.floats(n * k), d.doubles(m * n), m,
+                n, from, k));
     }
 
     static void batched(double[] a, byte[] b, double[] c, int m, int n, int from, int k) {

@@ -7,10 +7,18 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
+
+import uk.ac.manchester.tornado.api.TornadoExecutionPlan;
+import uk.ac.manchester.tornado.api.enums.TornadoVMBackendType;
 
 /** A plain schedule gives the right answer too, so tests of the others force them, and look at what ran. */
 public final class Schedules {
+    /** Whether the device runs groups of threads, as a GPU does, rather than vectors. */
+    static final boolean ON_GRIDS =
+            TornadoExecutionPlan.DEFAULT_DEVICE.getTornadoVMBackend() != TornadoVMBackendType.JAVA;
+
     private static final Pattern COUNT = Pattern.compile("one of (\\d+) schedules");
 
     private Schedules() { }
@@ -40,13 +48,23 @@ public final class Schedules {
 
     /** The same, but it stops at the first schedule whose explanation lacks these words. */
     static String underEach(String words, Runnable action) {
+        return underEachUntil(text -> !text.contains(words), action);
+    }
+
+    /** The results are Java's under each schedule, up to one whose explanation has these words. */
+    static void sameUpTo(String words, Function<Data, Call> build) {
+        String all = underEachUntil(text -> text.contains(words), () -> Twin.same(build));
+        assertTrue(all.contains(words), all);
+    }
+
+    private static String underEachUntil(Predicate<String> isLast, Runnable action) {
         StringBuilder all = new StringBuilder();
         for (int number = 1, count = 1; number <= count; number++) {
             String pick = String.valueOf(number);
             try {
                 String text = explained(() -> Settings.with("gyre.schedule", pick, action));
                 all.append(text);
-                if (!text.contains(words)) {
+                if (isLast.test(text)) {
                     break;
                 }
             } catch (AssertionError e) {
