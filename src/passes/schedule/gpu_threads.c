@@ -8,6 +8,8 @@
 // A thread takes several iterations where they share loads, and where the kernel is light: it then waits for memory,
 // and one small load for each thread is too few to keep the memory busy. Those of a light kernel are adjacent, as here,
 // if coalesce.c will merge their accesses. Otherwise they lie a group's side apart.
+#include <stdlib.h>
+
 #include "analysis/index_forms.h"
 #include "passes/schedule/gpu.h"
 #include "passes/schedule/reuse.h"
@@ -28,6 +30,7 @@ typedef struct {
     nest_axes axes;
     uint32_t sharing_axis; // 0 if there is none
     bool streams;
+    bool overlaps_along_x; // see has_overlapping_columns
     const ir_node *leader; // see leading_access
 } thread_nest;
 
@@ -36,6 +39,7 @@ typedef struct {
     uint32_t copies, copied_axis;
     bool are_adjacent; // otherwise a thread's iterations lie a group's side apart
     uint32_t phase;    // adjacent iterations start where their index plus this is a multiple of `copies`
+    uint32_t columns;  // adjacent iterations along x, besides the copies along another axis; it divides their count
 } thread_layout;
 
 static bool has_divergent_loop(const variations *along, ir_nodes all) {
@@ -85,6 +89,22 @@ static bool can_stream(const nest *of, const nest_axes *axes, ir_nodes all) {
     return !has_divergent_loop(&along, all);
 }
 
+// Whether a trip of the window's loop reads what the same trip of the next column does.
+static bool has_overlapping_columns(const nest *of, const nest_axes *axes) {
+    if (!of->window || of->window->loop->results.count > 1) return false;
+    arena *memory = of->c.function->memory;
+    const ir_node *first = of->window->loads.at[0];
+    if (!has_unit_stride(&axes->along_x, ir_arg(first, 1))) return false;
+    index_form start = form_of(memory, ir_arg(first, 1));
+    ir_each_node (load, of->window->loads) {
+        index_form own = form_of(memory, ir_arg(load, 1));
+        if (ir_arg(load, 0) == ir_arg(first, 0) && have_same_terms(&own, &start) &&
+            llabs(own.offset - start.offset) == 1)
+            return true;
+    }
+    return false;
+}
+
 static const void *analyse(const nest *of) {
     arena *memory = of->c.function->memory;
     if (region_contains(of->body, IR_ACCUMULATE)) return NULL;
@@ -94,6 +114,7 @@ static const void *analyse(const nest *of) {
         uint32_t dimension = 0;
         if (find_sharing_dimension(&of->c, of->kernel, of->contiguous, &dimension))
             found.sharing_axis = found.axes.dimension_of[1] == dimension ? 1 : 2;
+        found.overlaps_along_x = has_overlapping_columns(of, &found.axes);
         found.streams = can_stream(of, &found.axes, all);
         found.leader = has_loop(of->body) ? NULL : leading_access(&found.axes, all);
     }
@@ -131,9 +152,10 @@ static void propose_sharing(const thread_nest *found, const nest_sizes *sizes, r
                 fills_units(sizes, SHARING_COPIES * USUAL_GROUP_SIZE));
 }
 
-// If the loop is fully unrolled, the copies also share the loads of its weights.
+// If the loop is fully unrolled, the copies also share the loads of its weights, and a thread may take a few columns.
 static void propose_skewed(const thread_nest *found, const nest_sizes *sizes, ranking *all) {
     enum { FEWEST_COPIES = 4, MOST_COPIES = 16, COSTLIEST_SPELLING = 12000, GROUP_SIZE = 128 };
+    enum { MOST_COLUMNS = 4, MOST_CELLS = 32 };
     const window *own = sizes->of->window;
     int64_t trips = 0, cost = constant_trips(own->loop) * region_cost(own->loop->regions[0]);
     if (!exact_trips(sizes, ir_arg(own->loop, 0), ir_arg(own->loop, 1), &trips)) return;
@@ -145,12 +167,24 @@ static void propose_skewed(const thread_nest *found, const nest_sizes *sizes, ra
         copies /= 2;
     bool is_spelt_out = cost > 0 && copies * cost <= COSTLIEST_SPELLING;
     if (!is_spelt_out && trips < copies - 1) return;
-    schedule steps = bind_threads(sizes->of, &found->axes, GROUP_SIZE, WARP);
-    add_step_along(&steps, JAM_ADJACENT, own->index, copies);
-    add_step(&steps, SKEW_LOOP, is_spelt_out);
-    propose(all, sizes, &steps,
-            sizes->counts[own->index] >= copies && axis_count(sizes, &found->axes, 0) >= WARP / 2 &&
-                fills_units(sizes, copies * USUAL_GROUP_SIZE));
+    // The widest block that pays is the one that suits, since the cost model cannot tell them apart.
+    int64_t width = axis_count(sizes, &found->axes, 0);
+    bool suits =
+        sizes->counts[own->index] >= copies && width >= WARP / 2 && fills_units(sizes, copies * USUAL_GROUP_SIZE);
+    for (uint32_t columns = is_spelt_out && found->overlaps_along_x ? MOST_COLUMNS : 1; columns; columns /= 2) {
+        uint32_t rows = copies;
+        while (columns > 1 && rows && (rows * columns > MOST_CELLS || cost * rows * columns > COSTLIEST_SPELLING))
+            rows /= 2;
+        if (rows < FEWEST_COPIES || width % columns) continue;
+        int64_t idle = -width & ((columns * WARP) - 1);
+        bool pays = columns == 1 || (idle <= width / 8 && fills_units(sizes, rows * columns * FEW_ON_A_UNIT / 2));
+        schedule steps = bind_threads(sizes->of, &found->axes, GROUP_SIZE, WARP);
+        add_step_along(&steps, JAM_ADJACENT, own->index, rows);
+        if (columns > 1) add_step_along(&steps, JAM_ADJACENT, found->axes.dimension_of[0], columns);
+        add_step(&steps, SKEW_LOOP, is_spelt_out);
+        propose(all, sizes, &steps, suits && pays);
+        suits &= !pays;
+    }
 }
 
 static void propose_streams(const thread_nest *found, const nest_sizes *sizes, ranking *all) {
@@ -228,7 +262,7 @@ static void copy_several(scheduler *s, const nest_axes *axes, const thread_layou
 static void launch_threads(scheduler *s, const nest_axes *axes, const thread_layout *layout) {
     ir_builder *b = s->base.r.b;
     const uint32_t *size = layout->sides;
-    uint32_t copies[3] = {1, 1, 1}, copied = layout->copied_axis;
+    uint32_t copies[3] = {layout->columns, 1, 1}, copied = layout->copied_axis;
     copies[copied] = layout->copies;
     ir_nodes groups = {0}, places = {0};
     for (uint32_t axis = 0; axis < 3; axis++) {
@@ -242,10 +276,12 @@ static void launch_threads(scheduler *s, const nest_axes *axes, const thread_lay
         ir_node *own = ir_with_int(b, IR_MUL, g.local_ids.at[axis], layout->are_adjacent ? copies[axis] : 1);
         ir_node *place = scaled_sum(b, g.group_ids.at[axis], (int64_t)size[axis] * copies[axis], own);
         vec_push(b->memory, &places, axis == copied ? ir_with_int(b, IR_SUB, place, layout->phase) : place);
-        if (size[axis] > 1 && copies[axis] == 1)
+        if (size[axis] > 1 && (axis != copied || copies[axis] == 1))
             is_in_range = both(b, is_in_range, ir_binary(b, IR_LT, place, axes->counts.at[axis]));
     }
     ir_open(b, IR_IF, IR_LIST(is_in_range));
+    if (layout->columns > 1)
+        places.at[0] = index_sum(b, places.at[0], ir_region_param(open_jam(b, layout->columns), 0));
     if (layout->copies > 1)
         copy_several(s, axes, layout, places, layout->are_adjacent ? 1 : size[copied]);
     else
@@ -295,11 +331,12 @@ static void launch_groups(scheduler *s, const ir_node *groups) {
 }
 
 static thread_layout layout_of(const nest_axes *axes, const schedule *steps) {
-    thread_layout layout = {.copies = 1, .are_adjacent = has_step(steps, JAM_ADJACENT)};
+    thread_layout layout = {.copies = 1, .columns = 1, .are_adjacent = has_step(steps, JAM_ADJACENT)};
     for (uint32_t axis = 0; axis < 3; axis++) {
         uint32_t copies = step_size(steps, layout.are_adjacent ? JAM_ADJACENT : JAM, axes->dimension_of[axis]);
         layout.sides[axis] = step_size(steps, BIND_THREADS, axes->dimension_of[axis]);
         if (copies == 1) continue;
+        layout.columns = layout.copies;
         layout.copies = copies;
         layout.copied_axis = axis;
     }
@@ -324,7 +361,10 @@ static void lower(scheduler *s, const void *data, const schedule *steps) {
     else
         launch_threads(s, &found.axes, &layout);
     close_back_to(b, host);
-    if (layout.copies > 1)
+    if (layout.columns > 1)
+        ir_add_remark(b->function, kernel->site, false, "gives each thread a block of %u x %u iterations",
+                      layout.copies, layout.columns);
+    else if (layout.copies > 1)
         ir_add_remark(b->function, kernel->site, false, "gives each thread %u iterations, %s", layout.copies,
                       layout.are_adjacent ? "which share what they read" : "and loads for them together");
     else if (!ir_is_int(ir_arg(kernel, 0), 1))

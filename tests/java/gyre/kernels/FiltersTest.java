@@ -39,6 +39,26 @@ class FiltersTest {
                 d -> call(FiltersTest::flipped, d.floats(23 * 37), d.floats(5), d.floats(19 * 37), 19, 37, 5));
     }
 
+    static void fiveByFive(float[] in, float[] w, float[] out, int height, int width) {
+        for (@Parallel int y = 0; y < height; y++) {
+            for (@Parallel int x = 0; x < width; x++) {
+                float s = 0;
+                for (int v = 0; v < 5; v++) {
+                    for (int u = 0; u < 5; u++) {
+                        s += in[(y + v) * (width + 4) + x + u] * w[v * 5 + u];
+                    }
+                }
+                out[y * width + x] += s;
+            }
+        }
+    }
+
+    @Test
+    void aThreadMayTakeSeveralColumns() {
+        sameUnderEach(Schedules.ON_GRIDS ? "a block of 4 x 4" : STAGGERED,
+                d -> call(FiltersTest::fiveByFive, d.floats(23 * 40), d.floats(25), d.floats(19 * 36), 19, 36));
+    }
+
     static void clipped(float[] in, float[] out, int height, int width) {
         for (@Parallel int y = 0; y < height; y++) {
             for (@Parallel int x = 0; x < width; x++) {
