@@ -102,9 +102,10 @@ static bool keeps_old_value(const ir_node *store) {
 
 // As in Floyd-Warshall, where all iterations read some elements, and the data keeps their owner from writing them:
 // `if (d[i][k] + d[k][j] < d[i][j]) d[i][j] = d[i][k] + d[k][j]`. The old value is only tested.
+// The JVM's cores take no such promise, since they cannot run Floyd-Warshall again after a negative cycle.
 static bool is_relaxation(const examination *e, const conflict *one) {
     const ir_node *store = writer_of(one);
-    return store->op == IR_STORE && !is_computable(ir_arg(store, 1), e->c.loop->regions[0], IR_NONE) &&
+    return !e->c.p->surveyed && store->op == IR_STORE && !is_computable(ir_arg(store, 1), e->c.loop->regions[0], IR_NONE) &&
            (is_uniform(&e->c.along, ir_arg(one->earlier, 1)) || is_uniform(&e->c.along, ir_arg(one->later, 1))) &&
            (one->earlier->op == IR_LOAD || one->later->op == IR_LOAD) &&
            follows_only_array(e, ir_arg(store, 2), ir_arg(store, 0), 4) && !keeps_old_value(store) &&

@@ -194,6 +194,13 @@ class AllCoresTest {
             for (@Parallel int i = 0; i < N; i++) {
                 IntStream.range(0, s.slow(i)).forEach(k -> s.total += k);
             }
+        }), loop("a relaxation that changes its own pivot", false, s -> {
+            for (@Parallel int i = 0; i < N; i++) {
+                int through = s.numbers[N / 2] - s.slow(1);
+                if (through < s.numbers[i]) {
+                    s.numbers[i] = s.numbers[N / 2] - 1;
+                }
+            }
         }), loop("output", false, s -> {
             for (@Parallel int i = 0; i < N; i++) {
                 s.printer.print(s.slow(i));
