@@ -203,9 +203,11 @@ typedef struct {
     columns unknowns;
 } emitter;
 
+// A condition around the kernel may have led to values in an earlier branch, which the host no longer has.
 static bool is_launch_value(const emitter *e, uint32_t number) {
     const ir_node *value = e->system->variables[number].value;
-    return value && value->type == IR_I32 && !ir_is_inside(value, e->kernel);
+    return value && value->type == IR_I32 && !ir_is_inside(value, e->kernel) &&
+           (!value->region || ir_encloses(value->region, e->kernel));
 }
 
 // The term's one variable that the host does not know, or 0. MOST_COLUMNS if the term will not do: it has more such

@@ -169,4 +169,25 @@ class FoundByFuzzingTest {
     void aStencilThatIsHardToAnalyse() {
         Twin.same(d -> call(FoundByFuzzingTest::swapsAndPatches, d.doubles(23 * 45), d.doubles(23 * 45), 23, 45, 8));
     }
+
+    static void scalesKeysAndRows(double[] a, int[] keys, double[] in, int n, int m) {
+        for (int i = 0; i < m; i++) {
+            a[keys[i]] *= 3;
+            for (int j = 0; j < n; j++) {
+                a[i * n + j & 7] *= in[i * n + j];
+            }
+        }
+        in[n] = 1;
+        in[n + 1] = 2;
+        in[n + 2] = 3;
+        in[n + 3] = 4;
+    }
+
+    @Test
+    void aLaunchsTestUsesNothingFromTheLookBeforeIt() {
+        for (int n : new int[] {5, 40}) {
+            Schedules.underEach(() -> Twin.same(d -> call(FoundByFuzzingTest::scalesKeysAndRows, d.doubles(30),
+                    d.ints(9, 0, 30), d.doubles(9 * n), n, 9)));
+        }
+    }
 }
