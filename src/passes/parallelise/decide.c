@@ -105,7 +105,8 @@ static bool keeps_old_value(const ir_node *store) {
 // The JVM's cores take no such promise, since they cannot run Floyd-Warshall again after a negative cycle.
 static bool is_relaxation(const examination *e, const conflict *one) {
     const ir_node *store = writer_of(one);
-    return !e->c.p->surveyed && store->op == IR_STORE && !is_computable(ir_arg(store, 1), e->c.loop->regions[0], IR_NONE) &&
+    return !e->c.p->surveyed && store->op == IR_STORE &&
+           !is_computable(ir_arg(store, 1), e->c.loop->regions[0], IR_NONE) &&
            (is_uniform(&e->c.along, ir_arg(one->earlier, 1)) || is_uniform(&e->c.along, ir_arg(one->later, 1))) &&
            (one->earlier->op == IR_LOAD || one->later->op == IR_LOAD) &&
            follows_only_array(e, ir_arg(store, 2), ir_arg(store, 0), 4) && !keeps_old_value(store) &&
@@ -237,14 +238,15 @@ static bool plan_promotion(examination *e, conflict_list conflicts) {
 }
 
 // TornadoVM's N-body reads the elements of both earlier and later iterations, and expects their old values. So in a
-// plan such reads use the snapshot too.
+// plan such reads use the snapshot too. One fixed element, such as a pivot, is never both to the same iteration.
 static bool plan_snapshot(examination *e, conflict_list conflicts) {
     array_copy copy = {0};
     bool reads_earlier = false, reads_later = false;
     vec_each (one, &conflicts) {
         const ir_node *load = one->earlier->op == IR_LOAD ? one->earlier : one->later;
         if (load->op != IR_LOAD || writer_of(one)->op != IR_STORE || !ir_is_whole_buffer(ir_arg(load, 0)) ||
-            (load == one->later && one->answer != DEPENDENT))
+            (load == one->later &&
+             (one->answer != DEPENDENT || is_computable(ir_arg(load, 1), e->c.loop->regions[0], IR_NONE))))
             return false;
         reads_earlier |= load == one->later;
         reads_later |= load == one->earlier && one->answer == DEPENDENT;

@@ -190,4 +190,37 @@ class FoundByFuzzingTest {
                     d.ints(9, 0, 30), d.doubles(9 * n), n, 9)));
         }
     }
+
+    static void sumsFromTheDiagonal(int[] a, int[] c, int[] r, int[] ends, int m, int n) {
+        for (@Parallel int i = 0; i < m; i++) {
+            @Reduce int s = a[i];
+            int top = 0;
+            if (n > 0) {
+                c[i * n + n - 1] = s > 0 ? a[i * n + n - 1] : 2;
+            }
+            for (int k = i; k < n; k++) {
+                top = c[i * n + k] > 0 ? top : -top;
+                s += a[i * n + k];
+            }
+            r[i] = s + top;
+            ends[i]--;
+        }
+    }
+
+    @Test
+    void aRowsLengthThatNvidiasAssemblerWouldComputeAgainWrongly() {
+        Schedules.underEach(() -> Twin.same(d -> call(FoundByFuzzingTest::sumsFromTheDiagonal, d.ints(29 * 52),
+                d.ints(29 * 52), d.ints(29), d.ints(29), 29, 52)));
+    }
+
+    static void addsTheMiddle(int[] a) {
+        for (@Parallel int i = 0; i < a.length; i++) {
+            a[i] += a[a.length / 2] & 7;
+        }
+    }
+
+    @Test
+    void laterIterationsSeeTheNewValueOfAPivot() {
+        Warnings.one("runs sequentially", () -> Twin.same(d -> call(FoundByFuzzingTest::addsTheMiddle, d.ints(67))));
+    }
 }
