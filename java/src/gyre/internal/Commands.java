@@ -25,6 +25,8 @@ public final class Commands {
             }
         } catch (IllegalArgumentException e) {
             exit(BAD_REQUEST, e.getMessage());
+        } catch (NoClassDefFoundError e) {
+            exit(BAD_REQUEST, "The class path lacks " + e.getMessage().replace('/', '.') + ": add it to -cp");
         } catch (TornadoBailoutRuntimeException e) {
             exit(1, e.getMessage());
         } catch (IOException e) {

@@ -9,6 +9,7 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -91,6 +92,18 @@ class CompileTest {
         Launch launch = compile(request);
         assertTrue(launch.output().contains(part), launch.output());
         assertEquals(status, launch.status(), launch.output());
+    }
+
+    interface NeedsJunit {
+        void take(TestInfo info);
+    }
+
+    @Test
+    void namesAClassThatThePathLacks() {
+        Launch launch = Launch.of(folder, Map.of(), Launch.HOME.resolve("bin/gyre"), "compile", "-cp",
+                Launch.HOME.resolve("tests/classes").toString(), NeedsJunit.class.getName() + "::take");
+        assertTrue(launch.output().contains("The class path lacks org.junit.jupiter.api.TestInfo"), launch.output());
+        assertEquals(2, launch.status(), launch.output());
     }
 
     @Test
