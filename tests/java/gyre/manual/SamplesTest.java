@@ -2,6 +2,7 @@ package gyre.manual;
 
 import static java.util.Map.entry;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import gyre.kernels.Schedules;
 import gyre.kernels.Settings;
@@ -11,6 +12,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -82,6 +84,10 @@ class SamplesTest {
                 two parallel iterations share element 1 of last:
                 iteration 1 writes it at Race.java:8, and iteration 4 writes it at Race.java:8
                 """.strip().replace('\n', ' ');
-        Warnings.one(report, () -> Settings.with("gyre.verify", "true", () -> assertPrintsItsOutput("Race")));
+        // A second warning follows if the race also changed the result.
+        List<String> warnings =
+                Warnings.of(() -> Settings.with("gyre.verify", "true", () -> assertPrintsItsOutput("Race")));
+        assertTrue(warnings.get(0).contains(report), warnings::toString);
+        assertTrue(warnings.stream().allMatch(warning -> warning.contains("Race.java:8")), warnings::toString);
     }
 }
