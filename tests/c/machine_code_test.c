@@ -29,7 +29,7 @@ static const expectation expectations[] = {
     {&neon, SUM, {"fadd\tv"}, {0}},
     // A lock orders the data that it guards, and a count that nobody reads orders nothing.
     {&neon,
-     "%held: i32 = compare_swap %a, i32 0, i32 0, i32 1\nstore %b, %i, %held\nstore %a, i32 0, i32 0",
+     "%held: i32 = compare_swap.ordered %a, i32 0, i32 0, i32 1\nstore %b, %i, %held\nstore.ordered %a, i32 0, i32 0",
      {"ldaxr", "stlxr", "dmb\tish"},
      {0}},
     {&neon, "%old: i32 = atomic[add] %a, %i, %n\nstore %a, %n, %n", {"ldxr"}, {"ldaxr", "dmb"}},
