@@ -147,14 +147,20 @@ final class Plans {
     }
 
     static boolean hasOwnMemory() {
-        return TornadoExecutionPlan.DEFAULT_DEVICE.getTornadoVMBackend() != TornadoVMBackendType.JAVA;
+        return !isNativeCpu(TornadoExecutionPlan.DEFAULT_DEVICE);
+    }
+
+    // A simulated processor has the same back end.
+    private static boolean isNativeCpu(TornadoDevice device) {
+        return device.getTornadoVMBackend() == TornadoVMBackendType.JAVA
+                && device.getDeviceType() == TornadoDeviceType.CPU;
     }
 
     /** Returns a device besides the default, or skips the test. */
     static TornadoDevice otherDevice() {
         List<TornadoDevice> others = new TornadoDeviceMap().getDevicesByType(TornadoDeviceType.ALL)
                 .filter(device -> !device.equals(TornadoExecutionPlan.DEFAULT_DEVICE))
-                .filter(device -> device.getTornadoVMBackend() == TornadoVMBackendType.JAVA || !hasOwnMemory())
+                .filter(device -> isNativeCpu(device) || !hasOwnMemory())
                 .toList();
         assumeTrue(!others.isEmpty(), "This machine has one device");
         return others.get(0);
