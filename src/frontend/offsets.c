@@ -15,6 +15,7 @@ enum { DEEPEST_TERM = 10 };
 typedef struct {
     evaluator *e;
     ir_builder *b;
+    const byte_access *checked; // if set, an int term that overflows makes this access throw
 } division;
 
 static ir_node *divide(const division *d, ir_node *x, unsigned shift, int depth);
@@ -31,6 +32,16 @@ static ir_node *divide_parameter(const division *d, ir_node *x, unsigned shift) 
     if (in->binding.may_change || (in->binding.bits & low_bits)) return NULL;
     in->zero_bits |= low_bits;
     return ir_with_int(d->b, IR_SHR, x, shift);
+}
+
+static bool is_widened_int(const ir_node *x) {
+    return x->op == IR_CONVERT && ir_arg(x, 0)->type == IR_I32;
+}
+
+static void require_no_overflow(const division *d, ir_node *quotient, unsigned shift) {
+    int64_t least = INT32_MIN >> shift;
+    ir_node *fits = ir_with_int(d->b, IR_ULT, ir_with_int(d->b, IR_SUB, quotient, least), -2 * least);
+    check_that(d->e, fits, d->checked->out_of_bounds, d->checked->shown[0], d->checked->shown[1]);
 }
 
 static ir_node *divide(const division *d, ir_node *x, unsigned shift, int depth) {
@@ -61,17 +72,14 @@ static ir_node *divide(const division *d, ir_node *x, unsigned shift, int depth)
     case IR_AND: return has_constant && !(right->imm & low_bits) ? ir_with_int(b, IR_SHR, x, shift) : NULL;
     case IR_CONVERT:
         left = left->type == IR_I32 || left->type == IR_I64 ? divide(d, left, shift, depth) : NULL;
+        if (left && d->checked && is_widened_int(x)) require_no_overflow(d, left, shift);
         return left ? ir_cast(b, IR_CONVERT, x->type, left) : NULL;
     default: return NULL;
     }
 }
 
 ir_node *exact_quotient(evaluator *e, ir_node *x, unsigned shift) {
-    return divide(&(division){e, &e->b}, x, shift, DEEPEST_TERM);
-}
-
-static bool is_widened_int(const ir_node *x) {
-    return x->op == IR_CONVERT && ir_arg(x, 0)->type == IR_I32;
+    return divide(&(division){e, &e->b, NULL}, x, shift, DEEPEST_TERM);
 }
 
 // The budget bounds the walk, which may meet a shared value many times.
@@ -83,12 +91,13 @@ static bool has_counter(const ir_node *x, int *budget) {
 }
 
 // An int offset wraps around before its quotient does. The terms of a loop's counter must stay apart for the passes,
-// but any other offset is divided whole.
-static ir_node *index_at(evaluator *e, ir_node *offset, unsigned shift) {
+// but any other offset is divided whole. Only in huge memory can the quotient of an overflow pass the check of bounds.
+static ir_node *index_at(evaluator *e, const byte_access *at, const input *buffer, unsigned shift) {
     int budget = 64;
-    ir_node *index = exact_quotient(e, offset, shift);
-    if (!index || !is_widened_int(offset) || has_counter(offset, &budget)) return index;
-    return ir_cast(&e->b, IR_CONVERT, IR_I64, ir_with_int(&e->b, IR_SHR, ir_arg(offset, 0), shift));
+    ir_node *offset = at->offset, *index = exact_quotient(e, offset, shift);
+    if (index && is_widened_int(offset) && !has_counter(offset, &budget))
+        return ir_cast(&e->b, IR_CONVERT, IR_I64, ir_with_int(&e->b, IR_SHR, ir_arg(offset, 0), shift));
+    return index && is_huge(&buffer->binding) ? divide(&(division){e, &e->b, at}, offset, shift, DEEPEST_TERM) : index;
 }
 
 // The low half of a long, worked out in ints.
@@ -199,7 +208,7 @@ static ir_node *access_stored(evaluator *e, const byte_access *at, ir_type type,
     ir_builder *b = &e->b;
     const input *buffer = own_buffer(e, at->memory);
     ir_node *first = buffer ? exact_quotient(e, at->start, shift_of(type)) : NULL;
-    ir_node *index = first ? index_at(e, at->offset, shift_of(type)) : NULL;
+    ir_node *index = first ? index_at(e, at, buffer, shift_of(type)) : NULL;
     if (index) return access_whole(e, at, first, index, type, item);
     vec_each (o, &at->memory.candidates)
         if (!buffer && strcmp((*o)->type->name, "[B") != 0)
@@ -222,7 +231,7 @@ typedef struct {
 } settler;
 
 static ir_node *settled_quotient(settler *s, ir_node *offset, unsigned shift) {
-    return divide(&(division){s->e, s->r.b}, ir_mapped(&s->r, offset), shift, DEEPEST_TERM);
+    return divide(&(division){s->e, s->r.b, NULL}, ir_mapped(&s->r, offset), shift, DEEPEST_TERM);
 }
 
 static bool settle_access(ir_rewriter *r, ir_node *node) {

@@ -8,18 +8,26 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 import java.nio.IntBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 import gyre.Gyre;
 import uk.ac.manchester.tornado.api.annotations.Parallel;
@@ -79,6 +87,28 @@ class SegmentsTest {
             assertEquals(15, closed.getAtIndex(JAVA_INT, 15));
         }
         assertThrows(IllegalStateException.class, () -> fill(closed, 16));
+    }
+
+    static void readFour(MemorySegment in, int[] out, long header, int first) {
+        for (@Parallel int i = first; i < first + 4; i++) {
+            out[i - first] = in.get(JAVA_INT, header + 4 * i);
+        }
+    }
+
+    @Test
+    @Tag("host")
+    void anIntOffsetOverflowsEvenInALargerSegment(@TempDir Path folder) throws IOException {
+        try (FileChannel file = FileChannel.open(folder.resolve("sparse"), CREATE, READ, WRITE);
+                Arena arena = Arena.ofConfined()) {
+            MemorySegment in = file.map(FileChannel.MapMode.READ_WRITE, 0, (1L << 31) + 4096, arena);
+            int[] out = new int[4];
+            in.set(JAVA_INT, (1L << 31) + 60, 7);
+            call(SegmentsTest::readFour, in, out, 64L, (1 << 29) - 4).runOnDevice();
+            assertEquals(7, out[3]);
+            Call overflowing = call(SegmentsTest::readFour, in, out, 64L, (1 << 29) - 3);
+            assertThrows(IndexOutOfBoundsException.class, overflowing::runOnJvm);
+            assertThrows(IndexOutOfBoundsException.class, overflowing::runOnDevice);
+        }
     }
 
     @Test
