@@ -138,8 +138,13 @@ void close_or_copy(ir_rewriter *r, ir_node *branch, ir_node *original) {
     ir_close(r->b, branch);
 }
 
+// Short of registers, NVIDIA's assembler 12.9 computes `max(below, from) - from` again from the thread's id, and may
+// leave out the second `from`. So a GPU's threads select instead.
 ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {
-    return ir_is_int(from, 0) ? below : ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
+    if (ir_is_int(from, 0)) return below;
+    const ir_node *kernel = from->region ? kernel_around(from) : NULL;
+    if (!kernel || kernel->op != IR_LAUNCH_GRID) return ir_binary(b, IR_SUB, ir_binary(b, IR_MAX, below, from), from);
+    return ir_select(b, ir_binary(b, IR_LT, from, below), ir_binary(b, IR_SUB, below, from), ir_int(b, from->type, 0));
 }
 
 ir_node *iteration_count(ir_builder *b, ir_nodes counts) {

@@ -132,16 +132,11 @@ typedef struct {
     ir_node *first;
 } trip_block;
 
-// The count is not `max(below, from) - from`. Short of registers, NVIDIA's assembler 12.9 computes that again from the
-// thread's id, and leaves out the second `from`.
 static trip_range trips_of_row(row_scheduler *w, const row_loop *split, ir_nodes indices) {
     ir_rewriter *r = &w->s->base.r;
     const ir_region *body = w->axes->body;
-    ir_node *below = recompute(r, split->below, body, body->params, indices), *zero = ir_i32(r->b, 0);
-    ir_node *from = split->from ? recompute(r, split->from, body, body->params, indices) : zero;
-    if (ir_is_int(from, 0)) return (trip_range){from, below};
-    return (trip_range){
-        from, ir_select(r->b, ir_binary(r->b, IR_LT, from, below), ir_binary(r->b, IR_SUB, below, from), zero)};
+    ir_node *from = split->from ? recompute(r, split->from, body, body->params, indices) : ir_i32(r->b, 0);
+    return (trip_range){from, trip_count(r->b, from, recompute(r, split->below, body, body->params, indices))};
 }
 
 // The whole group goes round as often as its longest row needs, since there are barriers on the way.
