@@ -243,7 +243,7 @@ static void build_for(ir_rewriter *r, const counted_loop *c, progression p) {
     ir_node *loop = ir_open(b, IR_FOR, joined(b->memory, IR_LIST(from, below), ir_mapped_list(r, c->loop->args)));
     ir_node *index = ir_region_param(loop, 0);
     loop->flags = c->is_parallel ? IR_MARKED : 0;
-    if (c->is_parallel && !ir_is_int(p.step, 1)) loop->text = COUNTS_TRIPS;
+    if (c->is_parallel && !ir_is_int(p.step, 1)) loop->flags |= IR_COUNTS_TRIPS;
     index->text = c->index->text;
     ir_map_list(r, c->region->params, ir_list_from(loop->regions[0]->params, 1));
     set_counter(r, c, &p, index);

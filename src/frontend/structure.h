@@ -10,5 +10,3 @@ void remove_breaks(ir_function *function);
 
 // Turns the `loop`s that count into `for`. The function must be pruned.
 void find_counted_loops(ir_function *function);
-// The text of a marked `for` whose index counts the trips, so that the source's variable is a multiple of it.
-#define COUNTS_TRIPS "trips"

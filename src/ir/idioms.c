@@ -138,6 +138,26 @@ void close_or_copy(ir_rewriter *r, ir_node *branch, ir_node *original) {
     ir_close(r->b, branch);
 }
 
+void copy_where(ir_rewriter *r, ir_node *holds, ir_node *node) {
+    ir_node *branch = ir_is_int(holds, 1) ? NULL : ir_open(r->b, IR_IF, IR_LIST(holds));
+    ir_copy_node(r, node);
+    if (branch) close_or_copy(r, branch, node);
+}
+
+static bool drop_mark(ir_rewriter *r, ir_node *node) {
+    ir_node model = *node;
+    model.flags &= ~(uint32_t)(IR_MARKED | IR_COUNTS_TRIPS);
+    ir_copy_node(r, &model);
+    return true;
+}
+
+void copy_without_marks(ir_rewriter *r, ir_node *loop) {
+    ir_rewrite_hook *hook = r->hook;
+    r->hook = drop_mark;
+    ir_rewrite_node(r, loop);
+    r->hook = hook;
+}
+
 // Short of registers, NVIDIA's assembler 12.9 computes `max(below, from) - from` again from the thread's id, and may
 // leave out the second `from`. So a GPU's threads select instead.
 ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below) {

@@ -52,6 +52,10 @@ ir_node *open_unlikely(ir_builder *b, ir_node *condition);
 ir_nodes close_or_zeros(ir_builder *b, ir_node *branch, ir_nodes values);
 // Ends an `if` that holds a quicker form of `original`, and gives it an `else` with an unchanged copy of `original`.
 void close_or_copy(ir_rewriter *r, ir_node *branch, ir_node *original);
+// Copies `node` through the hook where the host finds that `holds`, and unchanged otherwise.
+void copy_where(ir_rewriter *r, ir_node *holds, ir_node *node);
+// Copies a loop and all under it, with no loop marked as parallel.
+void copy_without_marks(ir_rewriter *r, ir_node *loop);
 // How many trips a `for` makes.
 ir_node *trip_count(ir_builder *b, ir_node *from, ir_node *below);
 // The product of a parallel's counts, as an i64 of at most 2^32.

@@ -90,13 +90,14 @@ enum {
     IR_STRICT = 1 << 15,      // floats: part of StrictMath, so rounded as written in every maths mode
     // store to shared memory, of 4, 8 or 16 bytes from an aligned load: both may be put off until an await_copies
     IR_ASYNC = 1 << 16,
-    IR_CALLED = 1 << 17,     // fma: the source calls Math.fma, so the JVM too rounds once
-    IR_BY_HAND = 1 << 18,    // groups: the programmer wrote it, and no pass has laid it out for the device
-    IR_WORK_ITEMS = 1 << 19, // parallel, lanes: a CPU's loop of constant length over the work-items of one group
-    IR_OUTER = 1 << 20,      // for: its trips are long, so a back end need not strength-reduce its index
-    IR_SPARING = 1 << 21,    // launch_grid: a thread should use a few registers fewer than the limit
-    IR_ORDERED = 1 << 22,    // an access: other iterations see this one's other accesses on their own side of it
-    IR_FLAG_COUNT = 23,
+    IR_CALLED = 1 << 17,       // fma: the source calls Math.fma, so the JVM too rounds once
+    IR_BY_HAND = 1 << 18,      // groups: the programmer wrote it, and no pass has laid it out for the device
+    IR_WORK_ITEMS = 1 << 19,   // parallel, lanes: a CPU's loop of constant length over the work-items of one group
+    IR_OUTER = 1 << 20,        // for: its trips are long, so a back end need not strength-reduce its index
+    IR_SPARING = 1 << 21,      // launch_grid: a thread should use a few registers fewer than the limit
+    IR_ORDERED = 1 << 22,      // an access: other iterations see this one's other accesses on their own side of it
+    IR_COUNTS_TRIPS = 1 << 23, // marked for: the source's variable is a multiple of the index
+    IR_FLAG_COUNT = 24,
 };
 
 enum { IR_SIMD_WIDTH = 32 }; // the work-items that a simd_read reaches

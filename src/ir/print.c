@@ -9,7 +9,7 @@
 const char *const ir_flag_names[IR_FLAG_COUNT] = {
     "no_wrap", "safe",      "approximate", "aligned",    "read_only",   "streaming", "unlikely", "reduces",
     "marked",  "row_start", "keeps_first", "keeps_last", "scalar_only", "agreeing",  "volatile", "strict",
-    "async",   "called",    "by_hand",     "work_items", "outer",       "sparing",   "ordered"};
+    "async",   "called",    "by_hand",     "work_items", "outer",       "sparing",   "ordered",  "counts_trips"};
 
 typedef struct {
     text out;

@@ -156,9 +156,7 @@ static void copy_kernel(exit_finder *f, ir_node *kernel) {
         holds = both(b, holds, test);
         ir_table_set(b->memory, &f->found, loop, (void *)c);
     }
-    ir_node *choice = ir_is_int(holds, 1) ? NULL : ir_open(b, IR_IF, IR_LIST(holds));
-    ir_copy_node(r, kernel);
-    if (choice) close_or_copy(r, choice, kernel);
+    copy_where(r, holds, kernel);
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {

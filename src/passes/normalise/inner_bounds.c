@@ -271,9 +271,7 @@ static void copy_kernel(shifter *s, ir_node *kernel) {
         holds = both(b, holds, test);
         ir_table_set(b->memory, &s->origins, loop, origin);
     }
-    ir_node *choice = ir_is_int(holds, 1) ? NULL : ir_open(b, IR_IF, IR_LIST(holds));
-    ir_copy_node(r, kernel);
-    if (choice) close_or_copy(r, choice, kernel);
+    copy_where(r, holds, kernel);
 }
 
 static bool rewrite(ir_rewriter *r, ir_node *node) {

@@ -50,7 +50,7 @@ static bool has_length(const ir_node *pointer, const ir_region *body) {
 }
 
 static bool may_read_own_store(const loop_case *c, const ir_node *load) {
-    const ir_region *body = c->loop->regions[0];
+    const ir_region *body = body_of(c);
     ir_nodes all = ir_all_nodes(c->p->function->memory, body);
     ir_each_node (store, all) {
         if (!is_access(store) || store->op == IR_LOAD) continue;
@@ -126,8 +126,7 @@ static ir_node *own_index_of(const loop_case *c, ir_nodes regular) {
     ir_each_node (access, regular)
         if (!is_same_value(ir_arg(access, 1), index)) return NULL;
     bool is_distinct = step.kind == STRIDED && step.stride % 2 != 0;
-    return is_distinct && is_computable(index, c->loop->regions[0], IR_LIST(ir_region_param(c->loop, 0))) ? index
-                                                                                                          : NULL;
+    return is_distinct && is_computable(index, body_of(c), IR_LIST(ir_region_param(c->loop, 0))) ? index : NULL;
 }
 
 // False if the array's elements cannot be numbered.
@@ -145,12 +144,12 @@ static bool assign_stages(const loop_case *c, inspection *self, inspected_array 
     }
     each->own_index = own_index_of(c, each->regular);
     each->owner_type = each->own_index && !stores_at_data ? IR_I8 : IR_I32;
-    return are_alike && has_length(each->array, c->loop->regions[0]);
+    return are_alike && has_length(each->array, body_of(c));
 }
 
 inspection *plan_inspection(const loop_case *c, conflict_list doubts, bool *is_synchronised) {
     arena *memory = c->p->function->memory;
-    const ir_region *body = c->loop->regions[0];
+    const ir_region *body = body_of(c);
     inspection *self = arena_new(memory, inspection, 1);
     bool is_possible = c->root == c->loop && !c->p->surveyed && ir_region_param(c->loop, 0)->type == IR_I32;
     vec_each (one, &doubts) {

@@ -81,8 +81,7 @@ static void copy_as_for(parallel_plan *p, const ir_node *loop, const loop_plan *
     ir_builder *b = r->b;
     open_with_more(r, loop, IR_NONE);
     ir_node *copy = b->region->owner, *is_last = NULL;
-    copy->flags = plan->verdict == STAYS_MARKED ? IR_MARKED : plan->verdict == RUNS_REDUCING ? IR_REDUCES : 0;
-    if (plan->verdict != STAYS_MARKED) copy->text = NULL;
+    copy->flags = plan->verdict == STAYS_MARKED ? loop->flags : plan->verdict == RUNS_REDUCING ? IR_REDUCES : 0;
     if (plan->private_copies.count)
         is_last = ir_binary(b, IR_EQ, ir_with_int(b, IR_ADD, ir_region_param(copy, 0), 1), ir_arg(copy, 1));
     vec_each (each, &plan->private_copies) begin_private_copy(p, each, is_last);
@@ -101,20 +100,6 @@ static void copy_as_planned(parallel_plan *p, ir_node *loop, const loop_plan *pl
         copy_for_as_parallel(&p->r, loop, plan->verdict == RUNS_REDUCING ? IR_REDUCES : 0);
     else
         copy_as_for(p, loop, plan);
-}
-
-static bool drop_mark(ir_rewriter *r, ir_node *node) {
-    ir_node model = *node;
-    model.flags &= ~(uint32_t)IR_MARKED;
-    ir_copy_node(r, &model);
-    return true;
-}
-
-static void copy_without_marks(ir_rewriter *r, ir_node *loop) {
-    ir_rewrite_hook *hook = r->hook;
-    r->hook = drop_mark;
-    ir_rewrite_node(r, loop);
-    r->hook = hook;
 }
 
 static void copy_with_inspection(parallel_plan *p, ir_node *loop, const loop_plan *plan) {

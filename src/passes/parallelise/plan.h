@@ -85,6 +85,10 @@ typedef struct {
     variations along; // the loop's index
 } loop_case;
 
+static inline const ir_region *body_of(const loop_case *c) {
+    return c->loop->regions[0];
+}
+
 // data_conflicts.c
 bool is_at_data(const loop_case *c, const ir_node *access);
 // Whether the data says how far the access goes from where it starts, as in `a[i + k]` for k below `n[i]`, with no
@@ -94,6 +98,8 @@ bool may_overrun(const loop_case *c, const ir_node *access);
 // does not cover it.
 bool rests_on_fields(const loop_case *c, const conflict *one);
 bool needs_inspection(const loop_case *c, const conflict *one);
+
+// searches.c
 bool tests_before_storing(const loop_case *c, const ir_node *store);
 bool meets_itself(const loop_case *c, const ir_node *store);
 // Whether the loop uses the array as a level of a breadth-first search does: it gives one mark to the elements that it

@@ -18,7 +18,7 @@ static bool is_in_parallel(const ir_node *node, const ir_region *body) {
 }
 
 bool can_promote(const loop_case *c, const ir_node *access) {
-    const ir_region *body = c->loop->regions[0];
+    const ir_region *body = body_of(c);
     const ir_node *array = ir_arg(access, 0);
     if (!ir_is_whole_buffer(array) || !is_computable(ir_arg(access, 1), body, IR_NONE)) return false;
     ir_nodes all = ir_all_nodes(c->p->function->memory, body);

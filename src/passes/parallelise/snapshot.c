@@ -18,7 +18,7 @@ static bool may_flow(const loop_case *c, const ir_node *store, const ir_node *lo
         const loop_plan *plan = ir_table_get(&c->p->plans, loop);
         bool is_settled = loop == c->loop || loop->op == IR_PARALLEL || (loop->flags & IR_REDUCES) ||
                           (plan && (plan->verdict == RUNS_FREELY || plan->verdict == RUNS_REDUCING));
-        bool is_ignored = ignores_marked_loops && (loop->flags & IR_MARKED) && ir_is_inside(loop, c->loop->regions[0]);
+        bool is_ignored = ignores_marked_loops && (loop->flags & IR_MARKED) && ir_is_inside(loop, body_of(c));
         if (!is_loop(loop) || is_settled || is_ignored) continue;
         if (flows(c, loop->op == IR_FOR ? carried_by(around->params.at[0], from, to)
                                         : (dependence_query){from, to, .common = loop->region}))

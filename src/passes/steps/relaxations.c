@@ -425,23 +425,12 @@ static bool is_square(const relaxer *self) {
     return true;
 }
 
-static bool drop_mark(ir_rewriter *r, ir_node *node) {
-    ir_node model = *node;
-    if (node->op != IR_FOR) return false;
-    model.flags = 0;
-    ir_copy_node(r, &model);
-    return true;
-}
-
 // A square nest runs this copy only when it is going to throw. Its marks are dropped, since they would only earn a
 // warning.
 static void copy_as_it_was(const relaxer *self) {
-    ir_rewrite_hook *hook = self->r->hook;
     ir_node model = *self->x.loops[STEP];
     model.imm = 1;
-    self->r->hook = is_square(self) ? drop_mark : NULL;
-    ir_rewrite_node(self->r, &model);
-    self->r->hook = hook;
+    (is_square(self) ? copy_without_marks : ir_copy_verbatim)(self->r, &model);
 }
 
 static bool offer_blocks(relaxer *self) {
