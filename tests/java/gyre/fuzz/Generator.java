@@ -22,7 +22,7 @@ final class Generator {
     /** What these rules declare stays in scope after them. */
     private static final Set<String> DECLARING = Set.of("statement", "block", "phase", "phases", "maybe-risk",
             "maybe-return", "apply", "reduction", "nest-kernel", "arithmetic", "sequential", "two-types", "accuracy",
-            "extent");
+            "extent", "grid-risk", "contraction-maths");
     /** How much of a production's budget a part gets. Any other rule gets one share. */
     private static final Map<String, Integer> SHARES = Map.of("statement", 4, "block", 6, "phase", 8, "phases", 12);
 

@@ -47,6 +47,7 @@ final class Stencils {
               2x -
               `val strays`
               `val rings`
+              `val rings` `val tori`
             grid-sides-1:
               int l = 1, m = 1, n = `one 5, 19, 45`;
             grid-sides-2:
@@ -81,6 +82,7 @@ final class Stencils {
               14x `B=one 1, 1, 1, 2` `grid-nest-%R`
               3x `B=one 0` `grid-nest-%R`
               40x `?rings``B=one 0` `grid-nest-%R`
+              200x `?tori``B=one 0` `grid-nest-%R`
               2x for (@Parallel int p = 0; p < `one l * m * %W, l * m * %W, %W, %W + 2`; p++) {%D[p] = %S[p];}
               %D[`one 0, l * m * %W / 2, %W - 1`] += (%T) (t + %S[`one 0, 0, l * m * %W / 2`]);
               3x `grid-border-%R`
@@ -172,6 +174,7 @@ final class Stencils {
               8x `?rings``one ((%I + 1) % %N), ((%I + %N - 1) % %N), ((%I - 2 + %N) % %N), ((%I + 3) % %N)`
               2x `?rings`Math.floorMod(%I `one + 1, - 1, - 2`, %N)
               4x `?rings``one (%I == 0 ? %N - 1 : %I - 1), (%I + 1 < %N ? %I + 1 : 0), (%I == 0 ? %N - 2 : %I - 1)`
+              400x `?tori``one %I, %I, ((%I + 1) % %N), ((%I + %N - 1) % %N), ((%I - 2 + %N) % %N)`
               `?strays``one ((%I + 1) % %N), ((%I + %N - 1) % %N), (%I / 2), (%N - 1 - %I)`
             """;
 
