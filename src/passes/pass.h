@@ -113,6 +113,7 @@ void flatten_contractions(const compilation *c);
 void separate_factors(const compilation *c);
 void split_sums(const compilation *c);
 void cut_loops_into_strips(const compilation *c);
+void keep_lines(const compilation *c);
 void keep_rows(const compilation *c);
 void unroll_short_loops(const compilation *c);
 void extract_serial_loops(const compilation *c);

@@ -104,6 +104,7 @@ static const struct {
 
     {"cpu-transposes", .run = block_transposes},
     {"cpu-columns", .run = block_columns},
+    {"cpu-lines", .run = keep_lines},
     {"cache-rows", .run = keep_rows},
     {"even-loops", .run = even_out_loops},
     {"own-elements", .run = keep_own_elements},

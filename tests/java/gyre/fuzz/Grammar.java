@@ -38,7 +38,7 @@ final class Grammar {
             Nests.TILED, Nests.SWEEPS, Nests.STREAMS, Nests.BLOCKS, Nests.GRAPHS, Nests.RANGES, Meetings.NESTS,
             Meetings.TOTALS, Meetings.SCRATCH, Meetings.UPDATES, Meetings.IDIOMS, Gathers.RULES, RowSums.RULES,
             Contractions.RULES, Filters.RULES, Scans.RULES, Steps.RULES, Stencils.RULES, Roundings.RULES,
-            Products.RULES, Relaxations.RULES, Chains.RULES, Pipelines.RULES, Crowds.RULES));
+            Products.RULES, Relaxations.RULES, Chains.RULES, Pipelines.RULES, Crowds.RULES, Rounds.RULES));
 
     /** Text and directives alternate in `parts`, beginning with text. */
     record Production(int weight, List<String> parts) {

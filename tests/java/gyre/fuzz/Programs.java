@@ -43,6 +43,7 @@ final class Programs {
               10x `ranges`
               4x `gathers`
               5x `row-sums`
+              3x `rounds`
               5x `scans`
               19x `meeting`
               8x `steps`
