@@ -1,6 +1,7 @@
 // Drives LLVM: a context for each kernel, a short list of passes, then code generation.
 #include <llvm-c/Analysis.h>
 #include <llvm-c/ErrorHandling.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -83,6 +84,9 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data) {
 
 static void start_llvm(void) {
     LLVMInstallFatalErrorHandler(escape_fatal_error);
+    // LLVM would turn some conditional moves back into branches, which a search or a table of minima cannot predict.
+    const char *const options[] = {"gyre", "-x86-cmov-converter=false"};
+    LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     for (size_t i = 0; i < COUNT_OF(architectures); i++) architectures[i].start();
 }
 
