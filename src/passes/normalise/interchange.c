@@ -9,6 +9,7 @@
 // A `for` with other work beside such a loop is first split in two.
 // Each round moves one level, and nests are collapsed between the rounds.
 #include "analysis/conflicts.h"
+#include "analysis/sums.h"
 #include "analysis/variation.h"
 #include "ir/slices.h"
 #include "passes/pass.h"
@@ -104,6 +105,21 @@ static bool keeps_its_elements(arena *memory, const ir_node *loop, const ir_node
     return true;
 }
 
+// Whether each iteration of `inner` would run a loop that now runs once before it, and that precompute.c will not take
+// out again. A GPU has idle threads for that.
+static bool would_repeat_loop(const reorderer *o, const ir_node *loop, const ir_node *inner) {
+    const compilation *c = o->base.c;
+    if (c->target->runs_grids || !o->kernels_open) return false;
+    ir_each_node (node, loop->regions[0]->nodes) {
+        if (node == inner || !is_loop(node)) continue;
+        kernel_sums sums = find_sums(c->function, kernel_around(loop));
+        bool is_taken_out = false;
+        vec_each (one, &sums.all) is_taken_out |= one->loop == node && one->is_movable;
+        if (!is_taken_out) return true;
+    }
+    return false;
+}
+
 // The `parallel` that ends a `for`, or a branch at its end, if it makes all the stores and pays to have outside.
 static const ir_node *liftable_parallel(const reorderer *o, const ir_node *loop) {
     const ir_region *body = loop->regions[0];
@@ -117,7 +133,7 @@ static const ir_node *liftable_parallel(const reorderer *o, const ir_node *loop)
     ir_nodes all = ir_all_nodes(o->base.r.b->memory, body);
     ir_each_node (store, all)
         if (store->op == IR_STORE && !ir_is_inside(store, inner->regions[0])) return NULL;
-    return keeps_its_elements(o->base.r.b->memory, loop, inner) ? inner : NULL;
+    return keeps_its_elements(o->base.r.b->memory, loop, inner) && !would_repeat_loop(o, loop, inner) ? inner : NULL;
 }
 
 // No two iterations of `inner` may meet, on any trips; nor may one write what the code before it reads.
