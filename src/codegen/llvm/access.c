@@ -1,7 +1,7 @@
 // Loads, stores and atomics: contiguous or scattered, masked or not.
 #include "codegen/llvm/emitter.h"
 
-enum { DEEPEST_WIDENING = 8, LARGEST_OFFSET = 1 << 20 };
+enum { DEEPEST_WIDENING = 8, LARGEST_OFFSET = 1 << 20, SMALLEST_PAGE = 4096, FEW_LANES = 4 };
 
 typedef struct {
     const ir_node *node;
@@ -225,7 +225,6 @@ static LLVMValueRef lane_of(emitter *e, LLVMValueRef vector, LLVMValueRef lane) 
     return vector ? LLVMBuildExtractElement(e->b, vector, lane, "") : NULL;
 }
 
-// No processor has vector atomics.
 static LLVMValueRef lane_by_lane(emitter *e, const access *all) {
     LLVMValueRef first[] = {emit_bits(e, IR_I32, 0), emit_bits(e, all->type, 0)};
     join head = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(first[0]), LLVMTypeOf(first[1])}, 2);
@@ -248,6 +247,53 @@ static LLVMValueRef lane_by_lane(emitter *e, const access *all) {
     LLVMBuildCondBr(e->b, more, head.block, done.block);
     emit_enter(e, &done);
     return next[1];
+}
+
+// Whether the access is contiguous and LLVM would spell its mask with many branches, one for each lane, as for NEON, or
+// for bytes with AVX2. Those branches are mispredicted if data decides the mask.
+static bool branches_for_lanes(const emitter *e, const access *a) {
+    if (!a->mask || ir_lanes(a->type) <= FEW_LANES || a->is_scattered || LLVMIsConstant(a->mask)) return false;
+    if (ir_arg(a->node, 0)->op == IR_PRIVATE) return false; // LLVM may yet keep it in registers
+    if (targets(e, LLVM_AARCH64)) return e->machine->vector_bytes <= 16;
+    return targets(e, LLVM_X86_64) && !llvm_has_feature(e->machine, ir_scalar_bytes(a->type) < 4 ? "avx512bw" : "avx");
+}
+
+// A vector that lies within one page cannot fault if any of its lanes is wanted, so it is loaded whole. The load is
+// volatile, because LLVM must conclude nothing from its reaching beyond the array.
+static LLVMValueRef load_within_page(emitter *e, const access *a) {
+    unsigned lanes = ir_lanes(a->type), bytes = lanes * ir_scalar_bytes(a->type);
+    LLVMValueRef result = emit_bits(e, a->type, 0);
+    join wanted = {.block = emit_block(e)}, within = {.block = emit_block(e)}, across = {.block = emit_block(e)};
+    join after = emit_join(e, (LLVMTypeRef[]){LLVMTypeOf(result)}, 1);
+    LLVMValueRef bits = LLVMBuildBitCast(e->b, a->mask, LLVMIntTypeInContext(e->context, lanes), "");
+    emit_edge(e, &after, &result);
+    LLVMBuildCondBr(e->b, LLVMBuildIsNotNull(e->b, bits, ""), wanted.block, after.block);
+    emit_enter(e, &wanted);
+    LLVMValueRef place = LLVMBuildAnd(e->b, LLVMBuildPtrToInt(e->b, a->address, emit_type(e, IR_I64), ""),
+                                      emit_bits(e, IR_I64, SMALLEST_PAGE - 1), "");
+    LLVMBuildCondBr(e->b, LLVMBuildICmp(e->b, LLVMIntULE, place, emit_bits(e, IR_I64, SMALLEST_PAGE - bytes), ""),
+                    within.block, across.block);
+    emit_enter(e, &within);
+    LLVMValueRef whole = plain_load(e, a);
+    LLVMSetVolatile(whole, true);
+    result = LLVMBuildSelect(e->b, a->mask, whole, result, "");
+    emit_jump(e, &after, &result);
+    emit_enter(e, &across);
+    result = lane_by_lane(e, a);
+    emit_jump(e, &after, &result);
+    emit_enter(e, &after);
+    return after.values[0];
+}
+
+// Every lane is stored, but the idle ones to a slot that nothing reads.
+static LLVMValueRef store_without_branches(emitter *e, const access *a) {
+    unsigned lanes = ir_lanes(a->type);
+    LLVMValueRef places = step(e, a->type, a->address, emit_iota(e, ir_vector(IR_I32, lanes)));
+    LLVMValueRef slot = emit_stack_slot(e, ir_scalar_bytes(a->type));
+    LLVMSetAlignment(slot, ir_scalar_bytes(a->type));
+    places = LLVMBuildSelect(e->b, a->mask, places, emit_splat(e, slot, lanes), "");
+    return masked_vector_access(
+        e, &(access){a->node, a->type, places, .operands = {a->operands[0]}, .is_scattered = true});
 }
 
 static void prefetch(emitter *e, const ir_node *node) {
@@ -284,7 +330,9 @@ LLVMValueRef emit_access(emitter *e, const ir_node *node) {
     bool is_atomic = node->op != IR_LOAD && node->op != IR_STORE;
     LLVMValueRef result = NULL;
     if (ir_is_vector(type) && is_atomic) {
-        result = lane_by_lane(e, &a);
+        result = lane_by_lane(e, &a); // no processor has vector atomics
+    } else if (branches_for_lanes(e, &a)) {
+        result = (node->op == IR_LOAD ? load_within_page : store_without_branches)(e, &a);
     } else if (ir_is_vector(type) && (a.mask || a.is_scattered)) {
         result = masked_vector_access(e, &a);
     } else {

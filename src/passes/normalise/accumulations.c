@@ -7,6 +7,7 @@
 // by atomics:                                      parallel i { atomic[add] n, k, 1 }
 //
 // Accumulations into one fixed element stay as they are, and the schedules keep them in registers.
+#include "analysis/variation.h"
 #include "passes/pass.h"
 
 enum {
@@ -177,6 +178,24 @@ static void copy_update(lowerer *l, const ir_node *update) {
     }
 }
 
+// Whether vectors would speed up more than the updates, which they slow down. They can go along a row of updates, or
+// across the parts for a loop that updates nothing.
+static bool gains_from_lanes(const lowerer *l, const ir_node *shared) {
+    ir_nodes all = ir_all_nodes(l->base.r.b->memory, shared->regions[0]);
+    ir_each_node (loop, all) {
+        if (!is_loop(loop)) continue;
+        if (loop->op == IR_LOOP) return true;
+        const ir_node *index = ir_region_param(loop, loop->op == IR_FOR ? 0 : loop->regions[0]->params.count - 1);
+        variations along = variations_along(l->base.r.b->memory, loop->regions[0], index);
+        bool scatters = false;
+        ir_each_node (update, l->updates)
+            scatters |=
+                ir_is_inside(update, loop->regions[0]) && variation_of(&along, ir_arg(update, 1)).kind == VARYING;
+        if (!scatters) return true;
+    }
+    return false;
+}
+
 // Each part is a stretch of the first index, so the parts follow each other in Java's order.
 static void copy_in_parts(lowerer *l, const ir_node *loop) {
     ir_rewriter *r = &l->base.r;
@@ -187,7 +206,7 @@ static void copy_in_parts(lowerer *l, const ir_node *loop) {
     ir_node *size = ir_with_int(b, IR_ADD, ir_binary(b, IR_DIV, ir_with_int(b, IR_SUB, count, 1), l->part_count), 1);
     ir_node *parts = ir_open(b, IR_PARALLEL, IR_LIST(l->part_count));
     const ir_region *inside = b->region;
-    parts->flags = IR_REDUCES | (has_loop(loop->regions[0]) ? 0 : IR_SCALAR_ONLY);
+    parts->flags = IR_REDUCES | (gains_from_lanes(l, loop) ? 0 : IR_SCALAR_ONLY);
     l->part = ir_region_param(parts, 0);
     ir_node *start = to_i64(b, froms.at[0]), *end = to_i64(b, belows.at[0]);
     for (int64_t side = 0; side < 2; side++) {

@@ -274,10 +274,23 @@ static void propose_skewed(const layout *l, const nest_sizes *sizes, ranking *al
                 sizes->iterations >= 2.0 * target->compute_units * COPIES * lanes);
 }
 
+// Rows of a few elements, such as a point's coordinates, would leave most lanes idle. They get a narrower vector, or
+// none if their masks would cost more than their arithmetic.
+static layout fitted_to_rows(layout l, const nest_sizes *sizes) {
+    enum { FEWEST_ITERATIONS = 1 << 14, SHORTEST_LIGHT_ROW = 8, COSTLIEST_LIGHT_BODY = 40 };
+    const ir_region *body = sizes->of->body;
+    int64_t count = sizes->counts[l.dimension];
+    if (count < 1 || 2 * count > l.lanes || sizes->iterations < FEWEST_ITERATIONS || sizes->of->c.options->schedule)
+        return l;
+    bool is_light = !has_loop(body) && region_cost(body) <= COSTLIEST_LIGHT_BODY;
+    l.lanes = is_light && count < SHORTEST_LIGHT_ROW ? 1 : power_of_two_within((2 * (uint64_t)count) - 1);
+    return l;
+}
+
 static void propose_lanes(const void *data, const nest_sizes *sizes, ranking *all) {
     enum { SHORTEST_STREAMED_ROW = 8 }; // vectors
     const lane_nest *found = data;
-    const layout *l = &found->plain;
+    const layout fitted = fitted_to_rows(found->plain, sizes), *l = &fitted;
     const ir_target *target = sizes->of->c.target;
     schedule plain = {0};
     add_step_along(&plain, BIND_LANES, l->dimension, l->lanes);
@@ -289,7 +302,7 @@ static void propose_lanes(const void *data, const nest_sizes *sizes, ranking *al
         propose(all, sizes, &special,
                 2 * bytes >= (double)target->last_cache_bytes &&
                     sizes->counts[l->dimension] >= (int64_t)SHORTEST_STREAMED_ROW * l->lanes);
-    } else if (found->shares) {
+    } else if (found->shares && l->lanes > 1) {
         // Half of the registers hold the copies' sums.
         unsigned registers = l->lanes * 4 / target->vector_bytes;
         uint32_t copies = power_of_two_within(target->vector_registers / 2 / (registers > 2 ? registers : 2));
