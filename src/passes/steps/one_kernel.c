@@ -15,7 +15,7 @@
 // Work is counted in a thread's operations; one compute unit does LAUNCH_WORK of them in the time of a launch.
 enum { NEAR_ACCESS = 4, FAR_ACCESS = 48, LAUNCH_WORK = 160 << 10, LAUNCHES_IN_WAIT = 6, MOST_STAGES = 1 << 20 };
 enum { COSTLIEST_STEP = 2000, NARROW_GROUP = IR_SIMD_WIDTH, WIDE_GROUP = 512, MOST_SUMS = 4, SUM_BYTES = 8 };
-enum { MOST_SHARED_BYTES = 40 << 10, ALIGNMENT = 64, MOST_SCRATCHES = 16, TRIPS_TOGETHER = 8 };
+enum { MOST_SHARED_BYTES = 40 << 10, ALIGNMENT = 64, MOST_SCRATCHES = 16, TRIPS_TOGETHER = 8, FEW_COLUMNS = 32 };
 
 typedef struct {
     pass base;
@@ -139,6 +139,14 @@ static void estimate_inner_steps(estimate *e, const ir_node *loop, ir_node *time
     e->launches = ir_binary(b, IR_ADD, ir_select(b, is_merged, times, e->launches), launches);
 }
 
+static bool writes_down_columns(const ir_node *parallel, const variations *along) {
+    const ir_region *body = parallel->regions[0];
+    ir_nodes all = along->memory && body->params.count == 1 ? ir_all_nodes(along->memory, body) : IR_NONE;
+    ir_each_node (node, all)
+        if (node->op == IR_STORE && loop_depth(node, body) && has_unit_stride(along, ir_arg(node, 1))) return true;
+    return false;
+}
+
 static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times) {
     ir_builder *b = e->m->base.r.b;
     const ir_region *body = loop->regions[0];
@@ -154,8 +162,13 @@ static void estimate_loop(estimate *e, const ir_node *loop, ir_node *times) {
     e->launches = ir_binary(b, IR_ADD, e->launches, times);
     e->stages = ir_binary(b, IR_ADD, e->stages, times);
     e->widest = ir_binary(b, IR_MAX, e->widest, trips);
-    // A few threads take nearly as long as a whole warp.
-    if (e->m->base.c->target->runs_grids) trips = ir_with_int(b, IR_MAX, trips, IR_SIMD_WIDTH / 2);
+    if (e->m->base.c->target->runs_grids) {
+        // A few threads take nearly as long as a whole warp.
+        trips = ir_with_int(b, IR_MAX, trips, IR_SIMD_WIDTH / 2);
+    } else if (writes_down_columns(loop, &along)) {
+        // A few columns share their cache lines, so other cores would be of no help.
+        trips = ir_select(b, ir_with_int(b, IR_LE, trips, FEW_COLUMNS), ir_float(b, IR_F64, 0), trips);
+    }
     e->along = &along;
     estimate_region(e, body, ir_binary(b, IR_MUL, times, trips));
     e->along = NULL;
