@@ -301,12 +301,29 @@ static polynomial mask_form(affine_forms *forms, const affine_entry *entry) {
     return result;
 }
 
+// For a count that varies, as in `n >> level` and `1 << level`.
+static range range_of_shift(affine_forms *forms, const affine_entry *entry) {
+    const ir_node *node = entry->value;
+    if (node->type != IR_I32 || affine_follows_data(forms, node)) return range_of_type(IR_I64);
+    polynomial x = affine_value(forms, ir_arg(node, 0), entry->end);
+    range bounds = narrowed(range_of(forms, &x), range_of_type(IR_I32));
+    if (bounds.low < 0) return range_of_type(IR_I64);
+    if (node->op != IR_SHL) return (range){0, bounds.high};
+    polynomial count = affine_value(forms, ir_arg(node, 1), entry->end);
+    range places = range_of(forms, &count);
+    if (!fits(places, (range){0, 31}) || places.low > places.high || bounds.low > bounds.high)
+        return range_of_type(IR_I64);
+    bounds = (range){bounds.low << places.low, bounds.high << places.high};
+    return fits(bounds, range_of_type(IR_I32)) ? bounds : range_of_type(IR_I64);
+}
+
 static polynomial shift_form(affine_forms *forms, affine_entry *entry) {
     const ir_node *node = entry->value;
     uint64_t count = 0;
     bool is_known = launch_constant(&forms->launch, ir_arg(node, 1), &count);
     int places = (int)(count & (node->type == IR_I64 ? 63 : 31));
-    if (!is_known || places > 32) return (polynomial){.is_lost = true};
+    if (!is_known) return opaque(forms, entry, range_of_shift(forms, entry));
+    if (places > 32) return (polynomial){.is_lost = true};
     if (node->op == IR_SHL) {
         polynomial x = entry_of(forms, ir_arg(node, 0), entry->end).form;
         entry->is_exact = false;
@@ -388,6 +405,36 @@ static polynomial index_form(affine_forms *forms, const affine_entry *entry) {
     return index;
 }
 
+// Whether `value` lies between 0 and `carried`, provided that `carried + 1` is positive.
+static bool is_part_of(const ir_node *value, const ir_node *carried, int depth) {
+    if (value == carried || !depth) return value == carried;
+    if (value->op == IR_RESULT && value->owner->op == IR_IF)
+        return is_part_of(ir_arg(ir_terminator(value->owner->regions[0]), (uint32_t)value->imm), carried, depth - 1) &&
+               is_part_of(ir_arg(ir_terminator(value->owner->regions[1]), (uint32_t)value->imm), carried, depth - 1);
+    if (value->op == IR_SELECT)
+        return is_part_of(ir_arg(value, 1), carried, depth - 1) && is_part_of(ir_arg(value, 2), carried, depth - 1);
+    if (value->op != IR_DIV && value->op != IR_SHR && value->op != IR_USHR) return false;
+    const ir_node *whole = ir_arg(value, 0), *by = ir_arg(value, 1);
+    bool halves = ir_is_int(by, value->op == IR_DIV ? 2 : 1);
+    if (halves && whole->op == IR_ADD && ir_is_int(ir_arg(whole, 1), 1)) whole = ir_arg(whole, 0); // rounding up
+    return (value->op != IR_DIV || (by->op == IR_CONST && (int64_t)by->imm > 0)) &&
+           is_part_of(whole, carried, depth - 1);
+}
+
+// A size that shrinks from trip to trip, as in `for (m = n; m > 1; m /= 2)`, stays between 0 and its start.
+static polynomial carried_form(affine_forms *forms, const affine_entry *entry) {
+    const ir_node *carried = entry->value, *loop = carried->region->owner;
+    if (loop->op != IR_FOR && loop->op != IR_LOOP) return (polynomial){.is_lost = true};
+    uint32_t position = (uint32_t)carried->imm;
+    const ir_node *next = ir_arg(ir_terminator(carried->region), loop->op == IR_FOR ? position - 1 : position + 1);
+    if (!is_part_of(next, carried, DEEPEST_CONDITION)) return (polynomial){.is_lost = true};
+    polynomial start = affine_value(forms, ir_arg(loop, position + (loop->op == IR_FOR)), entry->end);
+    if (!fits(range_of(forms, &start), (range){0, INT32_MAX - 1})) return (polynomial){.is_lost = true};
+    polynomial size = opaque(forms, entry, (range){0, range_of(forms, &start).high});
+    constraints_order(&forms->system, 0, &size, 0, &start);
+    return size;
+}
+
 static polynomial conversion_form(affine_forms *forms, affine_entry *entry) {
     const ir_node *node = entry->value, *source = ir_arg(node, 0);
     if (ir_is_float(source->type) || (node->type < IR_I32 && node->type < source->type))
@@ -441,7 +488,7 @@ static polynomial defined_form(affine_forms *forms, affine_entry *entry) {
     case IR_SELECT: return choice_form(forms, entry, ir_arg(node, 0), ir_arg(node, 1), ir_arg(node, 2));
     case IR_CONVERT:
     case IR_ZEXT: return conversion_form(forms, entry);
-    case IR_ARG: return loop_below(node) ? index_form(forms, entry) : (polynomial){.is_lost = true};
+    case IR_ARG: return loop_below(node) ? index_form(forms, entry) : carried_form(forms, entry);
     case IR_RESULT:
         if (node->owner->op != IR_IF) break;
         return choice_form(forms, entry, ir_arg(node->owner, 0),

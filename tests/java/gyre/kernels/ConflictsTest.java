@@ -4,6 +4,7 @@ import static gyre.kernels.Call.call;
 import static gyre.kernels.Twin.same;
 import static gyre.kernels.Twin.sameAt;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.function.BiFunction;
 
@@ -415,5 +416,67 @@ class ConflictsTest {
                 assertArrayEquals(expected, a);
             }
         }
+    }
+
+    static void haar(int[] a, int[] t, int width, int side) {
+        for (int m = side; m > 1; m /= 2) {
+            int half = m / 2;
+            for (@Parallel int y = 0; y < m; y++) {
+                for (@Parallel int x = 0; x < half; x++) {
+                    t[y * width + x] = a[y * width + 2 * x] + a[y * width + 2 * x + 1];
+                    t[y * width + half + x] = a[y * width + 2 * x] - a[y * width + 2 * x + 1];
+                }
+            }
+            for (@Parallel int y = 0; y < m; y++) {
+                for (@Parallel int x = 0; x < m; x++) {
+                    a[y * width + x] = t[y * width + x];
+                }
+            }
+        }
+    }
+
+    static void shiftedLevels(int[] a, int width, int side) {
+        for (int level = 0; level < 4; level++) {
+            for (@Parallel int y = 0; y < side >> level; y++) {
+                for (@Parallel int x = 0; x < side >> level; x++) {
+                    a[y * width + x] = 3 * a[y * width + x] + y;
+                }
+            }
+        }
+    }
+
+    static void roundedUpLevels(int[] a, int width, int side) {
+        for (int m = side; m > 1; m = (m + 1) / 2) {
+            for (@Parallel int y = 0; y < m; y++) {
+                for (@Parallel int x = 0; x < m; x++) {
+                    a[y * width + x] = 3 * a[y * width + x] + y;
+                }
+            }
+        }
+    }
+
+    static void rangeMinima(int[] table, int n, int levels) {
+        for (int k = 1; k < levels; k++) {
+            for (@Parallel int i = 0; i < n - (1 << k) + 1; i++) {
+                table[k * n + i] = Math.min(table[(k - 1) * n + i], table[(k - 1) * n + i + (1 << k - 1)]);
+            }
+        }
+    }
+
+    @Test
+    void levelsThatShrinkStayWithinTheirRows() {
+        int[] sides = {1, 7, 512};
+        inParallel(sides, (d, n) -> call(ConflictsTest::haar, d.ints(n * n), d.ints(n * n), n, n));
+        inParallel(sides, (d, n) -> call(ConflictsTest::shiftedLevels, d.ints(n * n), n, n));
+        inParallel(new int[] {513}, (d, n) -> call(ConflictsTest::roundedUpLevels, d.ints(n * n), n, n));
+        inParallel(new int[] {100_003}, (d, n) -> call(ConflictsTest::rangeMinima, d.ints(9 * n), n, 9));
+    }
+
+    @Test
+    void aFirstLevelWiderThanItsRowsRunsInOrder() {
+        inOrder(new int[] {512}, (d, n) -> call(ConflictsTest::shiftedLevels, d.ints(2 * n * n), n, n + 1));
+        String warnings = Warnings.of(() -> same(d -> call(ConflictsTest::haar, d.ints(1 << 19), d.ints(1 << 19), 512,
+                514))).toString();
+        assertTrue(warnings.contains("runs sequentially"), warnings);
     }
 }
