@@ -12,6 +12,9 @@
 // behind those that it depends on, so that only a few rows of a strip are in use at any time. Nothing is computed twice
 // or copied, and each element sees its reads and writes in Java's order.
 //
+// With three axes, there are too few planes to give every thread several high diamonds. So the rows of the planes are
+// a second ring, and a tile is the overlap of a diamond from each. Each launch runs one pair of levels.
+//
 // A store that straddles two cache lines is slow, so the vectors begin where the lines do. Where the masks for that are
 // dear, they do so only in strips that are too wide for the first-level cache.
 #include "passes/stencils/tiling.h"
@@ -26,8 +29,9 @@ enum {
     SHORTEST_PIECE_BYTES = 8192,
     NARROW_DIAMOND = 24, // rows
     WIDE_DIAMOND = 128,
-    WIDE_DIAMOND_OF_PLANES = 16,
     MOST_SHARES = 4,
+    NARROW_DIAMOND_OF_PAIR = 12, // in each of two rings
+    WIDE_DIAMOND_OF_PAIR = 32,
     LONGEST_ROUND = 1 << 16, // steps; this keeps the lags within an i32
     ROUND_WITHOUT_LAGS = 16,
     LEAST_UPDATES = 1 << 21, // of a small grid's positions, in all steps
@@ -39,17 +43,24 @@ typedef struct {
     int64_t slope, start[MOST_SWEEPS], last_start;
 } lag;
 
+// How one axis is cut.
+typedef struct {
+    lag lags[2];
+    ir_node *from, *extent;     // of the hull
+    ir_node *block;             // how many positions a sweep advances at a time
+    uint32_t grain;             // the diamonds' corners lie at multiples of this
+    ir_node *grains, *diamonds; // in the ring
+    ir_node *threads;           // that share the ring
+} cut;
+
 typedef struct {
     pass *p;
     const stencil *s;
-    uint32_t axes, split; // how many axes are cut into blocks, and which one into diamonds
+    uint32_t axes, rings; // how many axes are cut into blocks, and how many of those into diamonds
     uint32_t rows;        // that run together
     bool is_narrow;       // as the model would have its strips
-    lag lags[CUT_AXES][2];
-    uint32_t grain;                    // the diamonds' corners lie at multiples of this
-    ir_node *grains, *diamonds;        // in the ring
+    cut cuts[CUT_AXES];
     ir_node *steps;                    // of a round, at most
-    ir_node *block[CUT_AXES];          // how many positions a sweep advances at a time
     ir_node *first_step, *round_steps; // of the round
     ir_node *step;                     // counts from the first
 } splitter;
@@ -58,6 +69,7 @@ typedef struct {
 typedef struct {
     ir_node *from[2], *below[2];
     ir_node *turns[2]; // those of the ring that it reaches into: from the first to below the second
+    ir_node *origin;   // where its position 0 lies; NULL if that depends on a turn that is not yet chosen
 } diamond;
 
 // How far to one side an iteration of `later` may depend on one of `earlier`; -1 if it never does.
@@ -103,19 +115,22 @@ static lag least_lag(const stencil *s, uint32_t axis, int side) {
     return l;
 }
 
-// By how much the two lags of the split axis grow in a step.
-static int64_t growth(const splitter *t) {
-    return t->lags[t->split][LOWER].slope + t->lags[t->split][UPPER].slope;
+// By how much the two lags grow in a step.
+static int64_t growth(const cut *c) {
+    return c->lags[LOWER].slope + c->lags[UPPER].slope;
 }
 
-static int64_t last_starts(const splitter *t) {
-    return t->lags[t->split][LOWER].last_start + t->lags[t->split][UPPER].last_start;
+static int64_t growth_or_one(const cut *c) {
+    return growth(c) ? growth(c) : 1;
+}
+
+static int64_t last_starts(const cut *c) {
+    return c->lags[LOWER].last_start + c->lags[UPPER].last_start;
 }
 
 // The greatest lag behind the front within so many steps.
-static ir_node *last_lag(const splitter *t, uint32_t axis, ir_node *steps) {
-    ir_builder *b = t->p->r.b;
-    const lag *l = &t->lags[axis][UPPER];
+static ir_node *last_lag(ir_builder *b, const cut *c, ir_node *steps) {
+    const lag *l = &c->lags[UPPER];
     return scaled_sum(b, steps, l->slope, ir_i32(b, l->last_start - l->slope));
 }
 
@@ -128,15 +143,14 @@ static ir_node *rounded_down(ir_builder *b, ir_node *x, ir_node *divisor) {
     return ir_binary(b, IR_DIV, ir_select(b, ir_with_int(b, IR_LT, x, 0), lowered, x), divisor);
 }
 
-static ir_node *ring_length(const splitter *t) {
-    return ir_with_int(t->p->r.b, IR_MUL, t->grains, t->grain);
+static ir_node *ring_length(ir_builder *b, const cut *c) {
+    return ir_with_int(b, IR_MUL, c->grains, c->grain);
 }
 
 // The lines go on beyond both ends of the ring. Positions count from the hull's start.
-static ir_node *line_at(const splitter *t, ir_node *number) {
-    ir_builder *b = t->p->r.b;
-    ir_node *grains = ir_binary(b, IR_MUL, to_i64(b, number), to_i64(b, t->grains));
-    return ir_with_int(b, IR_MUL, to_i32(b, rounded_down(b, grains, to_i64(b, t->diamonds))), t->grain);
+static ir_node *line_at(ir_builder *b, const cut *c, ir_node *number) {
+    ir_node *grains = ir_binary(b, IR_MUL, to_i64(b, number), to_i64(b, c->grains));
+    return ir_with_int(b, IR_MUL, to_i32(b, rounded_down(b, grains, to_i64(b, c->diamonds))), c->grain);
 }
 
 // Fetches an element of each array that the sweep brings into the cache: those that it writes, and those that none
@@ -165,7 +179,7 @@ static void prefetch_next_strip(const splitter *t, const sweep *w, ir_node *cons
     if (t->axes < CUT_AXES || t->s->axes > CUT_AXES || (!w->flat_grid && (!w->index[0] || !w->index[1]))) return;
     ir_node *turn = ir_with_int(b, IR_AND, ir_binary(b, IR_SUB, t->step, position[0]), t->rows - 1);
     ir_node *distance =
-        rows > 1 ? t->block[1] : ir_select(b, ir_with_int(b, IR_EQ, turn, 0), t->block[1], ir_i32(b, 0));
+        rows > 1 ? t->cuts[1].block : ir_select(b, ir_with_int(b, IR_EQ, turn, 0), t->cuts[1].block, ir_i32(b, 0));
     ir_node *row = rows > 1 ? index_sum(b, position[0], turn) : position[0];
     prefetch_at(t, w, (ir_node *[MOST_AXES]){row, index_sum(b, position[1], distance), position[2], position[3]});
 }
@@ -239,7 +253,7 @@ static ir_node *open_range(ir_builder *b, ir_node *const ends[2]) {
 // Opens a loop over the blocks of a range, and narrows the range to the block.
 static void open_blocks(const splitter *t, box *front, uint32_t axis) {
     ir_builder *b = t->p->r.b;
-    ir_node *size = t->block[axis], *length = ir_binary(b, IR_SUB, front->below[axis], front->from[axis]);
+    ir_node *size = t->cuts[axis].block, *length = ir_binary(b, IR_SUB, front->below[axis], front->from[axis]);
     ir_node *count = quotient(b, index_sum(b, length, ir_with_int(b, IR_SUB, size, 1)), size);
     ir_node *block = open_range(b, (ir_node *[]){ir_i32(b, 0), count});
     front->from[axis] = index_sum(b, front->from[axis], ir_binary(b, IR_MUL, block, size));
@@ -247,118 +261,137 @@ static void open_blocks(const splitter *t, box *front, uint32_t axis) {
 }
 
 // The turn of the ring in which a lower and an upper line meet.
-static ir_node *turn_at(const splitter *t, ir_node *lower, ir_node *upper) {
-    ir_builder *b = t->p->r.b;
-    int64_t whole = growth(t) ? growth(t) : 1, share = t->lags[t->split][UPPER].slope;
+static ir_node *turn_at(ir_builder *b, const cut *c, ir_node *lower, ir_node *upper) {
+    int64_t whole = growth_or_one(c), share = c->lags[UPPER].slope;
     ir_node *place = scaled_sum(b, to_i64(b, lower), share, ir_with_int(b, IR_MUL, to_i64(b, upper), whole - share));
-    return to_i32(b, rounded_down(b, place, ir_with_int(b, IR_MUL, to_i64(b, ring_length(t)), whole)));
+    return to_i32(b, rounded_down(b, place, ir_with_int(b, IR_MUL, to_i64(b, ring_length(b, c)), whole)));
 }
 
 // The diamonds of each level keep near the same rows, and so near the same cores.
-static diamond diamond_at(const splitter *t, ir_node *level, ir_node *number) {
-    ir_builder *b = t->p->r.b;
-    ir_node *drift = ir_with_int(b, IR_MUL, to_i64(b, level), t->lags[t->split][UPPER].slope);
+static diamond diamond_at(ir_builder *b, const cut *c, ir_node *level, ir_node *number) {
+    ir_node *drift = ir_with_int(b, IR_MUL, to_i64(b, level), c->lags[UPPER].slope);
     ir_node *lines[2];
-    lines[UPPER] = index_sum(b, number, to_i32(b, ir_with_int(b, IR_DIV, drift, growth(t) ? growth(t) : 1)));
+    lines[UPPER] = index_sum(b, number, to_i32(b, ir_with_int(b, IR_DIV, drift, growth_or_one(c))));
     lines[LOWER] = ir_binary(b, IR_SUB, lines[UPPER], level);
-    diamond d;
+    diamond d = {0};
     for (int side = LOWER; side <= UPPER; side++) {
-        d.from[side] = line_at(t, lines[side]);
-        d.below[side] = line_at(t, ir_with_int(b, IR_ADD, lines[side], 1));
+        d.from[side] = line_at(b, c, lines[side]);
+        d.below[side] = line_at(b, c, ir_with_int(b, IR_ADD, lines[side], 1));
     }
-    const lag *lags = t->lags[t->split];
-    d.turns[0] = turn_at(t, d.from[LOWER], ir_with_int(b, IR_SUB, d.from[UPPER], lags[UPPER].last_start));
-    d.turns[1] = turn_at(t, ir_with_int(b, IR_ADD, d.below[LOWER], lags[LOWER].last_start - 1),
+    d.turns[0] = turn_at(b, c, d.from[LOWER], ir_with_int(b, IR_SUB, d.from[UPPER], c->lags[UPPER].last_start));
+    d.turns[1] = turn_at(b, c, ir_with_int(b, IR_ADD, d.below[LOWER], c->lags[LOWER].last_start - 1),
                          ir_with_int(b, IR_SUB, d.below[UPPER], 1));
     d.turns[1] = ir_with_int(b, IR_ADD, d.turns[1], 1);
     return d;
 }
 
-// The steps of the round in which the diamond may have work: from steps[0] to below steps[1].
-static void find_steps(const splitter *t, const diamond *d, ir_node *steps[2]) {
+// Narrows the steps, from steps[0] to below steps[1], to those in which the two lags of some sweep add up to more than
+// `nearest` and less than `farthest`.
+static void narrow_steps(ir_builder *b, const cut *c, ir_node *nearest, ir_node *farthest, ir_node *steps[2]) {
+    if (!growth(c)) return;
+    ir_node *rate = ir_i32(b, growth(c)), *least = ir_with_int(b, IR_ADD, nearest, growth(c) - last_starts(c));
+    steps[0] = ir_binary(b, IR_MAX, steps[0], quotient(b, ir_with_int(b, IR_MAX, least, 0), rate));
+    steps[1] = ir_binary(b, IR_MIN, steps[1], quotient(b, ir_with_int(b, IR_ADD, farthest, growth(c) - 1), rate));
+}
+
+// The steps of the round in which the part of the tile at the front may have work.
+static void find_steps(const splitter *t, const diamond tile[CUT_AXES], const box *front, ir_node *steps[2]) {
     ir_builder *b = t->p->r.b;
     steps[0] = ir_i32(b, 0);
     steps[1] = t->round_steps;
-    if (!growth(t)) return;
-    ir_node *nearest = ir_with_int(b, IR_SUB, ir_binary(b, IR_SUB, d->from[UPPER], d->below[LOWER]), last_starts(t));
-    ir_node *farthest = ir_with_int(b, IR_SUB, ir_binary(b, IR_SUB, d->below[UPPER], d->from[LOWER]), 1);
-    ir_node *rate = ir_i32(b, growth(t));
-    steps[0] = quotient(b, ir_with_int(b, IR_MAX, ir_with_int(b, IR_ADD, nearest, growth(t)), 0), rate);
-    steps[1] = ir_binary(b, IR_MIN, steps[1], quotient(b, ir_with_int(b, IR_ADD, farthest, growth(t)), rate));
+    for (uint32_t axis = 0; axis < t->rings; axis++)
+        narrow_steps(b, &t->cuts[axis], ir_binary(b, IR_SUB, front->from[axis], tile[axis].below[LOWER]),
+                     ir_binary(b, IR_SUB, front->below[axis], tile[axis].from[LOWER]), steps);
 }
 
 // Opens a loop over the diamond's turns of the ring. Returns where its position 0 then lies.
-static ir_node *open_turns(const splitter *t, const diamond *d) {
-    ir_builder *b = t->p->r.b;
+static ir_node *open_turns(ir_builder *b, const cut *c, const diamond *d) {
     ir_node *turn = open_range(b, d->turns);
-    return ir_binary(b, IR_SUB, t->s->hull.from[t->split], ir_binary(b, IR_MUL, turn, ring_length(t)));
+    return ir_binary(b, IR_SUB, c->from, ir_binary(b, IR_MUL, turn, ring_length(b, c)));
 }
 
 // The front is where a sweep with no lag would be. Turns that depend on each other must take each sweep together.
-static void copy_step(const splitter *t, const diamond *d, const box *front, ir_node *origin) {
+static void copy_step(const splitter *t, const diamond tile[CUT_AXES], const box *front) {
     ir_builder *b = t->p->r.b;
     const ir_region *outside = b->region;
     enter_step(t->s, &t->p->r, index_sum(b, t->first_step, t->step));
     for (uint32_t number = 0; number < t->s->sweeps.count; number++) {
         box part = *front;
         for (uint32_t axis = 0; axis < t->axes; axis++) {
-            const lag *upper = &t->lags[axis][UPPER];
+            const lag *upper = &t->cuts[axis].lags[UPPER];
             ir_node *behind = scaled_sum(b, t->step, -upper->slope, ir_i32(b, -upper->start[number]));
             part.from[axis] = index_sum(b, front->from[axis], behind);
             part.below[axis] = index_sum(b, front->below[axis], behind);
         }
-        const lag *lower = &t->lags[t->split][LOWER];
-        ir_node *ahead = scaled_sum(b, t->step, lower->slope, ir_i32(b, lower->start[number]));
-        ir_node *from = ir_binary(b, IR_MAX, part.from[t->split], index_sum(b, d->from[LOWER], ahead));
-        ir_node *below = ir_binary(b, IR_MIN, part.below[t->split], index_sum(b, d->below[LOWER], ahead));
-        ir_node *own_origin = origin ? origin : open_turns(t, d);
-        part.from[t->split] = index_sum(b, from, own_origin);
-        part.below[t->split] = index_sum(b, below, own_origin);
+        for (uint32_t axis = 0; axis < t->rings; axis++) {
+            const diamond *d = &tile[axis];
+            const lag *lower = &t->cuts[axis].lags[LOWER];
+            ir_node *ahead = scaled_sum(b, t->step, lower->slope, ir_i32(b, lower->start[number]));
+            ir_node *from = ir_binary(b, IR_MAX, part.from[axis], index_sum(b, d->from[LOWER], ahead));
+            ir_node *below = ir_binary(b, IR_MIN, part.below[axis], index_sum(b, d->below[LOWER], ahead));
+            ir_node *origin = d->origin ? d->origin : open_turns(b, &t->cuts[axis], d);
+            part.from[axis] = index_sum(b, from, origin);
+            part.below[axis] = index_sum(b, below, origin);
+        }
         copy_part(t, &t->s->sweeps.at[number], &part);
         while (b->region != outside) ir_close(b, b->region->owner);
     }
 }
 
-static void launch_level(splitter *t, ir_node *level) {
+static void launch_tiles(splitter *t, ir_node *const levels[CUT_AXES]) {
     ir_builder *b = t->p->r.b;
-    const ir_region *host = b->region;
-    ir_node *steps[2];
-    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(t->diamonds));
+    ir_node *steps[2], *count = t->cuts[0].diamonds;
+    if (t->rings > 1) count = ir_binary(b, IR_MUL, count, t->cuts[1].diamonds);
+    ir_node *kernel = ir_open(b, IR_PARALLEL, IR_LIST(count)), *number = ir_region_param(kernel, 0);
     kernel->flags = IR_SCALAR_ONLY;
-    diamond d = diamond_at(t, level, ir_region_param(kernel, 0)), band = d;
-    ir_node *origin = t->s->ring[t->split] ? NULL : open_turns(t, &d);
-    find_steps(t, &d, steps);
+    diamond tile[CUT_AXES];
     box front = t->s->hull;
+    for (uint32_t axis = t->rings; axis-- > 0;) {
+        const cut *c = &t->cuts[axis];
+        tile[axis] = diamond_at(b, c, levels[axis], axis ? modulo(b, number, c->diamonds) : number);
+        if (axis) number = quotient(b, number, c->diamonds);
+        if (!t->s->ring[axis]) tile[axis].origin = open_turns(b, c, &tile[axis]);
+        front.from[axis] = tile[axis].from[UPPER];
+        front.below[axis] = tile[axis].below[UPPER];
+    }
+    find_steps(t, tile, &front, steps);
     for (uint32_t axis = t->axes; axis-- > 0;) {
-        if (axis == t->split) {
-            front.from[axis] = d.from[UPPER];
-            front.below[axis] = d.below[UPPER];
-        } else {
-            front.from[axis] = scaled_sum(b, steps[0], t->lags[axis][UPPER].slope, front.from[axis]);
-            front.below[axis] = index_sum(b, front.below[axis], last_lag(t, axis, steps[1]));
+        const cut *c = &t->cuts[axis];
+        if (axis >= t->rings) {
+            front.from[axis] = scaled_sum(b, steps[0], c->lags[UPPER].slope, front.from[axis]);
+            front.below[axis] = index_sum(b, front.below[axis], last_lag(b, c, steps[1]));
             front.below[axis] = ir_binary(b, IR_MAX, front.below[axis], front.from[axis]);
         }
         open_blocks(t, &front, axis);
     }
-    band.from[UPPER] = front.from[t->split];
-    band.below[UPPER] = front.below[t->split];
-    find_steps(t, &band, steps);
+    find_steps(t, tile, &front, steps);
     t->step = open_range(b, steps);
-    copy_step(t, &d, &front, origin);
-    while (b->region != host) ir_close(b, b->region->owner);
+    copy_step(t, tile, &front);
 }
 
-// The last level is the one that holds the greatest lags.
+// Opens a loop over the levels that have work in the steps, and narrows those to the level's.
+static ir_node *open_levels(ir_builder *b, const cut *c, ir_node *steps[2]) {
+    ir_node *least = ir_with_int(b, IR_DIV, ir_with_int(b, IR_MUL, steps[0], growth(c)), c->grain);
+    ir_node *most = scaled_sum(b, steps[1], growth(c), ir_i32(b, last_starts(c) - growth(c)));
+    ir_node *grains = to_i64(b, c->grains), *diamonds = to_i64(b, c->diamonds);
+    ir_node *first = quotient(b, ir_binary(b, IR_MUL, to_i64(b, least), diamonds), grains);
+    ir_node *lines = ir_binary(b, IR_MUL, to_i64(b, blocks_covering(b, most, c->grain)), diamonds);
+    ir_node *last = quotient(b, index_sum(b, lines, ir_with_int(b, IR_SUB, grains, 1)), grains);
+    ir_node *level = open_range(b, (ir_node *[]){to_i32(b, first), ir_with_int(b, IR_ADD, to_i32(b, last), 1)});
+    // A line is rounded down, so the farthest that two can be apart is found on the negative side.
+    ir_node *farthest = ir_binary(b, IR_SUB, ir_i32(b, 0), line_at(b, c, ir_binary(b, IR_SUB, ir_i32(b, -1), level)));
+    narrow_steps(b, c, line_at(b, c, ir_with_int(b, IR_SUB, level, 1)), farthest, steps);
+    return level;
+}
+
+// A tile needs none of a higher level in either ring, so the levels may run in any nested order.
 static void launch_round(splitter *t) {
     ir_builder *b = t->p->r.b;
-    ir_node *lags = scaled_sum(b, t->round_steps, growth(t), ir_i32(b, last_starts(t) - growth(t)));
-    ir_node *lines = ir_binary(b, IR_MUL, to_i64(b, blocks_covering(b, lags, t->grain)), to_i64(b, t->diamonds));
-    ir_node *grains = to_i64(b, t->grains);
-    ir_node *last = quotient(b, index_sum(b, lines, ir_with_int(b, IR_SUB, grains, 1)), grains);
-    ir_node *levels = ir_open(b, IR_FOR, IR_LIST(ir_i32(b, 0), ir_with_int(b, IR_ADD, to_i32(b, last), 1)));
-    levels->imm = 1;
-    launch_level(t, ir_region_param(levels, 0));
-    ir_close(b, levels);
+    const ir_region *host = b->region;
+    ir_node *steps[2] = {ir_i32(b, 0), t->round_steps}, *levels[CUT_AXES] = {0};
+    for (uint32_t axis = 0; axis < t->rings; axis++) levels[axis] = open_levels(b, &t->cuts[axis], steps);
+    launch_tiles(t, levels);
+    while (b->region != host) ir_close(b, b->region->owner);
 }
 
 // What all the grids hold for one position along this axis and those before it, as an i64.
@@ -377,84 +410,136 @@ static ir_node *at_least_one(ir_builder *b, ir_node *x) {
 // About how many steps a block of rows goes through before the next one starts.
 static ir_node *steps_at_a_front(const splitter *t) {
     ir_builder *b = t->p->r.b;
-    if (!growth(t)) return t->steps;
-    ir_node *lags = ir_with_int(b, IR_ADD, quotient(b, ring_length(t), t->diamonds), last_starts(t));
-    return ir_binary(b, IR_MIN, t->steps, ir_with_int(b, IR_ADD, ir_with_int(b, IR_DIV, lags, growth(t)), 1));
+    ir_node *steps = t->steps;
+    for (const cut *c = t->cuts; c < t->cuts + t->rings; c++) {
+        if (!growth(c)) continue;
+        ir_node *lags = ir_with_int(b, IR_ADD, quotient(b, ring_length(b, c), c->diamonds), last_starts(c));
+        steps = ir_binary(b, IR_MIN, steps, ir_with_int(b, IR_ADD, ir_with_int(b, IR_DIV, lags, growth(c)), 1));
+    }
+    return steps;
 }
 
 // In a narrow strip, what a sweep has just written is still in the first-level cache when the next one reads it. A wide
-// strip keeps the rows of all steps in the second. With three axes, the other choice is a wider strip still.
+// strip keeps the rows of all steps in the second. With two rings, a wide strip is the whole tile, and a narrow one
+// is for the second-level cache.
 static void choose_blocks(splitter *t, ir_node *is_wide) {
     ir_builder *b = t->p->r.b;
     const compilation *c = t->p->c;
-    t->block[0] = ir_i32(b, 3);
-    t->block[1] = ir_i32(b, 5);
+    t->cuts[0].block = ir_i32(b, 3);
+    t->cuts[1].block = ir_i32(b, 5);
     if (c->options->schedule) return;
     ir_node *row = bytes_at(t, 0);
     if (t->axes > 1) {
         ir_node *depth = steps_at_a_front(t), *cell = bytes_at(t, 1);
-        ir_node *rows = to_i64(b, ir_with_int(b, IR_ADD, last_lag(t, 0, depth), t->rows + 2));
-        ir_node *wide = ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / (t->s->axes > CUT_AXES ? 4 : 2)), rows);
-        ir_node *other = t->s->axes > CUT_AXES
-                             ? ir_with_int(b, IR_MUL, wide, 3)
-                             : ir_i64(b, (int64_t)c->target->l1_bytes / NARROW_ROWS * t->s->grids.count);
-        ir_node *bytes = ir_select(b, is_wide, wide, other);
-        ir_node *extent = to_i64(b, index_sum(b, hull_extent(t, 1), last_lag(t, 1, depth)));
+        ir_node *rows = to_i64(b, ir_with_int(b, IR_ADD, last_lag(b, &t->cuts[0], depth), t->rows + 2));
+        ir_node *extent = to_i64(b, index_sum(b, t->cuts[1].extent, last_lag(b, &t->cuts[1], depth)));
+        ir_node *wide = ir_binary(b, IR_DIV, ir_i64(b, c->target->l2_bytes / 2), rows);
+        ir_node *narrow = ir_i64(b, (int64_t)c->target->l1_bytes / NARROW_ROWS * t->s->grids.count);
+        if (t->rings > 1) {
+            narrow = wide;
+            wide = ir_binary(b, IR_MUL, to_i64(b, ring_length(b, &t->cuts[1])), cell);
+        }
+        ir_node *bytes = ir_select(b, is_wide, wide, narrow);
         ir_node *width = ir_with_int(b, IR_MAX, ir_binary(b, IR_DIV, bytes, cell), NARROWEST_STRIP);
         if (t->s->axes == CUT_AXES)
             width = ir_with_int(b, IR_AND, ir_with_int(b, IR_ADD, width, WIDEST_VECTOR - 1), -WIDEST_VECTOR);
-        t->block[1] = to_i32(b, width);
+        t->cuts[1].block = to_i32(b, width);
         row = ir_binary(b, IR_MUL, ir_binary(b, IR_MIN, width, extent), cell);
     }
     ir_node *jams = at_least_one(b, ir_binary(b, IR_DIV, ir_i64(b, SHORTEST_PIECE_BYTES / t->rows), row));
-    t->block[0] = ir_with_int(b, IR_MUL, to_i32(b, jams), t->rows);
+    t->cuts[0].block = ir_with_int(b, IR_MUL, to_i32(b, jams), t->rows);
 }
 
 // The width up to which a diamond gains from the caches.
 static ir_node *widest_useful(const splitter *t) {
     ir_builder *b = t->p->r.b;
     const ir_target *target = t->p->c->target;
-    if (t->axes > 1) return ir_i32(b, t->s->axes > CUT_AXES ? WIDE_DIAMOND_OF_PLANES : WIDE_DIAMOND);
+    if (t->axes > 1) return ir_i32(b, t->rings > 1 ? WIDE_DIAMOND_OF_PAIR : WIDE_DIAMOND);
     ir_node *cache = ir_i64(b, t->s->axes > 1 ? target->l2_bytes / 2 : target->l1_bytes);
     return at_least_one(b, to_i32(b, ir_binary(b, IR_DIV, cache, bytes_at(t, 0))));
 }
 
-// Each thread gets the same number of diamonds; several where there is room, so that a slow core holds up no other.
+// Two rings share the threads so that the lower of their diamonds is as high as can be.
+static void share_threads(splitter *t) {
+    ir_builder *b = t->p->r.b;
+    int64_t threads = t->p->c->target->compute_units;
+    cut *first = &t->cuts[0], *second = &t->cuts[1];
+    first->threads = ir_i32(b, threads);
+    if (t->rings < 2) return;
+    ir_node *best = ir_i64(b, 0);
+    for (int64_t own = threads; own > 0; own--) {
+        if (threads % own) continue;
+        // Both heights are multiplied by the threads and the growths, so that none is rounded.
+        ir_node *lower = ir_binary(
+            b, IR_MIN, ir_with_int(b, IR_MUL, to_i64(b, first->extent), threads / own * growth_or_one(second)),
+            ir_with_int(b, IR_MUL, to_i64(b, second->extent), own * growth_or_one(first)));
+        first->threads = ir_select(b, ir_binary(b, IR_LT, best, lower), ir_i32(b, own), first->threads);
+        best = ir_binary(b, IR_MAX, best, lower);
+    }
+    second->threads = quotient(b, ir_i32(b, threads), first->threads);
+}
+
+static ir_node *own_rows(ir_builder *b, const cut *c) {
+    return ir_binary(b, IR_DIV, c->extent, c->threads);
+}
+
+// Each thread gets the same number of tiles; several where there is room, so that a slow core holds up no other.
+static ir_node *diamond_count(const splitter *t, uint32_t axis, ir_node *are_wider) {
+    ir_builder *b = t->p->r.b;
+    if (t->p->c->options->schedule) return ir_i32(b, axis ? 2 : 3);
+    ir_node *most = ir_i32(b, t->p->c->target->compute_units > 1 && t->s->axes > 1 ? MOST_SHARES : 1);
+    if (t->rings > 1) {
+        ir_node *other_has_room =
+            ir_binary(b, IR_LE, ir_i32(b, (int64_t)2 * NARROW_DIAMOND_OF_PAIR), own_rows(b, &t->cuts[1 - axis]));
+        most = ir_binary(b, IR_SHR, most, to_i32(b, other_has_room));
+    }
+    ir_node *rows = ir_binary(b, IR_SHR, own_rows(b, &t->cuts[axis]), to_i32(b, are_wider));
+    ir_node *shares = ir_with_int(b, IR_DIV, rows, t->rings > 1 ? NARROW_DIAMOND_OF_PAIR : NARROW_DIAMOND);
+    ir_node *fewest = ir_with_int(b, IR_ADD, ir_binary(b, IR_DIV, rows, widest_useful(t)), 1);
+    return ir_binary(b, IR_MUL, ir_binary(b, IR_MAX, ir_binary(b, IR_MIN, shares, most), fewest),
+                     t->cuts[axis].threads);
+}
+
 static void choose_diamonds(splitter *t, ir_node *are_wider) {
     ir_builder *b = t->p->r.b;
-    const compilation *c = t->p->c;
-    int64_t threads = c->target->compute_units;
-    t->grains = at_least_one(b, blocks_covering(b, hull_extent(t, t->split), t->grain));
-    ir_node *own_rows = ir_with_int(b, IR_DIV, hull_extent(t, t->split), threads);
-    own_rows = ir_binary(b, IR_SHR, own_rows, to_i32(b, are_wider));
-    ir_node *shares = ir_with_int(b, IR_DIV, own_rows, NARROW_DIAMOND);
-    shares = ir_with_int(b, IR_MIN, shares, threads > 1 && t->s->axes > 1 ? MOST_SHARES : 1);
-    shares = ir_binary(b, IR_MAX, shares, ir_with_int(b, IR_ADD, ir_binary(b, IR_DIV, own_rows, widest_useful(t)), 1));
-    t->diamonds = c->options->schedule ? ir_i32(b, 3) : ir_with_int(b, IR_MUL, shares, threads);
-    t->diamonds = ir_binary(b, IR_MIN, t->diamonds, t->grains);
-    t->steps = ir_i32(b, c->options->schedule ? 7 : growth(t) ? LONGEST_ROUND : ROUND_WITHOUT_LAGS);
+    bool has_growth = false;
+    for (uint32_t axis = 0; axis < t->rings; axis++) {
+        cut *c = &t->cuts[axis];
+        c->grains = at_least_one(b, blocks_covering(b, c->extent, c->grain));
+        c->diamonds = ir_binary(b, IR_MIN, diamond_count(t, axis, are_wider), c->grains);
+        has_growth |= growth(c) > 0;
+        if (t->rings < 2 || t->s->ring[axis]) continue;
+        // A short axis would keep the tiles low, so its one diamond reaches beyond its end.
+        ir_node *padded = ir_with_int(b, IR_MAX, c->grains, 2 * WIDE_DIAMOND_OF_PAIR / c->grain);
+        c->grains = ir_select(b, ir_with_int(b, IR_EQ, c->diamonds, 1), padded, c->grains);
+    }
+    t->steps = ir_i32(b, t->p->c->options->schedule ? 7 : has_growth ? LONGEST_ROUND : ROUND_WITHOUT_LAGS);
     t->steps = at_least_one(b, ir_binary(b, IR_MIN, t->steps, to_i32(b, step_count(&t->p->r, t->s))));
 }
 
-// Every thread must get a diamond. Grids that the caches hold anyway still gain by waiting less often for each other.
+// Every thread must get a tile. Grids that the caches hold anyway still gain by waiting less often for each other.
 static ir_node *pays(const splitter *t) {
     ir_builder *b = t->p->r.b;
-    int64_t threads = t->p->c->target->compute_units, narrowest = last_starts(t) > t->grain ? last_starts(t) : t->grain;
+    int64_t threads = t->p->c->target->compute_units;
     ir_nodes extents = {0};
     for (uint32_t axis = 0; axis < t->s->axes; axis++) vec_push(b->memory, &extents, hull_extent(t, axis));
     ir_node *positions = iteration_count(b, extents), *steps = step_count(&t->p->r, t->s);
-    ir_node *own_rows = to_i64(b, ir_with_int(b, IR_DIV, hull_extent(t, t->split), threads));
-    ir_node *own_steps = ir_binary(b, IR_MIN, steps, ir_with_int(b, IR_DIV, own_rows, growth(t) ? growth(t) : 1));
+    ir_node *own_steps = steps, *has_room = NULL;
+    for (const cut *c = t->cuts; c < t->cuts + t->rings; c++) {
+        ir_node *rows = own_rows(b, c);
+        int64_t narrowest = last_starts(c) > c->grain ? last_starts(c) : c->grain;
+        has_room = both(b, has_room, ir_binary(b, IR_LE, ir_i32(b, narrowest), rows));
+        own_steps = ir_binary(b, IR_MIN, own_steps, to_i64(b, ir_with_int(b, IR_DIV, rows, growth_or_one(c))));
+    }
     ir_node *is_long =
         both(b, ir_binary(b, IR_LE, ir_i64(b, LEAST_UPDATES), ir_binary(b, IR_MUL, positions, steps)),
              ir_binary(b, IR_LE, ir_i64(b, threads * LEAST_IN_A_DIAMOND), ir_binary(b, IR_MUL, positions, own_steps)));
-    ir_node *bytes = ir_binary(b, IR_MUL, bytes_at(t, 0), to_i64(b, hull_extent(t, 0)));
+    ir_node *bytes = ir_binary(b, IR_MUL, bytes_at(t, 0), to_i64(b, t->cuts[0].extent));
     ir_node *is_large = ir_binary(b, IR_LE, ir_i64(b, threads * t->p->c->target->l1_bytes), bytes);
-    return both(b, ir_binary(b, IR_LE, ir_i64(b, narrowest), own_rows),
-                ir_binary(b, IR_OR, is_large, both(b, ir_bool(b, threads > 1), is_long)));
+    return both(b, has_room, ir_binary(b, IR_OR, is_large, both(b, ir_bool(b, threads > 1), is_long)));
 }
 
-// A sweep that runs one row at a time has too little work in a short piece of it. With three axes, no strip is narrow.
+// A sweep that runs one row at a time has too little work in a short piece of it. Three axes start with wide strips.
 static bool suits_narrow_strips(const splitter *t) {
     const stencil *s = t->s;
     if (t->axes != CUT_AXES || s->axes != CUT_AXES) return false;
@@ -479,14 +564,17 @@ ir_node *offer_diamond_tiles(pass *p, const stencil *s, ir_node *is_legal) {
     ir_builder *b = p->r.b;
     const compilation *c = p->c;
     splitter t = {.p = p, .s = s, .axes = s->axes < CUT_AXES ? s->axes : CUT_AXES};
+    t.rings = s->axes > CUT_AXES ? CUT_AXES : 1;
     // An axis that wraps around has no first strip, so it can only be cut into diamonds.
-    t.split = s->axes > CUT_AXES && s->ring[1] && !s->ring[0];
-    if (!t.split && s->ring[1]) t.axes = 1;
+    if (s->ring[1]) t.axes = t.rings;
     t.rows = c->options->schedule || s->axes > CUT_AXES ? 2 : JAMMED_ROWS; // diamonds of planes are thin
     t.is_narrow = suits_narrow_strips(&t);
     for (uint32_t axis = 0; axis < t.axes; axis++)
-        for (int side = LOWER; side <= UPPER; side++) t.lags[axis][side] = least_lag(s, axis, side);
-    t.grain = s->axes == CUT_AXES && !s->ring[t.split] ? t.rows : 1;
+        t.cuts[axis] = (cut){.lags = {least_lag(s, axis, LOWER), least_lag(s, axis, UPPER)},
+                             .from = s->hull.from[axis],
+                             .extent = hull_extent(&t, axis),
+                             .grain = !axis && s->axes > 1 && !s->ring[0] ? t.rows : 1};
+    share_threads(&t);
     ir_node *is_open = both(b, is_legal, if_it_pays(c, b, pays(&t)));
     ir_node *variant = tuned_variant(p, s, is_open, VARIANTS);
     choose_diamonds(&t, ir_with_int(b, IR_EQ, variant, WIDER_DIAMONDS));

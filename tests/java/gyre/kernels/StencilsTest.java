@@ -11,6 +11,7 @@ import uk.ac.manchester.tornado.api.annotations.Parallel;
 /** Loops of sweeps over grids, which run several steps at a time in tiles. */
 class StencilsTest {
     private static final String TILED = "through several steps";
+    private static final String TILED_ON_CPUS = Schedules.ON_GRIDS ? "is a parallel loop" : TILED;
 
     private static void relax(int m, int n, double[] from, double[] to) {
         for (@Parallel int i = 1; i < m - 1; i++) {
@@ -234,6 +235,65 @@ class StencilsTest {
             sameWith(TILED, d -> call(StencilsTest::periodic, steps, 19, d.ints(6859), d.ints(6859)));
             sameWith(TILED, d -> call(StencilsTest::walled, steps, 19, d.ints(6859), d.ints(6859)));
         }
+    }
+
+    private static void waves(int steps, int l, int m, int n, float[] now, float[] before) {
+        float[] u = now;
+        float[] old = before;
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 1; i < l - 2; i++) {
+                for (@Parallel int j = 3; j < m - 1; j++) {
+                    for (@Parallel int k = 1; k < n - 1; k++) {
+                        int at = (i * m + j) * n + k;
+                        old[at] = u[at] - old[at] + 0.1f * (u[at - m * n + n] - u[at + 2 * m * n] + u[at - 3 * n]
+                                - u[at - m * n - 1] + u[at + 1]);
+                    }
+                }
+            }
+            for (@Parallel int i = 0; i < l; i++) {
+                for (@Parallel int k = 0; k < n; k++) {
+                    old[(i * m + m - 1) * n + k] = old[(i * m + m - 2) * n + k];
+                }
+            }
+            float[] spare = u;
+            u = old;
+            old = spare;
+        }
+    }
+
+    @Test
+    void theTwoOuterAxesMayDifferInLengthAndReach() {
+        for (int[] sides : new int[][] {{31, 37}, {4, 61}, {59, 5}}) {
+            int l = sides[0];
+            int m = sides[1];
+            sameWith(TILED_ON_CPUS,
+                    d -> call(StencilsTest::waves, 23, l, m, 9, d.floats(l * m * 9), d.floats(l * m * 9)));
+        }
+    }
+
+    private static void pipe(int steps, int l, int m, int n, int[] a, int[] b) {
+        for (int t = 0; t < steps; t++) {
+            for (@Parallel int i = 0; i < l; i++) {
+                for (@Parallel int j = 0; j < m; j++) {
+                    for (@Parallel int k = 1; k < n; k++) {
+                        b[(i * m + j) * n + k] = a[(i * m + (j + 2) % m) * n + k - 1]
+                                + 3 * a[(i * m + (j + m - 1) % m) * n + k];
+                    }
+                }
+            }
+            System.arraycopy(b, 0, a, 0, l * m * n);
+        }
+    }
+
+    @Test
+    void onlyTheSecondAxisMayHaveNeighboursAndWrapAround() {
+        sameWith(TILED_ON_CPUS, d -> call(StencilsTest::pipe, 11, 7, 29, 5, d.ints(7 * 29 * 5), d.ints(7 * 29 * 5)));
+    }
+
+    @Test
+    void threeAxesInTheTilesThatTheModelPicks() {
+        Twin.same(d -> call(StencilsTest::cube, 40, 71, d.ints(71 * 71 * 71), d.ints(71 * 71 * 71)));
+        Twin.same(d -> call(StencilsTest::waves, 61, 7, 301, 67, d.floats(7 * 301 * 67), d.floats(7 * 301 * 67)));
     }
 
     @Test
