@@ -53,6 +53,14 @@ static const expectation expectations[] = {
      "%y: f32 = load %p, i32 5\nstore %c, %i, %y",
      {"20(%r"},
      {"(%rsp)"}},
+    // A binary search chooses its half without a branch.
+    {&avx512,
+     "%found: i32 = for i32 0, %n, i32 0 (%k: i32, %low: i32) {\n%half: i32 = shr %n, %k\n%middle: i32 = add %low, "
+     "%half\n"
+     "%x: i32 = load %a, %middle\n%less: bool = lt %x, %i\n%next: i32 = select %less, %middle, %low\nyield %next\n}\n"
+     "store %c, %i, %found",
+     {"cmov"},
+     {0}},
     {&hopper,
      "%x: f32x4 = load.aligned.read_only %a, %i\nstore.aligned %c, %i, %x",
      {"ld.global.nc.v4.f32", "st.global.v4.f32", ".reqntid 32, 1, 1"},
