@@ -1,5 +1,6 @@
 package gyre.calls;
 
+import gyre.Gyre;
 import gyre.kernels.Schedules;
 import gyre.kernels.Settings;
 import java.util.List;
@@ -33,6 +34,7 @@ final class Calls {
 
     /** Returns the allocations, transfers and launches of the call sites that the action is first to reach. */
     static List<String> steps(Runnable action) {
+        Gyre.resident(new int[1]).close(); // or all later resident arrays might print their steps too
         return Schedules.explained(() -> Settings.with("tornado.print.bytecodes", "true", action)).lines().toList();
     }
 
