@@ -84,9 +84,15 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data) {
 
 static void start_llvm(void) {
     LLVMInstallFatalErrorHandler(escape_fatal_error);
-    // LLVM would turn some conditional moves back into branches, which a search or a table of minima cannot predict.
-    // Its search for integers that could live in mask registers is slow, and our masks are there already.
-    const char *const options[] = {"gyre", "-x86-cmov-converter=false", "-disable-x86-domain-reassignment"};
+    const char *const options[] = {
+        "gyre",
+        // LLVM would turn some conditional moves back into branches, which a search cannot predict.
+        "-x86-cmov-converter=false",
+        // Its search for integers that could live in mask registers is slow, and our masks are there already.
+        "-disable-x86-domain-reassignment",
+        // Past this depth it leaves a counter's truncation unfolded, which `indvars` takes for a counter, and crashes.
+        "-scalar-evolution-max-cast-depth=1000",
+    };
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     for (size_t i = 0; i < COUNT_OF(architectures); i++) architectures[i].start();
 }

@@ -3,6 +3,7 @@ package gyre.kernels;
 import static gyre.kernels.Call.call;
 import static gyre.kernels.Twin.sameAtEachSize;
 
+import gyre.fuzz.Shared;
 import org.junit.jupiter.api.Test;
 
 import uk.ac.manchester.tornado.api.KernelContext;
@@ -222,5 +223,39 @@ class FoundByFuzzingTest {
     @Test
     void laterIterationsSeeTheNewValueOfAPivot() {
         Warnings.one("runs sequentially", () -> Twin.same(d -> call(FoundByFuzzingTest::addsTheMiddle, d.ints(67))));
+    }
+
+    static void walksASimplex(Shared h, short[] a, short[] in, int n, int m) {
+        for (int q = 0; q < h.fifth; q++) {
+            for (int p = q; p < h.fourth; p++) {
+                for (int k = p; k < h.third; k++) {
+                    for (int i = 1; i < m; i++) {
+                        int row = ((q * h.fourth + p) * h.third + k) * m + i;
+                        for (int j = h.unit; j < n; j++) {
+                            if (row * n + j < h.late) {
+                                a[cell(h, q + 1, (p + 1) / 2, k + 1, i + 1, m) * (n + 2) + (j + 1)] = (short) (
+                                        a[cell(h, q, (p + 2) / 2, k + 2, i + 1, m) * (n + 2) + (j + 2)] * 3
+                                        + a[cell(h, q, (p + 1) / 2, k + 2, i + 2, m) * (n + 2) + (j + 2)]
+                                        + in[row * n + j]);
+                            }
+                        }
+                        h.integers[row] += in[row];
+                    }
+                }
+            }
+        }
+        h.unit ^= 1;
+    }
+
+    private static int cell(Shared h, int q, int p, int k, int i, int m) {
+        return ((q * (h.fourth + 2) + p) * (h.third + 2) + k) * (m + 2) + i;
+    }
+
+    @Test
+    void aNestWhoseCountersStartFromEachOtherDoesNotCrashLlvm() {
+        Twin.same(d -> {
+            Shared h = new Shared(d, 5, 1804);
+            return call(FoundByFuzzingTest::walksASimplex, h, d.shorts(h.room), d.shorts(h.volume), h.n, h.m);
+        });
     }
 }
